@@ -1,0 +1,5 @@
+add_subdirectory(Support)
+add_subdirectory(Dialect)
+
+add_library(TensorcPipeline STATIC Pipeline.cpp)
+tensorc_target(TensorcPipeline TensorcDialect TensorcSupport)

@@ -1,0 +1,7 @@
+tensorc_tablegen(Ops.td Dialect.h.inc -gen-dialect-decls -dialect tensorc)
+tensorc_tablegen(Ops.td Dialect.cpp.inc -gen-dialect-defs -dialect tensorc)
+tensorc_tablegen(Ops.td Enums.h.inc -gen-enum-decls)
+tensorc_tablegen(Ops.td Enums.cpp.inc -gen-enum-defs)
+tensorc_tablegen(Ops.td Ops.h.inc -gen-op-decls)
+tensorc_tablegen(Ops.td Ops.cpp.inc -gen-op-defs)
+tensorc_library(TensorcDialect TensorcSupport)

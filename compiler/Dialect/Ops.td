@@ -1,0 +1,5 @@
+// Every op of the dialect, a file per family.
+
+include "compiler/Dialect/ShapeOps.td"
+
+include "compiler/Dialect/KernelOps.td"

@@ -1,0 +1,28 @@
+// The stages of a compilation, in order.
+#pragma once
+
+#include "compiler/Support/Llvm.h"
+
+namespace mlir {
+class DialectRegistry;
+class OpPassManager;
+} // namespace mlir
+
+namespace tensorc {
+
+struct Stage {
+  StringRef name;
+  StringRef summary;
+  void (*addPasses)(OpPassManager &);
+};
+
+/// Every stage after `import`.
+ArrayRef<Stage> getStages();
+
+/// Adds the dialects and interface models that the stages use.
+void registerDialects(DialectRegistry &registry);
+
+/// Registers each pass under its flag, and each stage as `tensorc-stage-NAME`.
+void registerPasses();
+
+} // namespace tensorc

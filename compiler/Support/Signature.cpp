@@ -1,0 +1,106 @@
+#include "compiler/Support/Signature.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace tensorc;
+
+static constexpr StringLiteral attributeName = "tensorc.signature";
+
+/// An axis is a number when static, else a name, or `[name, min, max]` when it has bounds.
+static Attribute encode(Builder &b, const Axis &axis) {
+  if (ShapedType::isStatic(axis.size))
+    return b.getI64IntegerAttr(axis.size);
+  if (axis.min == 0 && axis.max == INT64_MAX)
+    return b.getStringAttr(axis.name);
+  return b.getArrayAttr(
+      {b.getStringAttr(axis.name), b.getI64IntegerAttr(axis.min), b.getI64IntegerAttr(axis.max)});
+}
+
+static Attribute encode(Builder &b, const Port &port) {
+  auto axes = llvm::map_to_vector(port.axes, [&](const Axis &axis) { return encode(b, axis); });
+  return b.getDictionaryAttr({{"name", b.getStringAttr(port.name)},
+                              {"type", TypeAttr::get(port.elementType)},
+                              {"axes", b.getArrayAttr(axes)}});
+}
+
+static std::optional<Axis> decodeAxis(Attribute attribute) {
+  if (auto size = dyn_cast<IntegerAttr>(attribute))
+    return Axis{.size = size.getInt()};
+  if (auto name = dyn_cast<StringAttr>(attribute))
+    return Axis{.name = name.str()};
+  auto fields = dyn_cast<ArrayAttr>(attribute);
+  if (!fields || fields.size() != 3 || !isa<StringAttr>(fields[0]) ||
+      !isa<IntegerAttr>(fields[1]) || !isa<IntegerAttr>(fields[2]))
+    return std::nullopt;
+  return Axis{.name = cast<StringAttr>(fields[0]).str(),
+              .min = cast<IntegerAttr>(fields[1]).getInt(),
+              .max = cast<IntegerAttr>(fields[2]).getInt()};
+}
+
+static LogicalResult decodePorts(ArrayAttr list, std::vector<Port> &ports) {
+  if (!list)
+    return failure();
+  for (Attribute entry : list) {
+    auto fields = dyn_cast<DictionaryAttr>(entry);
+    if (!fields)
+      return failure();
+    auto name = fields.getAs<StringAttr>("name");
+    auto type = fields.getAs<TypeAttr>("type");
+    auto axes = fields.getAs<ArrayAttr>("axes");
+    if (!name || !type || !axes)
+      return failure();
+    ports.push_back({name.str(), type.getValue()});
+    for (Attribute encoded : axes) {
+      std::optional<Axis> axis = decodeAxis(encoded);
+      if (!axis)
+        return failure();
+      ports.back().axes.push_back(*axis);
+    }
+  }
+  return success();
+}
+
+static LogicalResult inventPorts(TypeRange types, StringRef prefix, std::vector<Port> &ports) {
+  for (auto [index, type] : llvm::enumerate(types)) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    if (!tensor)
+      return failure();
+    ports.push_back({(prefix + Twine(index)).str(), tensor.getElementType()});
+    for (int64_t size : tensor.getShape())
+      ports.back().axes.push_back({.size = size});
+  }
+  return success();
+}
+
+FailureOr<Signature> Signature::read(ModuleOp module) {
+  Signature signature;
+  if (auto fields = module->getAttrOfType<DictionaryAttr>(attributeName)) {
+    if (failed(decodePorts(fields.getAs<ArrayAttr>("inputs"), signature.inputs)) ||
+        failed(decodePorts(fields.getAs<ArrayAttr>("outputs"), signature.outputs)))
+      return emitError(module.getLoc()) << "the attribute '" << attributeName << "' is malformed";
+    return signature;
+  }
+  func::FuncOp function = getModelFunction(module);
+  if (!function)
+    return emitError(module.getLoc()) << "a model must have exactly one public function";
+  if (failed(inventPorts(function.getArgumentTypes(), "input", signature.inputs)) ||
+      failed(inventPorts(function.getResultTypes(), "output", signature.outputs)))
+    return emitError(function.getLoc()) << "the public function must take and return ranked tensors";
+  return signature;
+}
+
+void Signature::write(ModuleOp module) const {
+  Builder b(module.getContext());
+  auto encodePorts = [&](ArrayRef<Port> ports) {
+    return b.getArrayAttr(
+        llvm::map_to_vector(ports, [&](const Port &port) { return encode(b, port); }));
+  };
+  module->setAttr(attributeName, b.getDictionaryAttr({{"inputs", encodePorts(inputs)},
+                                                      {"outputs", encodePorts(outputs)}}));
+}
+
+func::FuncOp tensorc::getModelFunction(ModuleOp module) {
+  auto functions = llvm::filter_to_vector(module.getOps<func::FuncOp>(),
+                                          [](func::FuncOp f) { return f.isPublic(); });
+  return functions.size() == 1 ? functions.front() : nullptr;
+}

@@ -1,0 +1,1 @@
+configure_file(lit/lit.site.cfg.py.in lit/lit.site.cfg.py @ONLY)
