@@ -23,6 +23,16 @@ static Attribute encode(Builder &b, const Port &port) {
                               {"axes", b.getArrayAttr(axes)}});
 }
 
+static Attribute encode(Builder &b, const State &state) {
+  NamedAttrList fields;
+  fields.set("name", b.getStringAttr(state.name));
+  fields.set("input", b.getI64IntegerAttr(state.input));
+  fields.set("output", b.getI64IntegerAttr(state.output));
+  if (state.freshInput)
+    fields.set("fresh_input", b.getI64IntegerAttr(*state.freshInput));
+  return b.getDictionaryAttr(fields);
+}
+
 static std::optional<Axis> decodeAxis(Attribute attribute) {
   if (auto size = dyn_cast<IntegerAttr>(attribute))
     return Axis{.size = size.getInt()};
@@ -60,6 +70,29 @@ static LogicalResult decodePorts(ArrayAttr list, std::vector<Port> &ports) {
   return success();
 }
 
+static LogicalResult decodeStates(ArrayAttr list, Signature &signature) {
+  if (!list)
+    return success();
+  auto isIndexOf = [](IntegerAttr index, ArrayRef<Port> ports) {
+    return index && index.getValue().ult(ports.size());
+  };
+  for (Attribute entry : list) {
+    auto fields = dyn_cast<DictionaryAttr>(entry);
+    if (!fields)
+      return failure();
+    auto name = fields.getAs<StringAttr>("name");
+    auto input = fields.getAs<IntegerAttr>("input");
+    auto output = fields.getAs<IntegerAttr>("output");
+    auto fresh = fields.getAs<IntegerAttr>("fresh_input");
+    if (!name || !isIndexOf(input, signature.inputs) || !isIndexOf(output, signature.outputs) ||
+        (fresh && !isIndexOf(fresh, signature.inputs)))
+      return failure();
+    signature.states.push_back({name.str(), input.getInt(), output.getInt(),
+                                fresh ? std::optional(fresh.getInt()) : std::nullopt});
+  }
+  return success();
+}
+
 static LogicalResult inventPorts(TypeRange types, StringRef prefix, std::vector<Port> &ports) {
   for (auto [index, type] : llvm::enumerate(types)) {
     auto tensor = dyn_cast<RankedTensorType>(type);
@@ -76,7 +109,8 @@ FailureOr<Signature> Signature::read(ModuleOp module) {
   Signature signature;
   if (auto fields = module->getAttrOfType<DictionaryAttr>(attributeName)) {
     if (failed(decodePorts(fields.getAs<ArrayAttr>("inputs"), signature.inputs)) ||
-        failed(decodePorts(fields.getAs<ArrayAttr>("outputs"), signature.outputs)))
+        failed(decodePorts(fields.getAs<ArrayAttr>("outputs"), signature.outputs)) ||
+        failed(decodeStates(fields.getAs<ArrayAttr>("states"), signature)))
       return emitError(module.getLoc()) << "the attribute '" << attributeName << "' is malformed";
     return signature;
   }
@@ -85,18 +119,23 @@ FailureOr<Signature> Signature::read(ModuleOp module) {
     return emitError(module.getLoc()) << "a model must have exactly one public function";
   if (failed(inventPorts(function.getArgumentTypes(), "input", signature.inputs)) ||
       failed(inventPorts(function.getResultTypes(), "output", signature.outputs)))
-    return emitError(function.getLoc()) << "the public function must take and return ranked tensors";
+    return emitError(function.getLoc())
+           << "the public function must take and return ranked tensors";
   return signature;
 }
 
 void Signature::write(ModuleOp module) const {
   Builder b(module.getContext());
-  auto encodePorts = [&](ArrayRef<Port> ports) {
+  auto encodeAll = [&](const auto &list) {
     return b.getArrayAttr(
-        llvm::map_to_vector(ports, [&](const Port &port) { return encode(b, port); }));
+        llvm::map_to_vector(list, [&](const auto &entry) { return encode(b, entry); }));
   };
-  module->setAttr(attributeName, b.getDictionaryAttr({{"inputs", encodePorts(inputs)},
-                                                      {"outputs", encodePorts(outputs)}}));
+  NamedAttrList fields;
+  fields.set("inputs", encodeAll(inputs));
+  fields.set("outputs", encodeAll(outputs));
+  if (!states.empty())
+    fields.set("states", encodeAll(states));
+  module->setAttr(attributeName, b.getDictionaryAttr(fields));
 }
 
 func::FuncOp tensorc::getModelFunction(ModuleOp module) {

@@ -31,10 +31,22 @@ struct Port {
   std::vector<Axis> axes;
 };
 
+/// A tensor that a context carries from one run to the next. It is an input and an output of the
+/// function, by their indices, which the user does not see. It starts as zeros, where a dynamic
+/// axis has the size that an input gives to its name, or else its lower bound.
+struct State {
+  std::string name;
+  int64_t input = 0;
+  int64_t output = 0;
+  /// A further hidden input, a `tensor<i1>`, that is true until the state has been given a value.
+  std::optional<int64_t> freshInput;
+};
+
 /// Lives in the module's `tensorc.signature` attribute, so that any stage resumes from text.
 struct Signature {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::vector<State> states;
 
   /// Reads the attribute. A module without one gets the names `input0`, `output0` and so on.
   static FailureOr<Signature> read(ModuleOp module);

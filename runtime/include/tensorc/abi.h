@@ -1,0 +1,130 @@
+/* The whole contract between generated code and the runtime that is linked with it.
+ * Users of a model need only tensorc.h. */
+#ifndef TENSORC_ABI_H
+#define TENSORC_ABI_H
+
+#include "tensorc/tensorc.h"
+
+#include <assert.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* One run in progress. */
+typedef struct tensorc_call tensorc_call;
+
+/* ---- What the compiler generates ---- */
+
+/* `tensorc_model_run`. Returns 0, or nonzero after a runtime call has recorded a failure. Arguments
+ * are dense, aligned only to their element, never written, and possibly empty. */
+typedef int32_t (*tensorc_run_function)(tensorc_call *call, void *const *argument_data,
+                                        const int64_t *const *argument_shapes);
+
+/* `tensorc_model_shapes`. Makes the checks that depend on shapes alone, and writes each result's
+ * sizes, with -1 where data decides. */
+typedef int32_t (*tensorc_shapes_function)(tensorc_call *call,
+                                           const int64_t *const *argument_shapes,
+                                           int64_t *const *result_shapes);
+
+/* The words in which a CPU reports its features. */
+enum {
+  TENSORC_CPUID_1_ECX = 0,
+  TENSORC_CPUID_7_EBX,
+  TENSORC_CPUID_7_ECX,
+  TENSORC_CPUID_7_EDX,
+  TENSORC_CPUID_7_1_EAX,
+  TENSORC_CPUID_7_1_EDX,
+  TENSORC_CPUID_80000001_ECX,
+  TENSORC_XCR0, /* The registers that the operating system saves. */
+  TENSORC_FEATURE_WORDS,
+
+  TENSORC_HWCAP = 0, /* AArch64; the low halves of the auxiliary vector's entries. */
+  TENSORC_HWCAP2
+};
+
+/* The model's code for one CPU. */
+typedef struct tensorc_variant {
+  const char *cpu;
+  tensorc_run_function run;
+  tensorc_shapes_function shapes;
+  uint32_t features[TENSORC_FEATURE_WORDS]; /* The bits that must be set. */
+} tensorc_variant;
+
+/* What an argument or result of the generated code is to the user. */
+enum {
+  TENSORC_ROLE_PORT = 0, /* The input or output `index`. */
+  TENSORC_ROLE_STATE,    /* The old or new value of the state `index`. */
+  TENSORC_ROLE_FRESH     /* A bool argument: whether the state `index` has no value yet. */
+};
+
+typedef struct tensorc_binding {
+  const tensorc_port *port;
+  int32_t role;
+  int32_t index;
+  /* For each axis of an argument: the number of its name, below `symbol_count`, or -1. */
+  const int32_t *symbols;
+} tensorc_binding;
+
+typedef struct tensorc_program {
+  tensorc_model model;
+  size_t argument_count;
+  const tensorc_binding *arguments;
+  size_t result_count;
+  const tensorc_binding *results;
+  size_t symbol_count;
+  size_t variant_count;
+  const tensorc_variant *variants; /* The most demanding comes first. */
+  const void *weights;
+} tensorc_program;
+
+/* compiler/Emit writes these structs field by field. */
+static_assert(sizeof(tensorc_axis) == 32, "layout");
+static_assert(sizeof(tensorc_port) == 32, "layout");
+static_assert(sizeof(tensorc_model) == 120, "layout");
+static_assert(sizeof(tensorc_variant) == 56, "layout");
+static_assert(sizeof(tensorc_binding) == 24, "layout");
+static_assert(sizeof(tensorc_program) == 184, "layout");
+static_assert(sizeof(tensorc_tensor) == 160, "layout");
+
+/* ---- What the runtime provides ----
+ *
+ * Only the thread that entered the generated code may call these, except `tensorc_rt_threads`. A
+ * pointer result is 64-byte aligned. It is NULL only after a failure has been recorded, and then
+ * generated code returns nonzero. A negative byte count means overflow, and fails. */
+
+extern const tensorc_functions tensorc_rt_functions;
+
+/* Memory for the planned temporaries. At most once in a run; kept between runs. */
+void *tensorc_rt_arena(tensorc_call *call, int64_t bytes);
+
+/* The pool, for sizes that cannot be planned. Every block is released when the run ends. */
+void *tensorc_rt_acquire(tensorc_call *call, int64_t bytes);
+void tensorc_rt_release(tensorc_call *call, void *block);
+
+/* `sweep` releases each block acquired since `mark`, except those whose start is in `keep`. */
+int64_t tensorc_rt_mark(tensorc_call *call);
+void tensorc_rt_sweep(tensorc_call *call, int64_t mark, void *const *keep, int64_t keep_count);
+
+/* The dense buffer for a result, aligned only to its element. Once for each result in a run. */
+void *tensorc_rt_output(tensorc_call *call, int64_t index, const int64_t *shape);
+
+/* Calls `task` for each index below `count`. Each worker has `scratch_bytes` of its own. */
+typedef void (*tensorc_task)(void *closure, int64_t index, void *scratch);
+int32_t tensorc_rt_parallel_for(tensorc_call *call, tensorc_task task, void *closure, int64_t count,
+                                int64_t scratch_bytes);
+int64_t tensorc_rt_threads(tensorc_call *call);
+
+/* The next seed from the context's stream. */
+uint64_t tensorc_rt_random(tensorc_call *call);
+
+enum { TENSORC_FAULT_SHAPE = 0, TENSORC_FAULT_VALUE = 1 };
+
+/* Records a failure and returns nonzero. In `message`, `{N}` is `values[N]` and `{{` is a brace. */
+int32_t tensorc_rt_fail(tensorc_call *call, int32_t fault, const char *message,
+                        const int64_t *values);
+
+#ifdef __cplusplus
+}
+#endif
+#endif /* TENSORC_ABI_H */
