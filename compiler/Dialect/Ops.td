@@ -1,5 +1,7 @@
 // Every op of the dialect, a file per family.
 
+include "compiler/Dialect/BatchOps.td"
+
 include "compiler/Dialect/ShapeOps.td"
 
 include "compiler/Dialect/KernelOps.td"
