@@ -1,5 +1,6 @@
 add_subdirectory(Support)
 add_subdirectory(Dialect)
+add_subdirectory(Expand)
 
 add_library(TensorcPipeline STATIC Pipeline.cpp)
-tensorc_target(TensorcPipeline TensorcDialect TensorcSupport)
+tensorc_target(TensorcPipeline TensorcDialect TensorcExpand TensorcSupport)

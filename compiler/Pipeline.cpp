@@ -1,6 +1,7 @@
 #include "compiler/Pipeline.h"
 
 #include "compiler/Dialect/Ops.h"
+#include "compiler/Expand/Passes.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/Pass/PassManager.h"
@@ -32,6 +33,7 @@ void tensorc::registerDialects(DialectRegistry &registry) {
 }
 
 void tensorc::registerPasses() {
+  registerExpandPasses();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(("tensorc-stage-" + stage.name).str(), stage.summary,
                                stage.addPasses);

@@ -1,7 +1,7 @@
 #ifndef TENSORC_DIALECT_BASE_TD
 #define TENSORC_DIALECT_BASE_TD
 
-include "mlir/IR/EnumAttr.td"
+include "compiler/Dialect/Enums.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/DestinationStyleOpInterface.td"

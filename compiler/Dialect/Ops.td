@@ -5,3 +5,5 @@ include "compiler/Dialect/BatchOps.td"
 include "compiler/Dialect/ShapeOps.td"
 
 include "compiler/Dialect/KernelOps.td"
+
+include "compiler/Dialect/SequentialOps.td"

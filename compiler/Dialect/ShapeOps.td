@@ -2,12 +2,6 @@
 
 include "compiler/Dialect/Base.td"
 
-def Tensorc_Fault : I32EnumAttr<"Fault", "what a failed check blames", [
-    I32EnumAttrCase<"Shape", 0, "shape">,
-    I32EnumAttrCase<"Value", 1, "value">]> {
-  let cppNamespace = "::tensorc";
-}
-
 def Tensorc_CheckOp : Tensorc_Op<"check", [MemoryEffects<[MemWrite]>]> {
   let summary = "Ends the run with a status and a message unless a condition holds";
   let description = [{

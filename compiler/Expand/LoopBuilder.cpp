@@ -1,0 +1,83 @@
+#include "compiler/Expand/LoopBuilder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace tensorc;
+using State = LoopBuilder::State;
+using Position = LoopBuilder::Position;
+
+Scalar LoopBuilder::index(int64_t number) {
+  return scalar(arith::ConstantIndexOp::create(builder, loc, number));
+}
+
+Position LoopBuilder::sizes(Value tensor) {
+  Position sizes;
+  for (int64_t axis : llvm::seq(cast<ShapedType>(tensor.getType()).getRank()))
+    sizes.push_back(scalar(builder.createOrFold<tensor::DimOp>(loc, tensor, axis)));
+  return sizes;
+}
+
+Value LoopBuilder::empty(ArrayRef<Scalar> sizes, Type elementType) {
+  return tensor::EmptyOp::create(builder, loc, getAsOpFoldResult(State(sizes)), elementType);
+}
+
+Scalar LoopBuilder::read(Value tensor, ArrayRef<Scalar> at) {
+  return scalar(tensor::ExtractOp::create(builder, loc, tensor, State(at)));
+}
+
+Value LoopBuilder::write(Value tensor, ArrayRef<Scalar> at, Value element) {
+  return tensor::InsertOp::create(builder, loc, element, tensor, State(at));
+}
+
+Value LoopBuilder::takeRows(Value tensor, Scalar count, RankedTensorType type) {
+  SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(builder, loc, tensor);
+  sizes.front() = Value(count);
+  SmallVector<OpFoldResult> zeros(sizes.size(), builder.getIndexAttr(0));
+  SmallVector<OpFoldResult> ones(sizes.size(), builder.getIndexAttr(1));
+  Value rows = tensor::ExtractSliceOp::create(builder, loc, tensor, zeros, sizes, ones);
+  return builder.createOrFold<tensor::CastOp>(loc, type, rows);
+}
+
+State LoopBuilder::forRange(Scalar begin, Scalar end, State state,
+                            function_ref<State(Scalar, State)> body) {
+  return scf::ForOp::create(builder, loc, begin, end, index(1), state,
+                            [&](OpBuilder &, Location, Value at, ValueRange carried) {
+                              scf::YieldOp::create(builder, loc, body(scalar(at), carried));
+                            })
+      .getResults();
+}
+
+State LoopBuilder::forEach(ArrayRef<Scalar> sizes, State state,
+                           function_ref<State(Position, State)> body) {
+  if (sizes.empty())
+    return body({}, state);
+  return forEach(sizes.drop_back(), state, [&](Position outer, State outerState) {
+    return forRange(index(0), sizes.back(), outerState, [&](Scalar last, State innerState) {
+      outer.push_back(last);
+      return body(outer, innerState);
+    });
+  });
+}
+
+State LoopBuilder::whileTrue(State state, function_ref<Scalar(State)> condition,
+                             function_ref<State(State)> body) {
+  return scf::WhileOp::create(
+             builder, loc, ValueRange(state).getTypes(), state,
+             [&](OpBuilder &, Location, ValueRange carried) {
+               scf::ConditionOp::create(builder, loc, condition(carried), carried);
+             },
+             [&](OpBuilder &, Location, ValueRange carried) {
+               scf::YieldOp::create(builder, loc, body(carried));
+             })
+      .getResults();
+}
+
+State LoopBuilder::ifTrue(Scalar condition, State state, function_ref<State()> body) {
+  return scf::IfOp::create(
+             builder, loc, condition,
+             [&](OpBuilder &, Location) { scf::YieldOp::create(builder, loc, body()); },
+             [&](OpBuilder &, Location) { scf::YieldOp::create(builder, loc, state); })
+      .getResults();
+}
