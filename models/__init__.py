@@ -1,0 +1,1 @@
+"""The bundled example, the model zoo and the benchmark."""

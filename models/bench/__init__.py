@@ -1,0 +1,1 @@
+"""Times tensorc beside ONNX Runtime and OpenVINO."""

@@ -1,0 +1,59 @@
+"""Times tensorc beside ONNX Runtime and OpenVINO, after checking that they agree."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import onnxruntime
+import openvino
+
+from models.bench import rows, startup, steady
+from models.bench.engines import VARIANTS
+from models.zoo.judges import MismatchError
+
+
+def _make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="a row, a model or a group (default: all)")
+    add("--list", action="store_true", help="print the groups and their rows")
+    add("--threads", type=_counts, default=[1, 2], metavar="N,...", help="default: 1,2")
+    add("--turns", type=int, default=5, help="turns for each engine (default: 5)")
+    add("--turn-seconds", type=float, default=0.1, help="least length of a turn (default: 0.1)")
+    variants = "; ".join(f"{name}: {meaning}" for name, meaning in VARIANTS.items())
+    add("--also", action="append", default=[], choices=VARIANTS, help=f"add a column. {variants}")
+    add("--startup", action="store_true", help="measure compiling, loading and memory instead")
+    add("--markdown", action="store_true", help="print a Markdown table")
+    return parser
+
+
+def _counts(text: str) -> list[int]:
+    return [int(count) for count in text.split(",")]
+
+
+def main() -> int:
+    parser = _make_parser()
+    arguments = parser.parse_args()
+    try:
+        groups = rows.select(arguments.names)
+    except ValueError as error:
+        parser.error(str(error))
+    if arguments.list:
+        for group, members in groups.items():
+            print(f"{group}: {' '.join(row.name for row in members)}")
+        return 0
+
+    print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
+    print(f"CPU: {openvino.Core().get_property('CPU', 'FULL_DEVICE_NAME').strip()}")
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            (startup if arguments.startup else steady).compare(groups, arguments, Path(scratch))
+        except MismatchError as error:
+            print(f"error: {error}", file=sys.stderr)
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

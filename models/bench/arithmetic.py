@@ -1,0 +1,64 @@
+"""How much arithmetic a model asks for, and how much the machine can do."""
+
+import json
+import math
+import subprocess
+from pathlib import Path
+
+import onnxruntime
+
+from models.runners import Tensors
+
+Shape = list[int]
+
+
+def measure_peak(threads: int, scratch: Path) -> float:
+    """Returns the FLOP/s of `threads` threads that do nothing but multiply-adds."""
+    program, source = scratch / "fma_peak", Path(__file__).with_name("fma_peak.c")
+    flags = ["-O3", "-march=native", "-ffp-contract=fast"]
+    subprocess.run(["cc", *flags, str(source), "-o", str(program)], check=True)
+
+    def run_together() -> float:
+        copies = [subprocess.Popen([program], stdout=subprocess.PIPE) for _ in range(threads)]
+        return 1e9 * sum(float(copy.communicate()[0]) for copy in copies)
+
+    return max(run_together() for _ in range(3))
+
+
+def count_flops(model: Path, inputs: Tensors, scratch: Path) -> int:
+    """Counts the model's products as written, at the shapes that ONNX Runtime's profiler sees."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_profiling = True
+    options.profile_file_prefix = str(scratch / "profile")
+    options.add_session_config_entry("session.disable_prepacking", "1")  # It hides the weights.
+    session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+    session.run(None, inputs)
+    nodes = [event["args"] for event in json.loads(Path(session.end_profiling()).read_text())]
+    return 2 * sum(
+        _multiply_adds(
+            node["op_name"], _shapes(node["input_type_shape"]), _shapes(node["output_type_shape"])
+        )
+        for node in nodes
+        if "input_type_shape" in node
+    )
+
+
+def _shapes(typed_shapes: list[dict[str, Shape]]) -> list[Shape]:
+    return [shape for typed in typed_shapes for shape in typed.values()]
+
+
+def _multiply_adds(op: str, inputs: list[Shape], outputs: list[Shape]) -> int:
+    match op:
+        case "MatMul":
+            return math.prod(outputs[0]) * inputs[0][-1]
+        case "Gemm":
+            return math.prod(inputs[0]) * outputs[0][1]
+        case "Conv":
+            return math.prod(outputs[0]) * math.prod(inputs[1][1:])
+        case "ConvTranspose":
+            return math.prod(inputs[0]) * math.prod(inputs[1][1:])
+        case "LSTM" | "GRU" | "RNN":
+            return math.prod(inputs[0][:2]) * (math.prod(inputs[1]) + math.prod(inputs[2]))
+        case _:
+            return 0

@@ -1,0 +1,73 @@
+"""What the benchmark runs: a model of the zoo at one shape."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from models.layout import read_data_sets
+from models.runners import Tensors
+from models.zoo.decoding import decoder_inputs, random_cache
+
+
+@dataclass(frozen=True)
+class Row:
+    model: str
+    size: str
+    make_inputs: Callable[[Path], Tensors]
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}:{self.size}"
+
+
+def _resized(model: str, *leading: int) -> Row:
+    """Repeats the model's first test inputs to the given leading sizes, with nothing masked."""
+
+    def make_inputs(case: Path) -> Tensors:
+        inputs = {
+            name: np.resize(array, leading + array.shape[len(leading) :])
+            for name, array in read_data_sets(case)[0].inputs.items()
+        }
+        if "attention_mask" in inputs:
+            inputs["attention_mask"].fill(1)
+        return inputs
+
+    return Row(model, "x".join(map(str, leading)), make_inputs)
+
+
+def _next_token(model: str, past: int) -> Row:
+    return Row(model, f"past{past}", lambda case: decoder_inputs([0], random_cache(case, past)))
+
+
+GROUPS: dict[str, list[Row]] = {
+    "core": [
+        _resized("resnet50", 1),
+        _resized("mobilenet_v2", 1),
+        _resized("vit_small", 1),
+        _resized("minilm", 1, 16),
+        _resized("minilm", 1, 128),
+        _resized("minilm", 8, 128),
+        _resized("lstm", 1, 64),
+    ],
+    "latency": [_resized("mlp", 1), _next_token("distilgpt2", 256)],
+    # Kept out of tuning, to show whether the gains carry over.
+    "untuned": [
+        _resized("resnet18", 1),
+        _resized("distilbert", 1, 64),
+        _resized("t5_small", 1, 32),
+    ],
+}
+
+
+def select(names: list[str]) -> dict[str, list[Row]]:
+    """Keeps the rows that are named, or whose model or group is. No name keeps them all."""
+    keys = {row: {row.name, row.model, group} for group, rows in GROUPS.items() for row in rows}
+    if unknown := set(names).difference(*keys.values()):
+        raise ValueError(f"no row, model or group is called '{min(unknown)}'; see --list")
+    chosen = {
+        group: [row for row in rows if not names or keys[row].intersection(names)]
+        for group, rows in GROUPS.items()
+    }
+    return {group: rows for group, rows in chosen.items() if rows}

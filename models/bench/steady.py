@@ -1,0 +1,59 @@
+"""The time of a warm run."""
+
+import argparse
+import statistics
+from pathlib import Path
+
+from models.bench.arithmetic import count_flops, measure_peak
+from models.bench.engines import OURS, PEERS, Engines
+from models.bench.rows import Row
+from models.bench.table import Table, milliseconds
+from models.bench.timing import median_seconds
+from models.layout import DataSet
+from models.runners import Runner, load_onnxruntime
+from models.zoo.judges import MismatchError
+from models.zoo.manifest import ENTRIES
+from models.zoo.verify import check_data_sets
+
+
+def compare(groups: dict[str, list[Row]], arguments: argparse.Namespace, scratch: Path) -> None:
+    names = [OURS, *arguments.also, *PEERS]
+    engines = Engines(scratch)
+    peaks = {threads: measure_peak(threads, scratch) for threads in arguments.threads}
+    for threads, peak in peaks.items():
+        print(f"FMA peak on {threads} thread{'s' * (threads > 1)}: {peak / 1e9:.1f} GFLOP/s")
+    print()
+
+    headings = ["Model", "Threads", *(f"{name}, ms" for name in names), "Speed-up", "Of peak"]
+    table = Table(headings, markdown=arguments.markdown)
+    speedups: dict[str, list[float]] = {group: [] for group in groups}
+    for group, row in ((group, row) for group, rows in groups.items() for row in rows):
+        model = ENTRIES[row.model].fetch() / "model.onnx"
+        inputs = row.make_inputs(model.parent)
+        flops = count_flops(model, inputs, scratch)
+        outputs = load_onnxruntime(model)(inputs)
+        reference = DataSet(inputs, {str(index): array for index, array in enumerate(outputs)})
+        for threads, peak in peaks.items():
+            runners = {name: engines.load(name, model, inputs, threads) for name in names}
+            _check_results(row, runners, reference)
+            seconds = median_seconds(
+                runners, inputs, turns=arguments.turns, turn_seconds=arguments.turn_seconds
+            )
+            speedup = min(seconds[peer] for peer in PEERS) / seconds[OURS]
+            speedups[group].append(speedup)
+            share = flops / seconds[OURS] / peak
+            times = [milliseconds(seconds[name]) for name in names]
+            table.add([row.name, str(threads), *times, f"{speedup:.2f}x", f"{share:.0%}"])
+
+    print("\nSpeed-up over the faster peer:")
+    for group, ratios in speedups.items():
+        mean = statistics.geometric_mean(ratios)
+        print(f"- {group}: geometric mean {mean:.2f}x, lowest {min(ratios):.2f}x")
+
+
+def _check_results(row: Row, runners: dict[str, Runner], reference: DataSet) -> None:
+    for name, run in runners.items():
+        try:
+            check_data_sets(run, [reference], ENTRIES[row.model].judge)
+        except MismatchError as error:
+            raise MismatchError(f"{row.name}: {name} differs from ONNX Runtime: {error}") from None

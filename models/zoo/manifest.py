@@ -1,0 +1,132 @@
+"""The list of the zoo's models."""
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from models.runners import Runner
+from models.zoo import published
+from models.zoo.decoding import check_greedy_decoding
+from models.zoo.judges import Close, Judge, SameDirection, SameSpectrum
+from models.zoo.sources import Exported, Published
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    source: Exported | Published
+    judge: Judge = field(default_factory=Close)
+    scenario: Callable[[Runner, Path], None] | None = None
+    """A check that spans several runs."""
+
+    def fetch(self) -> Path:
+        """Returns the model's folder in the cache, which is there whole or not at all."""
+        case = cache_folder() / self.name
+        if not case.exists():
+            partial = case.with_name(f".{self.name}.partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir(parents=True)
+            self.source.write(partial)
+            partial.rename(case)
+        return case
+
+
+def cache_folder() -> Path:
+    if folder := os.environ.get("TENSORC_ZOO"):
+        return Path(folder)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tensorc" / "zoo"
+
+
+_MINILM = "Xenova/all-MiniLM-L6-v2"
+
+_FULL_SIZE = [
+    Entry("resnet50", Exported("pretrained.resnet50")),
+    Entry("minilm", Published(_MINILM, "onnx/model.onnx", published.bert_inputs)),
+    Entry("mobilenet_v2", Exported("vision.mobilenet_v2")),
+    Entry("vit_small", Exported("vision.vit_small")),
+    Entry("lstm", Exported("sequential.lstm")),
+    Entry("mlp", Exported("sequential.mlp")),
+    Entry("resnet18", Exported("pretrained.resnet18")),
+    Entry("distilbert", Exported("pretrained.distilbert")),
+    Entry("distilgpt2", Exported("pretrained.distilgpt2"), scenario=check_greedy_decoding),
+    Entry("t5_small", Exported("pretrained.t5_small")),
+    Entry("whisper_tiny", Exported("pretrained.whisper_tiny")),
+    Entry("vit_base", Exported("pretrained.vit_base")),
+    Entry("detr", Exported("pretrained.detr")),
+    Entry(
+        "piper",
+        Published(
+            "rhasspy/piper-voices",
+            "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+            published.piper_inputs,
+        ),
+    ),
+    Entry(
+        "kokoro",
+        Published(
+            "onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", published.kokoro_inputs
+        ),
+        SameSpectrum(),
+    ),
+    Entry(
+        "minilm_int8",
+        Published(_MINILM, "onnx/model_quantized.onnx", published.bert_inputs),
+        SameDirection(min_cosine=0.99),
+    ),
+    Entry(
+        "minilm_fp16",
+        Published(_MINILM, "onnx/model.onnx", published.bert_inputs, published.to_float16),
+        SameDirection(min_cosine=0.9999),
+    ),
+    Entry(
+        "minilm_q4",
+        Published(_MINILM, "onnx/model.onnx", published.bert_inputs, published.to_four_bits),
+    ),
+]
+
+# Shrunk architectures, by the exporters that can write them.
+_BOTH_EXPORTERS = [
+    "vision.resnet",
+    "vision.mobilenet_v3",
+    "vision.convnext",
+    "vision.swin",
+    "vision.unet",
+    "vision.detector",
+    "vision.batch_one",
+    "attention.bert",
+    "attention.gpt2",
+    "attention.llama",
+    "attention.t5_encoder",
+    "attention.whisper_encoder",
+    "sequential.bigru",
+]
+_TORCHSCRIPT_ONLY = [
+    "control_flow.loop_rows",
+    "control_flow.loop_rows_stacked",
+    "control_flow.loop_recurrence",
+    "control_flow.branches",
+]
+_DYNAMO_ONLY = ["control_flow.scan_recurrence"]
+
+
+def _shrunk(recipes: list[str], suffix: str, *, dynamo: bool, opset: int | None) -> list[Entry]:
+    return [
+        Entry(f"{recipe.partition('.')[2]}_{suffix}", Exported(recipe, dynamo, opset))
+        for recipe in recipes
+    ]
+
+
+GROUPS: dict[str, list[Entry]] = {
+    "full": _FULL_SIZE,
+    "script": [
+        *_shrunk(_BOTH_EXPORTERS + _TORCHSCRIPT_ONLY, "script", dynamo=False, opset=None),
+        # Opset 14 predates LayerNormalization and Gelu, so both are spelled out.
+        *_shrunk(["attention.bert"], "opset14_script", dynamo=False, opset=14),
+    ],
+    "dynamo": _shrunk(_BOTH_EXPORTERS + _DYNAMO_ONLY, "dynamo", dynamo=True, opset=None),
+    "dynamo23": _shrunk(_BOTH_EXPORTERS + _DYNAMO_ONLY, "dynamo23", dynamo=True, opset=23),
+}
+
+ENTRIES = {entry.name: entry for group in GROUPS.values() for entry in group}

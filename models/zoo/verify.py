@@ -1,0 +1,52 @@
+"""Checks tensorc on one folder of the zoo."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import tensorc
+from models.layout import DataSet, read_data_sets
+from models.runners import Runner, load_tensorc
+from models.zoo.judges import Close, Judge, MismatchError
+from models.zoo.manifest import Entry
+
+TENSORC = Path(__file__).parents[2] / "build" / "bin" / "tensorc"
+
+_C_LIBRARY = re.compile(r"(libc|libm|libpthread|ld-linux[-\w]*)\.so\.\d+")
+
+
+def verify(entry: Entry, case: Path, scratch: Path) -> None:
+    """Compiles the model once, and runs it at every shape from Python and through the C API."""
+    library = scratch / f"lib{entry.name}.so"
+    tensorc.compile(case / "model.onnx", library)
+    _check_dependencies(library)
+    run = load_tensorc(library)
+    check_data_sets(run, read_data_sets(case), entry.judge)
+    if entry.scenario:
+        entry.scenario(run, case)
+    if isinstance(entry.judge, Close):
+        _run_check_command(case, entry.judge)
+
+
+def check_data_sets(run: Runner, data_sets: list[DataSet], judge: Judge) -> None:
+    for number, data_set in enumerate(data_sets):
+        outputs = run(data_set.inputs)
+        for actual, (name, expected) in zip(outputs, data_set.outputs.items(), strict=True):
+            try:
+                judge(actual, expected)
+            except MismatchError as error:
+                raise MismatchError(f"data set {number}, output '{name}': {error}") from None
+
+
+def _check_dependencies(library: Path) -> None:
+    dynamic_section = subprocess.check_output(["readelf", "--dynamic", library], text=True)
+    for needed in re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic_section):
+        if not _C_LIBRARY.fullmatch(needed):
+            raise MismatchError(f"the library needs {needed}, which is not part of the C library")
+
+
+def _run_check_command(case: Path, judge: Close) -> None:
+    command = [str(TENSORC), "check", str(case), f"--rtol={judge.rtol}", f"--atol={judge.atol}"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise MismatchError(f"tensorc check: {result.stdout}{result.stderr}".strip())
