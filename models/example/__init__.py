@@ -1,0 +1,1 @@
+"""A small trained model, and a C program that calls it."""
