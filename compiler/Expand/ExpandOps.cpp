@@ -17,7 +17,7 @@ using namespace tensorc;
 using State = LoopBuilder::State;
 using Position = LoopBuilder::Position;
 
-static Position replaceAt(Position position, int64_t axis, Scalar index) {
+static Position replaceAt(Position position, int64_t axis, Formula index) {
   position[axis] = index;
   return position;
 }
@@ -27,28 +27,29 @@ static Position replaceAt(Position position, int64_t axis, Scalar index) {
 static Value expand(LoopBuilder &loops, SortOp op) {
   int64_t axis = op.getAxis();
   Position sizes = loops.sizes(op.getInit());
-  Scalar zero = loops.index(0);
-  Scalar length = loops.sizes(op.getKeys())[axis];
-  Scalar kept = min(sizes[axis], length);
+  Formula zero = loops.index(0);
+  Formula length = loops.sizes(op.getKeys())[axis];
+  Formula kept = min(sizes[axis], length);
   Position lines = replaceAt(sizes, axis, min(kept, 1));
 
   return loops.forEach(lines, {op.getInit()}, [&](Position line, State state) {
-    auto locate = [&](Scalar slot) { return replaceAt(line, axis, slot); };
-    auto follows = [&](Scalar a, Scalar b) {
-      Scalar keyA = loops.read(op.getKeys(), locate(a));
-      Scalar keyB = loops.read(op.getKeys(), locate(b));
+    auto locate = [&](Formula slot) { return replaceAt(line, axis, slot); };
+    auto follows = [&](Formula a, Formula b) {
+      Formula keyA = loops.read(op.getKeys(), locate(a));
+      Formula keyB = loops.read(op.getKeys(), locate(b));
       return select(keyA == keyB, a > b, keyA > keyB);
     };
     Heap heap{loops, locate, follows};
 
-    state = loops.forRange(zero, kept, state, [&](Scalar at, State order) -> State {
+    state = loops.forRange(zero, kept, state, [&](Formula at, State order) -> State {
       return {heap.set(order[0], at, at)};
     });
-    state = loops.forRange(kept, length, {heap.build(state[0], kept)}, [&](Scalar at, State order) {
-      return loops.ifTrue(follows(heap.get(order[0], zero), at), order,
-                          [&]() -> State { return {heap.sink(order[0], kept, zero, at)}; });
-    });
-    return loops.forRange(zero, kept - 1, state, [&](Scalar done, State order) -> State {
+    state =
+        loops.forRange(kept, length, {heap.build(state[0], kept)}, [&](Formula at, State order) {
+          return loops.ifTrue(follows(heap.get(order[0], zero), at), order,
+                              [&]() -> State { return {heap.sink(order[0], kept, zero, at)}; });
+        });
+    return loops.forRange(zero, kept - 1, state, [&](Formula done, State order) -> State {
       return {heap.pop(order[0], kept - done)};
     });
   })[0];
@@ -62,7 +63,7 @@ static Value expand(LoopBuilder &loops, ScanOp op) {
 
   Position lines = replaceAt(sizes, axis, loops.index(1));
   return loops.forEach(lines, {op.getInit()}, [&](Position line, State outer) -> State {
-    auto step = [&](Scalar done, State state) -> State {
+    auto step = [&](Formula done, State state) -> State {
       Position at = replaceAt(line, axis, op.getReverse() ? sizes[axis] - 1 - done : done);
       Value total = arith::getReductionOp(op.getKind(), loops.builder, loops.loc, state[1],
                                           loops.read(op.getSource(), at));
@@ -80,11 +81,11 @@ static Value expand(LoopBuilder &loops, ScatterOp op) {
 
   return loops.forEach(counts, {op.getInit()}, [&](Position update, State state) {
     Position target;
-    Scalar inRange = loops.index(0) == 0;
+    Formula inRange = loops.index(0) == 0;
     for (int64_t axis : llvm::seq(depth)) {
       Position at = update;
       at.push_back(loops.index(axis));
-      Scalar index = loops.read(op.getIndices(), at).to(loops.builder.getIndexType());
+      Formula index = loops.read(op.getIndices(), at).to(loops.builder.getIndexType());
       inRange = inRange & (index >= 0);
       inRange = inRange & (index < sizes[axis]);
       target.push_back(index);
@@ -106,11 +107,11 @@ static Value expand(LoopBuilder &loops, ScatterOp op) {
 
 /// Lists the indices below `size` for which `test` holds; returns the list and its length. Every
 /// index is written and only the length depends on the test, so there is no branch to mispredict.
-static std::pair<Value, Scalar> collect(LoopBuilder &loops, Value list, Scalar size,
-                                        function_ref<Scalar(Scalar)> test) {
-  Scalar zero = loops.index(0);
-  State found = loops.forRange(zero, size, {list, zero}, [&](Scalar at, State state) -> State {
-    Scalar count = loops.scalar(state[1]);
+static std::pair<Value, Formula> collect(LoopBuilder &loops, Value list, Formula size,
+                                         function_ref<Formula(Formula)> test) {
+  Formula zero = loops.index(0);
+  State found = loops.forRange(zero, size, {list, zero}, [&](Formula at, State state) -> State {
+    Formula count = loops.scalar(state[1]);
     return {loops.write(state[0], count, at.to(loops.builder.getI64Type())),
             count + test(at).to(count.getType())};
   });
@@ -118,26 +119,26 @@ static std::pair<Value, Scalar> collect(LoopBuilder &loops, Value list, Scalar s
 }
 
 static Value expand(LoopBuilder &loops, FindOp op) {
-  Scalar size = loops.sizes(op.getMask())[0];
+  Formula size = loops.sizes(op.getMask())[0];
   auto [list, count] = collect(loops, loops.empty(size, loops.builder.getI64Type()), size,
-                               [&](Scalar at) { return loops.read(op.getMask(), at); });
+                               [&](Formula at) { return loops.read(op.getMask(), at); });
   return loops.takeRows(list, count, op.getType());
 }
 
 /// NaN, which exceeds no threshold, when both boxes are empty.
-static Scalar intersectionOverUnion(ArrayRef<Scalar> a, ArrayRef<Scalar> b) {
+static Formula intersectionOverUnion(ArrayRef<Formula> a, ArrayRef<Formula> b) {
   auto shared = [&](int axis) {
     return max(min(a[axis + 2], b[axis + 2]) - max(a[axis], b[axis]), 0);
   };
-  auto area = [](ArrayRef<Scalar> box) { return (box[2] - box[0]) * (box[3] - box[1]); };
-  Scalar intersection = shared(0) * shared(1);
+  auto area = [](ArrayRef<Formula> box) { return (box[2] - box[0]) * (box[3] - box[1]); };
+  Formula intersection = shared(0) * shared(1);
   return intersection / (area(a) + area(b) - intersection);
 }
 
 /// Whether `box` overlaps the box of any of `rows[begin:end]` too much.
-static Scalar isSuppressed(LoopBuilder &loops, SuppressOp op, Scalar image, Scalar box, Value rows,
-                           Scalar begin, Scalar end) {
-  auto corners = [&](Scalar which) {
+static Formula isSuppressed(LoopBuilder &loops, SuppressOp op, Formula image, Formula box,
+                            Value rows, Formula begin, Formula end) {
+  auto corners = [&](Formula which) {
     Position corners;
     for (int64_t coordinate : llvm::seq(4))
       corners.push_back(loops.read(op.getBoxes(), {image, which, loops.index(coordinate)}));
@@ -148,9 +149,9 @@ static Scalar isSuppressed(LoopBuilder &loops, SuppressOp op, Scalar image, Scal
   State stop = loops.whileTrue(
       {begin}, [&](State state) { return loops.scalar(state[0]) < end; },
       [&](State state) -> State {
-        Scalar row = loops.scalar(state[0]);
+        Formula row = loops.scalar(state[0]);
         Position other = corners(loops.read(rows, {row, loops.index(2)}).to(row.getType()));
-        Scalar overlaps = intersectionOverUnion(candidate, other) > loops.scalar(op.getOverlap());
+        Formula overlaps = intersectionOverUnion(candidate, other) > loops.scalar(op.getOverlap());
         return {select(overlaps, end, row) + 1};
       });
   return loops.scalar(stop[0]) > end;
@@ -161,34 +162,34 @@ static Value expand(LoopBuilder &loops, SuppressOp op) {
   enum { Candidates, Rows, RowCount, Remaining };
   Type i64 = loops.builder.getI64Type();
   Position sizes = loops.sizes(op.getScores());
-  Scalar zero = loops.index(0);
-  Scalar limit = clamp(loops.scalar(op.getLimit()), 0, sizes[2]);
+  Formula zero = loops.index(0);
+  Formula limit = clamp(loops.scalar(op.getLimit()), 0, sizes[2]);
   State initial = {loops.empty(sizes[2], i64),
                    loops.empty({sizes[0] * sizes[1] * limit, loops.index(3)}, i64), zero};
 
   State final = loops.forEach({sizes[0], sizes[1]}, initial, [&](Position group, State outer) {
-    auto score = [&](Scalar box) { return loops.read(op.getScores(), {group[0], group[1], box}); };
-    auto locate = [](Scalar slot) { return Position{slot}; };
-    auto beats = [&](Scalar a, Scalar b) {
-      Scalar scoreA = score(a);
-      Scalar scoreB = score(b);
+    auto score = [&](Formula box) { return loops.read(op.getScores(), {group[0], group[1], box}); };
+    auto locate = [](Formula slot) { return Position{slot}; };
+    auto beats = [&](Formula a, Formula b) {
+      Formula scoreA = score(a);
+      Formula scoreB = score(b);
       return select(scoreA == scoreB, a<b, scoreA> scoreB);
     };
     Heap heap{loops, locate, beats};
-    auto [candidates, count] = collect(loops, outer[Candidates], sizes[2], [&](Scalar box) {
+    auto [candidates, count] = collect(loops, outer[Candidates], sizes[2], [&](Formula box) {
       return score(box) > loops.scalar(op.getFloor());
     });
-    Scalar firstRow = loops.scalar(outer[RowCount]);
+    Formula firstRow = loops.scalar(outer[RowCount]);
 
     auto wantsMore = [&](State state) {
-      Scalar hasRoom = loops.scalar(state[RowCount]) - firstRow < limit;
+      Formula hasRoom = loops.scalar(state[RowCount]) - firstRow < limit;
       return hasRoom & (loops.scalar(state[Remaining]) > 0);
     };
     auto visitBest = [&](State state) -> State {
-      Scalar row = loops.scalar(state[RowCount]);
-      Scalar remaining = loops.scalar(state[Remaining]);
-      Scalar box = heap.get(state[Candidates], zero);
-      Scalar dropped = isSuppressed(loops, op, group[0], box, state[Rows], firstRow, row);
+      Formula row = loops.scalar(state[RowCount]);
+      Formula remaining = loops.scalar(state[Remaining]);
+      Formula box = heap.get(state[Candidates], zero);
+      Formula dropped = isSuppressed(loops, op, group[0], box, state[Rows], firstRow, row);
       Value rows = state[Rows];
       for (auto [column, index] : llvm::enumerate(Position{group[0], group[1], box}))
         rows = loops.write(rows, {row, loops.index(column)}, index.to(i64));

@@ -8,7 +8,7 @@ using namespace tensorc;
 using State = LoopBuilder::State;
 using Position = LoopBuilder::Position;
 
-Scalar LoopBuilder::index(int64_t number) {
+Formula LoopBuilder::index(int64_t number) {
   return scalar(arith::ConstantIndexOp::create(builder, loc, number));
 }
 
@@ -19,19 +19,19 @@ Position LoopBuilder::sizes(Value tensor) {
   return sizes;
 }
 
-Value LoopBuilder::empty(ArrayRef<Scalar> sizes, Type elementType) {
+Value LoopBuilder::empty(ArrayRef<Formula> sizes, Type elementType) {
   return tensor::EmptyOp::create(builder, loc, getAsOpFoldResult(State(sizes)), elementType);
 }
 
-Scalar LoopBuilder::read(Value tensor, ArrayRef<Scalar> at) {
+Formula LoopBuilder::read(Value tensor, ArrayRef<Formula> at) {
   return scalar(tensor::ExtractOp::create(builder, loc, tensor, State(at)));
 }
 
-Value LoopBuilder::write(Value tensor, ArrayRef<Scalar> at, Value element) {
+Value LoopBuilder::write(Value tensor, ArrayRef<Formula> at, Value element) {
   return tensor::InsertOp::create(builder, loc, element, tensor, State(at));
 }
 
-Value LoopBuilder::takeRows(Value tensor, Scalar count, RankedTensorType type) {
+Value LoopBuilder::takeRows(Value tensor, Formula count, RankedTensorType type) {
   SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(builder, loc, tensor);
   sizes.front() = Value(count);
   SmallVector<OpFoldResult> zeros(sizes.size(), builder.getIndexAttr(0));
@@ -40,8 +40,8 @@ Value LoopBuilder::takeRows(Value tensor, Scalar count, RankedTensorType type) {
   return builder.createOrFold<tensor::CastOp>(loc, type, rows);
 }
 
-State LoopBuilder::forRange(Scalar begin, Scalar end, State state,
-                            function_ref<State(Scalar, State)> body) {
+State LoopBuilder::forRange(Formula begin, Formula end, State state,
+                            function_ref<State(Formula, State)> body) {
   return scf::ForOp::create(builder, loc, begin, end, index(1), state,
                             [&](OpBuilder &, Location, Value at, ValueRange carried) {
                               scf::YieldOp::create(builder, loc, body(scalar(at), carried));
@@ -49,19 +49,19 @@ State LoopBuilder::forRange(Scalar begin, Scalar end, State state,
       .getResults();
 }
 
-State LoopBuilder::forEach(ArrayRef<Scalar> sizes, State state,
+State LoopBuilder::forEach(ArrayRef<Formula> sizes, State state,
                            function_ref<State(Position, State)> body) {
   if (sizes.empty())
     return body({}, state);
   return forEach(sizes.drop_back(), state, [&](Position outer, State outerState) {
-    return forRange(index(0), sizes.back(), outerState, [&](Scalar last, State innerState) {
+    return forRange(index(0), sizes.back(), outerState, [&](Formula last, State innerState) {
       outer.push_back(last);
       return body(outer, innerState);
     });
   });
 }
 
-State LoopBuilder::whileTrue(State state, function_ref<Scalar(State)> condition,
+State LoopBuilder::whileTrue(State state, function_ref<Formula(State)> condition,
                              function_ref<State(State)> body) {
   return scf::WhileOp::create(
              builder, loc, ValueRange(state).getTypes(), state,
@@ -74,7 +74,7 @@ State LoopBuilder::whileTrue(State state, function_ref<Scalar(State)> condition,
       .getResults();
 }
 
-State LoopBuilder::ifTrue(Scalar condition, State state, function_ref<State()> body) {
+State LoopBuilder::ifTrue(Formula condition, State state, function_ref<State()> body) {
   return scf::IfOp::create(
              builder, loc, condition,
              [&](OpBuilder &, Location) { scf::YieldOp::create(builder, loc, body()); },
