@@ -1,6 +1,8 @@
 add_subdirectory(Support)
 add_subdirectory(Dialect)
 add_subdirectory(Expand)
+add_subdirectory(Bufferize)
+add_subdirectory(Llvm)
 
 add_library(TensorcPipeline STATIC Pipeline.cpp)
-tensorc_target(TensorcPipeline TensorcDialect TensorcExpand TensorcSupport)
+tensorc_target(TensorcPipeline TensorcLlvm TensorcBufferize TensorcDialect TensorcExpand TensorcSupport)

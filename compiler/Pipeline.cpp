@@ -1,7 +1,9 @@
 #include "compiler/Pipeline.h"
 
+#include "compiler/Bufferize/Passes.h"
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Expand/Passes.h"
+#include "compiler/Llvm/Passes.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/Pass/PassManager.h"
@@ -19,9 +21,9 @@ ArrayRef<Stage> tensorc::getStages() {
 
       // tile
 
-      // bufferize
+      {"bufferize", "Plan the memory of the model's function", addBufferizeStage},
 
-      // llvm
+      {"llvm", "Vectorise the kernels and lower to the LLVM dialect", addLlvmStage},
   };
   return stages;
 }
@@ -30,10 +32,13 @@ void tensorc::registerDialects(DialectRegistry &registry) {
   registerAllDialects(registry);
   registerAllExtensions(registry);
   registry.insert<TensorcDialect>();
+  registerLaunchBufferization(registry);
 }
 
 void tensorc::registerPasses() {
   registerExpandPasses();
+  registerBufferizePasses();
+  registerLlvmPasses();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(("tensorc-stage-" + stage.name).str(), stage.summary,
                                stage.addPasses);

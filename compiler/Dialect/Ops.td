@@ -7,3 +7,5 @@ include "compiler/Dialect/ShapeOps.td"
 include "compiler/Dialect/KernelOps.td"
 
 include "compiler/Dialect/SequentialOps.td"
+
+include "compiler/Dialect/MemoryOps.td"

@@ -1,7 +1,7 @@
 // Writes scalar loops over tensors in the shape of the C that they stand for.
 #pragma once
 
-#include "compiler/Expand/Formula.h"
+#include "compiler/Support/Formula.h"
 
 namespace tensorc {
 

@@ -1,0 +1,45 @@
+#include "compiler/Bufferize/Flow.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+
+using namespace tensorc;
+
+bool tensorc::isReshape(Operation *op) {
+  return isa_and_nonnull<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+                         memref::CastOp, memref::CollapseShapeOp, memref::ExpandShapeOp>(op);
+}
+
+Value tensorc::skipReshapes(Value value) {
+  while (isReshape(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+SmallVector<Value> tensorc::getIncomingValues(Value merge) {
+  Operation *owner = merge.getDefiningOp();
+  if (auto select = dyn_cast_or_null<arith::SelectOp>(owner))
+    return {select.getTrueValue(), select.getFalseValue()};
+  auto branch =
+      dyn_cast<RegionBranchOpInterface>(owner ? owner : merge.getParentBlock()->getParentOp());
+  if (!branch)
+    return {};
+  RegionBranchInverseSuccessorMapping sources;
+  branch.getSuccessorInputOperandMapping(sources);
+  return llvm::map_to_vector(sources.lookup(merge), [](OpOperand *use) { return use->get(); });
+}
+
+SmallVector<Value> tensorc::getOutgoingValues(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (isReshape(user) || isa<arith::SelectOp>(user))
+    return user->getResults();
+  auto branch = dyn_cast<RegionBranchOpInterface>(
+      user->hasTrait<OpTrait::IsTerminator>() ? user->getParentOp() : user);
+  if (!branch)
+    return {};
+  RegionBranchSuccessorMapping destinations;
+  branch.getSuccessorOperandInputMapping(destinations);
+  return destinations.lookup(&use);
+}

@@ -1,0 +1,206 @@
+// Replaces each `memref.alloc` of the model's function with a view of the runtime's memory.
+//
+// A temporary whose size the prologue computes gets a slot of the arena, shared with others that
+// are never in use with it. One that data sizes, or that a loop carries to its next iteration, gets
+// a block of the pool. That is released after its last use; or, if it leaves its region, by a sweep
+// on the back edge of the loop around it, or when the run ends.
+
+#include "compiler/Bufferize/Lifetimes.h"
+#include "compiler/Bufferize/Passes.h"
+#include "compiler/Bufferize/Prologue.h"
+#include "compiler/Bufferize/Slots.h"
+#include "compiler/Dialect/Ops.h"
+#include "compiler/Support/Constants.h"
+#include "compiler/Support/Signature.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+
+namespace tensorc {
+#define GEN_PASS_DEF_PLANMEMORYPASS
+#include "compiler/Bufferize/Passes.h.inc"
+} // namespace tensorc
+
+using namespace tensorc;
+
+/// The bytes of a buffer whose dynamic sizes are all 1.
+static int64_t getStaticBytes(MemRefType type) {
+  uint64_t bytes = getElementBytes(type.getElementType());
+  for (int64_t size : type.getShape())
+    if (ShapedType::isStatic(size))
+      bytes = llvm::SaturatingMultiply<uint64_t>(bytes, size);
+  return static_cast<int64_t>(std::min<uint64_t>(bytes, BufferBytesOp::limit));
+}
+
+static Value createBytes(OpBuilder &b, Location loc, int64_t scale, ValueRange factors) {
+  if (factors.empty())
+    return arith::ConstantIndexOp::create(
+        b, loc, static_cast<int64_t>(llvm::alignTo(scale, BufferBytesOp::alignment)));
+  return BufferBytesOp::create(b, loc, scale, factors);
+}
+
+static MemRefType getBlockType(Builder &b) {
+  return MemRefType::get({ShapedType::kDynamic}, b.getI8Type());
+}
+
+static void replaceWithView(memref::AllocOp alloc, Value block, Value offset) {
+  OpBuilder b(alloc);
+  alloc->replaceAllUsesWith(memref::ViewOp::create(b, alloc.getLoc(), alloc.getType(), block,
+                                                   offset, alloc.getDynamicSizes()));
+  alloc.erase();
+}
+
+namespace {
+/// Evaluates the prologue for inputs of a typical size, to tell large buffers from small ones.
+class SizeEstimator {
+public:
+  double estimateBytes(memref::AllocOp alloc) {
+    auto bytes = static_cast<double>(getStaticBytes(alloc.getType()));
+    for (Value size : alloc.getDynamicSizes()) {
+      auto value = dyn_cast_or_null<IntegerAttr>(evaluate(size));
+      bytes *= static_cast<double>(value ? std::max<int64_t>(value.getInt(), 1) : typicalSize);
+    }
+    return bytes;
+  }
+
+private:
+  static constexpr int64_t typicalSize = 256;
+
+  Attribute evaluate(Value value) {
+    if (auto known = values.find(value); known != values.end())
+      return known->second;
+    Operation *op = value.getDefiningOp();
+    if (isa<memref::DimOp>(op))
+      return IntegerAttr::get(value.getType(), typicalSize);
+    auto operands = llvm::map_to_vector(op->getOperands(), [&](Value v) { return evaluate(v); });
+    OwningOpRef<Operation *> copy = op->clone(); // Folding may change an op.
+    SmallVector<OpFoldResult> results;
+    Attribute result;
+    if (succeeded(copy.get()->fold(operands, results)) && results.size() == 1) {
+      auto same = dyn_cast<Value>(results.front());
+      result = same ? evaluate(same) : cast<Attribute>(results.front());
+    }
+    return values[value] = result;
+  }
+
+  DenseMap<Value, Attribute> values;
+};
+
+/// The size of a slot: the largest of some products, each with its own dynamic factors.
+class SlotSize {
+public:
+  void add(memref::AllocOp alloc) {
+    SmallVector<Value> factors(alloc.getDynamicSizes());
+    auto *term = llvm::find_if(terms, [&](const Term &term) { return term.factors == factors; });
+    if (term == terms.end())
+      term = &terms.emplace_back(Term{factors});
+    term->scale = std::max(term->scale, getStaticBytes(alloc.getType()));
+    term->isConditional &= !isa<func::FuncOp>(alloc->getParentOp());
+  }
+
+  Value create(OpBuilder &b, Location loc, Value zero) const {
+    Value largest;
+    for (Term term : terms) {
+      // A size in a region that does not run may be negative without being a fault.
+      if (term.isConditional)
+        for (Value &factor : term.factors)
+          factor = b.createOrFold<arith::MaxSIOp>(loc, factor, zero);
+      Value bytes = createBytes(b, loc, term.scale, term.factors);
+      largest = largest ? b.createOrFold<arith::MaxSIOp>(loc, largest, bytes) : bytes;
+    }
+    return largest;
+  }
+
+private:
+  struct Term {
+    SmallVector<Value> factors;
+    int64_t scale = 0;
+    bool isConditional = true;
+  };
+  SmallVector<Term> terms;
+};
+} // namespace
+
+/// Lays out `temporaries` in an arena that `b` creates.
+static void placeInArena(OpBuilder &b, Location loc, MutableArrayRef<Temporary> temporaries,
+                         Value zero) {
+  SizeEstimator estimator;
+  SmallVector<unsigned> slots = assignSlots(llvm::map_to_vector(temporaries, [&](Temporary &t) {
+    return SlotRequest{t.begin, t.end, estimator.estimateBytes(t.alloc)};
+  }));
+  SmallVector<SlotSize> sizes(*llvm::max_element(slots) + 1);
+  for (auto [temporary, slot] : llvm::zip(temporaries, slots))
+    sizes[slot].add(temporary.alloc);
+
+  SmallVector<Value> offsets = {zero};
+  for (const SlotSize &size : sizes)
+    offsets.push_back(
+        b.createOrFold<arith::AddIOp>(loc, size.create(b, loc, zero), offsets.back()));
+  Value arena = ArenaOp::create(b, loc, getBlockType(b), offsets.back());
+  for (auto [temporary, slot] : llvm::zip(temporaries, slots))
+    replaceWithView(temporary.alloc, arena, offsets[slot]);
+}
+
+/// Returns whether the block is released where it was acquired.
+static bool placeInPool(Temporary temporary, Value zero) {
+  memref::AllocOp alloc = temporary.alloc;
+  OpBuilder b(alloc);
+  Location loc = alloc.getLoc();
+  Value bytes = createBytes(b, loc, getStaticBytes(alloc.getType()), alloc.getDynamicSizes());
+  Value block = AcquireOp::create(b, loc, getBlockType(b), bytes);
+  bool isLocal = !temporary.isCarried && temporary.lastUser->getBlock() == alloc->getBlock() &&
+                 !temporary.lastUser->hasTrait<OpTrait::IsTerminator>();
+  if (isLocal) {
+    b.setInsertionPointAfter(temporary.lastUser);
+    ReleaseOp::create(b, loc, block);
+  }
+  replaceWithView(alloc, block, zero);
+  return isLocal;
+}
+
+/// After each iteration, releases what the loop has acquired and does not carry on.
+static void sweepOnBackEdge(Operation *loop) {
+  OpBuilder b(loop);
+  Value mark = MarkOp::create(b, loop->getLoc());
+  Operation *backEdge = loop->getRegions().back().front().getTerminator();
+  b.setInsertionPoint(backEdge);
+  SweepOp::create(b, loop->getLoc(), mark,
+                  llvm::filter_to_vector(backEdge->getOperands(), [](Value carry) {
+                    return isa<MemRefType>(carry.getType());
+                  }));
+}
+
+namespace {
+struct PlanMemoryPass : tensorc::impl::PlanMemoryPassBase<PlanMemoryPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getModelFunction(getOperation());
+    SmallVector<Temporary> temporaries = findTemporaries(function);
+    if (temporaries.empty())
+      return;
+
+    Operation *prologueEnd = findPrologueEnd(function);
+    DominanceInfo dominance;
+    auto isInPrologue = [&](Value size) { return dominance.properlyDominates(size, prologueEnd); };
+    SmallVector<Temporary> planned, pooled;
+    for (Temporary &t : temporaries)
+      (!t.isCarried && llvm::all_of(t.alloc.getDynamicSizes(), isInPrologue) ? planned : pooled)
+          .push_back(t);
+
+    OpBuilder b(prologueEnd);
+    Value zero = arith::ConstantIndexOp::create(b, function.getLoc(), 0);
+    if (!planned.empty())
+      placeInArena(b, function.getLoc(), planned, zero);
+
+    SetVector<Operation *> sweptLoops;
+    for (Temporary &temporary : pooled) {
+      Operation *parent = temporary.alloc->getParentOp();
+      if (placeInPool(temporary, zero))
+        continue;
+      for (; parent != function; parent = parent->getParentOp())
+        if (isa<LoopLikeOpInterface>(parent))
+          sweptLoops.insert(parent);
+    }
+    llvm::for_each(sweptLoops, sweepOnBackEdge);
+  }
+};
+} // namespace
