@@ -8,6 +8,7 @@ include(Toolchain)
 include(Onnx)
 include(TensorcLibrary)
 
+add_subdirectory(runtime)
 add_subdirectory(compiler)
 add_subdirectory(cli)
 if(TENSORC_BUILD_TESTS)

@@ -1,0 +1,310 @@
+/* tensorc._native: the C API for Python. It takes only feeds that need no conversion, and leaves
+ * the rest, with their error messages, to the package. _native.pyi documents each function. */
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include "tensorc/tensorc.h"
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <string.h>
+
+static const char library_capsule[] = "tensorc.library";
+static const char context_capsule[] = "tensorc.context";
+
+static PyObject *raise_status(tensorc_status status, const char *message) {
+  PyObject *errors = PyImport_ImportModule("tensorc.errors");
+  PyObject *error =
+      errors ? PyObject_CallMethod(errors, "from_status", "iy", status, message) : NULL;
+  if (error)
+    PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+  Py_XDECREF(error);
+  Py_XDECREF(errors);
+  return NULL;
+}
+
+/* ---- Libraries: a capsule of the model, whose context is the handle from `dlopen` ---- */
+
+static void close_library(PyObject *library) { dlclose(PyCapsule_GetContext(library)); }
+
+static PyObject *load(PyObject *module, PyObject *path) {
+  const char *name = PyBytes_AsString(path);
+  if (!name)
+    return NULL;
+  void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    return PyErr_Format(PyExc_OSError, "%s", dlerror());
+  tensorc_entry entry = (tensorc_entry)dlsym(handle, TENSORC_ENTRY_NAME);
+  PyObject *library = NULL;
+  if (!entry)
+    PyErr_SetString(PyExc_OSError, "it was not compiled by tensorc");
+  else if (entry()->abi_version != TENSORC_ABI_VERSION)
+    PyErr_SetString(PyExc_OSError, tensorc_status_string(TENSORC_UNSUPPORTED_ABI));
+  else
+    library = PyCapsule_New((void *)entry(), library_capsule, close_library);
+  if (library)
+    PyCapsule_SetContext(library, handle);
+  else
+    dlclose(handle);
+  return library;
+}
+
+/* Puts `item` in a new list. A null item, after an error, drops the list. */
+static PyObject *put(PyObject *list, size_t index, PyObject *item) {
+  if (item && PyList_SetItem(list, (Py_ssize_t)index, item) == 0)
+    return list;
+  Py_DECREF(list);
+  return NULL;
+}
+
+static PyObject *describe_ports(const tensorc_port *const *ports, size_t count) {
+  PyObject *list = PyList_New((Py_ssize_t)count);
+  for (size_t i = 0; list && i < count; ++i) {
+    PyObject *axes = PyList_New(ports[i]->rank);
+    for (int32_t j = 0; axes && j < ports[i]->rank; ++j) {
+      const tensorc_axis *axis = &ports[i]->axes[j];
+      axes = put(axes, (size_t)j,
+                 Py_BuildValue("LLLs", (long long)axis->size, (long long)axis->min,
+                               (long long)axis->max, axis->name));
+    }
+    list =
+        put(list, i, Py_BuildValue("ssN", ports[i]->name, tensorc_type_name(ports[i]->type), axes));
+  }
+  return list;
+}
+
+static PyObject *describe(PyObject *module, PyObject *library) {
+  const tensorc_model *model = PyCapsule_GetPointer(library, library_capsule);
+  if (!model)
+    return NULL;
+  return Py_BuildValue(
+      "NNN{s:s,s:s,s:s,s:s,s:s,s:K}", describe_ports(model->inputs, model->input_count),
+      describe_ports(model->outputs, model->output_count),
+      describe_ports(model->states, model->state_count), "name", model->name, "compiler_version",
+      model->compiler_version, "target", model->target, "cpus", model->cpus, "flags", model->flags,
+      "weight_bytes", (unsigned long long)model->weight_bytes);
+}
+
+/* ---- Contexts ---- */
+
+typedef struct binding {
+  const tensorc_model *model;
+  tensorc_context *context;
+  PyObject *held;   /* The arguments of `create`, which keep the library and the tuples alive. */
+  PyObject *names;  /* Of the inputs. */
+  PyObject *dtypes; /* Of the inputs, the outputs and the states. */
+  tensorc_tensor tensors[]; /* The inputs, then the outputs. */
+} binding;
+
+static PyArray_Descr *dtype_at(const binding *self, size_t index) {
+  return (PyArray_Descr *)PyTuple_GetItem(self->dtypes, (Py_ssize_t)index);
+}
+
+static void free_binding(binding *self) {
+  tensorc_context_destroy(self->context);
+  Py_DECREF(self->held);
+  PyMem_Free(self);
+}
+
+static void destroy_context(PyObject *capsule) {
+  free_binding(PyCapsule_GetPointer(capsule, context_capsule));
+}
+
+static PyObject *create(PyObject *module, PyObject *arguments) {
+  PyObject *library = NULL, *names = NULL, *dtypes = NULL;
+  long long threads = 0;
+  unsigned long long seed = 0;
+  if (!PyArg_ParseTuple(arguments, "OO!O!LK", &library, &PyTuple_Type, &names, &PyTuple_Type,
+                        &dtypes, &threads, &seed))
+    return NULL;
+  const tensorc_model *model = PyCapsule_GetPointer(library, library_capsule);
+  if (!model)
+    return NULL;
+  binding *self = PyMem_Calloc(1, sizeof(binding) + (model->input_count + model->output_count) *
+                                                        sizeof(tensorc_tensor));
+  if (!self)
+    return PyErr_NoMemory();
+  *self = (binding){model, NULL, Py_NewRef(arguments), names, dtypes};
+  tensorc_options options = tensorc_default_options();
+  options.threads = threads;
+  options.seed = seed;
+  tensorc_status status = tensorc_context_create(model, &options, &self->context);
+  PyObject *capsule = status ? raise_status(status, tensorc_status_string(status))
+                             : PyCapsule_New(self, context_capsule, destroy_context);
+  if (!capsule)
+    free_binding(self);
+  return capsule;
+}
+
+/* Points a tensor at an array, if that is one that can be read as it stands. */
+static bool view_array(PyObject *value, PyArray_Descr *dtype, const tensorc_port *port,
+                       tensorc_tensor *tensor) {
+  PyArrayObject *array = (PyArrayObject *)value;
+  if (!value || !PyArray_Check(value) || !PyArray_ISCARRAY_RO(array) ||
+      !(PyArray_DESCR(array) == dtype || PyArray_EquivTypes(PyArray_DESCR(array), dtype)))
+    return false;
+  tensor->data = PyArray_DATA(array);
+  tensor->type = port->type;
+  tensor->rank = PyArray_NDIM(array);
+  for (int axis = 0; axis < tensor->rank && axis < TENSORC_MAX_RANK; ++axis)
+    tensor->shape[axis] = PyArray_DIM(array, axis);
+  return true;
+}
+
+/* An array of the tensor's shape, with a copy of its elements if it has any. */
+static PyObject *make_array(PyArray_Descr *dtype, const tensorc_tensor *tensor) {
+  Py_INCREF((PyObject *)dtype);
+  PyObject *array = PyArray_NewFromDescr(&PyArray_Type, dtype, tensor->rank,
+                                         (const npy_intp *)tensor->shape, NULL, NULL, 0, NULL);
+  if (array && tensor->data)
+    memcpy(PyArray_DATA((PyArrayObject *)array), tensor->data, tensorc_tensor_bytes(tensor));
+  return array;
+}
+
+static bool is_shape_known(const tensorc_tensor *tensor) {
+  for (int32_t axis = 0; axis < tensor->rank; ++axis)
+    if (tensor->shape[axis] < 0)
+      return false;
+  return true;
+}
+
+/* Results go straight into new arrays, except those whose size only the run can tell. */
+static PyObject *run_on_inputs(binding *self) {
+  size_t input_count = self->model->input_count;
+  size_t output_count = self->model->output_count;
+  tensorc_tensor *outputs = self->tensors + input_count;
+  tensorc_status status =
+      tensorc_output_shapes(self->context, self->tensors, input_count, outputs, output_count);
+  if (status)
+    return raise_status(status, tensorc_context_error(self->context));
+
+  PyObject *results = PyList_New((Py_ssize_t)output_count);
+  for (size_t i = 0; results && i < output_count; ++i) {
+    outputs[i].data = NULL;
+    if (!is_shape_known(&outputs[i]))
+      continue;
+    PyObject *array = make_array(dtype_at(self, input_count + i), &outputs[i]);
+    outputs[i].data = array ? PyArray_DATA((PyArrayObject *)array) : NULL;
+    results = put(results, i, array);
+  }
+  if (!results)
+    return NULL;
+
+  PyThreadState *thread = PyEval_SaveThread();
+  status = tensorc_run(self->context, self->tensors, input_count, outputs, output_count);
+  PyEval_RestoreThread(thread);
+  if (status) {
+    Py_DECREF(results);
+    return raise_status(status, tensorc_context_error(self->context));
+  }
+  for (size_t i = 0; results && i < output_count; ++i)
+    if (outputs[i].flags & TENSORC_CONTEXT_OWNED)
+      results = put(results, i, make_array(dtype_at(self, input_count + i), &outputs[i]));
+  return results;
+}
+
+static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+  if (count != 2)
+    return PyErr_Format(PyExc_TypeError, "run() takes a context and a feed");
+  binding *self = PyCapsule_GetPointer(arguments[0], context_capsule);
+  if (!self)
+    return NULL;
+  PyObject *feed = arguments[1];
+  Py_ssize_t input_count = (Py_ssize_t)self->model->input_count;
+  if (!PyDict_Check(feed) || PyDict_Size(feed) != input_count)
+    Py_RETURN_NONE;
+  /* Another thread may change the feed during the run, so the arrays are held here. */
+  PyObject *held = PyTuple_New(input_count);
+  if (!held)
+    return NULL;
+  for (Py_ssize_t i = 0; i < input_count; ++i) {
+    PyObject *value = PyDict_GetItem(feed, PyTuple_GetItem(self->names, i));
+    if (!view_array(value, dtype_at(self, (size_t)i), self->model->inputs[i], &self->tensors[i])) {
+      Py_DECREF(held);
+      Py_RETURN_NONE;
+    }
+    PyTuple_SetItem(held, i, Py_NewRef(value));
+  }
+  PyObject *results = run_on_inputs(self);
+  Py_DECREF(held);
+  return results;
+}
+
+static PyObject *query(PyObject *module, PyObject *capsule) {
+  binding *self = PyCapsule_GetPointer(capsule, context_capsule);
+  tensorc_context_info info = {0};
+  if (!self)
+    return NULL;
+  tensorc_context_query(self->context, &info);
+  return Py_BuildValue("{s:s,s:L,s:K,s:K,s:K}", "cpu", info.cpu, "threads", (long long)info.threads,
+                       "arena_bytes", (unsigned long long)info.arena_bytes, "total_bytes",
+                       (unsigned long long)info.total_bytes, "allocations",
+                       (unsigned long long)info.allocations);
+}
+
+/* ---- State ---- */
+
+static PyArray_Descr *state_dtype(const binding *self, size_t index) {
+  return dtype_at(self, self->model->input_count + self->model->output_count + index);
+}
+
+static PyObject *reset_state(PyObject *module, PyObject *capsule) {
+  binding *self = PyCapsule_GetPointer(capsule, context_capsule);
+  if (!self)
+    return NULL;
+  tensorc_state_reset(self->context);
+  Py_RETURN_NONE;
+}
+
+static PyObject *get_state(PyObject *module, PyObject *capsule) {
+  binding *self = PyCapsule_GetPointer(capsule, context_capsule);
+  PyObject *values = self ? PyList_New((Py_ssize_t)self->model->state_count) : NULL;
+  for (size_t i = 0; values && i < self->model->state_count; ++i) {
+    tensorc_tensor value = {0};
+    bool has_value = tensorc_state_get(self->context, i, &value) == TENSORC_OK;
+    values =
+        put(values, i, has_value ? make_array(state_dtype(self, i), &value) : Py_NewRef(Py_None));
+  }
+  return values;
+}
+
+static PyObject *set_state(PyObject *module, PyObject *arguments) {
+  PyObject *capsule = NULL, *array = NULL;
+  Py_ssize_t index = 0;
+  if (!PyArg_ParseTuple(arguments, "OnO", &capsule, &index, &array))
+    return NULL;
+  binding *self = PyCapsule_GetPointer(capsule, context_capsule);
+  if (!self)
+    return NULL;
+  tensorc_tensor value = {0};
+  if ((size_t)index >= self->model->state_count ||
+      !view_array(array, state_dtype(self, (size_t)index), self->model->states[index], &value))
+    return PyErr_Format(PyExc_TypeError, "set_state() takes a state's index and a dense array");
+  tensorc_status status = tensorc_state_set(self->context, (size_t)index, &value);
+  if (status)
+    return raise_status(status, tensorc_context_error(self->context));
+  Py_RETURN_NONE;
+}
+
+static PyMethodDef methods[] = {{"load", load, METH_O, NULL},
+                                {"describe", describe, METH_O, NULL},
+                                {"create", create, METH_VARARGS, NULL},
+                                {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL, NULL},
+                                {"query", query, METH_O, NULL},
+                                {"reset_state", reset_state, METH_O, NULL},
+                                {"get_state", get_state, METH_O, NULL},
+                                {"set_state", set_state, METH_VARARGS, NULL},
+                                {NULL, NULL, 0, NULL}};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tensorc._native", .m_size = -1,
+                                 .m_methods = methods};
+
+PyMODINIT_FUNC PyInit__native(void) { /* NOLINT: Python fixes the name. */
+  import_array();
+  PyObject *module = PyModule_Create(&definition);
+  if (module && PyModule_AddStringConstant(module, "VERSION", TENSORC_VERSION) < 0)
+    Py_CLEAR(module);
+  return module;
+}

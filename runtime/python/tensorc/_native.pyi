@@ -1,0 +1,35 @@
+from typing import Any, NewType
+
+import numpy as np
+from numpy.typing import NDArray
+
+Library = NewType("Library", object)
+Context = NewType("Context", object)
+"""Serves one caller at a time, and keeps its library loaded."""
+
+Port = tuple[str, str, list[tuple[int, int, int, str]]]
+"""The name, the NumPy type's name, and each axis's size, bounds and name."""
+
+VERSION: str
+
+def load(path: bytes, /) -> Library: ...
+def describe(library: Library, /) -> tuple[list[Port], list[Port], list[Port], dict[str, Any]]:
+    """The inputs, the outputs, the states, and how the library was compiled."""
+
+def create(
+    library: Library,
+    input_names: tuple[str, ...],
+    dtypes: tuple[np.dtype[Any], ...],
+    threads: int,
+    seed: int,
+    /,
+) -> Context:
+    """`dtypes` are those of the inputs, the outputs and the states."""
+
+def run(context: Context, feed: object, /) -> list[NDArray[Any]] | None:
+    """None, without a run, unless `feed` is a dict of dense arrays of the inputs' own types."""
+
+def query(context: Context, /) -> dict[str, Any]: ...
+def reset_state(context: Context, /) -> None: ...
+def get_state(context: Context, /) -> list[NDArray[Any] | None]: ...
+def set_state(context: Context, index: int, value: NDArray[Any], /) -> None: ...

@@ -1,0 +1,161 @@
+"""Runs `tensorc compile`."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypedDict
+
+from tensorc.errors import CompileError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Serializable(Protocol):
+    """An `onnx.ModelProto`."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+Model = str | os.PathLike[str] | bytes | bytearray | memoryview | Serializable
+Axes = str | Mapping[str, int]
+"""Tensors and their axes: as on the command line (`"all"`, `"x,y=1"`), or `{"x": 0, "y": 1}`."""
+
+
+class CompileOptions(TypedDict, total=False):
+    """The flags of `tensorc compile`."""
+
+    emit: str | None
+    name: str | None
+    dims: Mapping[str, int | tuple[int, int] | str] | None
+    shapes: Mapping[str, Sequence[int | str | None] | str] | None
+    outputs: str | Sequence[str] | None
+    batch: Axes | Sequence[str] | None
+    vmap: Axes | Sequence[Axes] | None
+    vmap_out: Axes | Sequence[Axes | None] | None
+    target: str | None
+    cpu: str | Sequence[str] | None
+    strict_math: bool
+    dump_dir: str | os.PathLike[str] | None
+    dump_passes: bool
+    stop_after: str | None
+    no_raise: bool
+    remarks: bool
+
+
+_FILE_NAMES = {
+    "static": "lib{}.a",
+    "object": "{}.o",
+    "asm": "{}.s",
+    "llvm": "{}.ll",
+    "mlir": "{}.out.mlir",
+}
+
+
+def find_command() -> str:
+    """The compiler that came with this package, or else the one on PATH."""
+    command = shutil.which(Path(__file__).with_name("bin") / "tensorc") or shutil.which("tensorc")
+    if command is None:
+        raise CompileError("the `tensorc` command is neither in this package nor on PATH")
+    return os.fspath(command)
+
+
+def read_model(model: Model) -> Path | bytes:
+    """The model's path, or its bytes if it was not given as a file."""
+    if isinstance(model, str | os.PathLike):
+        return Path(model)
+    if isinstance(model, bytes | bytearray | memoryview):
+        return bytes(model)
+    if not hasattr(model, "SerializeToString"):
+        raise TypeError(f"a model is a path, bytes or a ModelProto, not {type(model).__name__}")
+    return model.SerializeToString()
+
+
+def _spell(value: object) -> str:
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}={axis}" for name, axis in value.items())
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return ",".join(map(_spell, value))
+    return "?" if value is None else str(value)
+
+
+def _each(value: object) -> list[object]:
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]
+
+
+def spell_flags(options: CompileOptions) -> list[str]:
+    """The command line for `options`."""
+    if unknown := sorted(options.keys() - CompileOptions.__optional_keys__):
+        known = ", ".join(CompileOptions.__annotations__)
+        raise TypeError(f"unknown option '{unknown[0]}'; the compile options are {known}")
+    rest: dict[str, object] = dict(options)
+    flags = []
+    for name, size in sorted((options.get("dims") or {}).items()):
+        flags += ["--dim", f"{name}={'..'.join(map(str, _each(size)))}"]
+    for name, shape in sorted((options.get("shapes") or {}).items()):
+        flags += ["--shape", f"{name}={_spell(shape)}"]
+    flags += [f"--output={name}" for name in _each(rest.pop("outputs", None))]
+
+    # Each --vmap-out binds to the mapping before it.
+    mappings = [f"--vmap={_spell(level)}" for level in _each(rest.pop("vmap", None))]
+    if batch := rest.pop("batch", None):
+        mappings.insert(0, f"--batch={_spell(batch)}")
+    placements = _each(rest.pop("vmap_out", None))
+    if len(placements) > len(mappings):
+        raise TypeError("vmap_out has more entries than there are mappings in batch and vmap")
+    for index, mapping in enumerate(mappings):
+        flags.append(mapping)
+        if index < len(placements) and placements[index]:
+            flags.append(f"--vmap-out={_spell(placements[index])}")
+
+    for name, value in sorted(rest.items()):
+        if value and name not in ("dims", "shapes"):
+            flag = "--" + name.replace("_", "-")
+            flags.append(flag if value is True else f"{flag}={_spell(value)}")
+    return flags
+
+
+def compile(
+    model: Model, output: str | os.PathLike[str] | None = None, **options: Unpack[CompileOptions]
+) -> Path:
+    """Compiles a model, and returns the output's absolute path.
+
+    `model` is a file, or an ONNX model in memory. `output` defaults to `./libNAME.so`, and `NAME.h`
+    is written beside it. The compiler's warnings and remarks go to `sys.stderr`.
+    """
+    source = read_model(model)
+    if isinstance(source, bytes):
+        with tempfile.TemporaryDirectory(prefix="tensorc-") as directory:
+            path = Path(directory, "model.onnx")
+            path.write_bytes(source)
+            return compile(path, output, **options)
+
+    if output is None:
+        kind = "mlir" if options.get("stop_after") else options.get("emit")
+        output = _FILE_NAMES.get(kind or "", "lib{}.so").format(options.get("name") or source.stem)
+    result = Path(output).absolute()
+    command = [
+        find_command(),
+        "compile",
+        "-o",
+        str(result),
+        *spell_flags(options),
+        "--",
+        str(source),
+    ]
+    process = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace")
+    if process.returncode < 0:
+        raise CompileError(f"the compiler died of signal {-process.returncode}\n{process.stderr}")
+    if process.returncode != 0:
+        raise CompileError(process.stderr.strip().removeprefix("error: "))
+    if process.stderr:
+        sys.stderr.write(process.stderr)
+    return result

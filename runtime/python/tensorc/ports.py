@@ -1,0 +1,89 @@
+"""A model's inputs and outputs, and the conversion of values for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tensorc.errors import InputError
+
+if TYPE_CHECKING:
+    from tensorc._native import Port
+
+_ONNX_NAMES = {
+    "float32": "float",
+    "float64": "double",
+    "float4_e2m1fn": "float4e2m1",
+    "float8_e8m0fnu": "float8e8m0",
+}
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input, an output or a state."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: list[int | str | None]
+    """A size, the name of a dynamic dimension, or None for one without a name."""
+    bounds: list[tuple[int, int]]
+    """The least and greatest size of each axis."""
+
+    @property
+    def type(self) -> str:
+        """The type as ONNX spells it, such as `tensor(float)`."""
+        name = self.dtype.name
+        return f"tensor({_ONNX_NAMES.get(name, name.replace('_', ''))})"
+
+    def convert(self, value: ArrayLike) -> NDArray[Any]:
+        """A dense array of `value`. Python's numbers and lists take this type; arrays must have it."""
+        try:
+            array = np.asarray(value)
+            is_untyped = type(value) in (list, tuple, bool, int, float)
+            if is_untyped and (array.size == 0 or _fits(array.dtype, self.dtype)):
+                array = np.asarray(value, self.dtype)
+        except (ValueError, OverflowError) as error:
+            raise InputError(f"input '{self.name}': {error}") from None
+        if array.dtype.newbyteorder("=") != self.dtype:
+            raise InputError(
+                f"input '{self.name}': the element type is {array.dtype}, but must be {self.dtype}"
+            )
+        return np.require(array, self.dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def _fits(numbers: np.dtype[Any], dtype: np.dtype[Any]) -> bool:
+    """Whether Python's numbers of one kind keep their meaning in `dtype`."""
+    return numbers.kind in ("biuf" if "float" in dtype.name else "b" if dtype == bool else "biu")
+
+
+def _find_dtype(name: str) -> np.dtype[Any]:
+    if hasattr(np, name) or name == "bool":
+        return np.dtype(name)
+    import ml_dtypes  # Slow to import, and few models need it.
+
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
+    return dtype
+
+
+def read_ports(ports: Iterable[Port]) -> list[NodeArg]:
+    return [
+        NodeArg(
+            name,
+            _find_dtype(type_name),
+            [size if size >= 0 else label or None for size, _, _, label in axes],
+            [(low, high) for _, low, high, _ in axes],
+        )
+        for name, type_name, axes in ports
+    ]
+
+
+def find_port(kind: str, ports: Sequence[NodeArg], name: str) -> int:
+    for index, port in enumerate(ports):
+        if port.name == name:
+            return index
+    known = ", ".join(f"'{port.name}'" for port in ports) or "none"
+    raise InputError(f"the model has no {kind} '{name}'; it has {known}")

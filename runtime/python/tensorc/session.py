@@ -1,0 +1,174 @@
+"""Runs a model, with ONNX Runtime's interface."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from tensorc import _native, cache
+from tensorc.compiler import CompileOptions, Model, read_model, spell_flags
+from tensorc.errors import CompileError, Error, InputError
+from tensorc.library import Library, is_library
+from tensorc.options import SessionOptions, get_available_providers
+from tensorc.ports import NodeArg, find_port
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def _load(model: Path | bytes, options: CompileOptions) -> Library:
+    if is_library(model):
+        if flags := spell_flags(options):
+            raise TypeError(f"the model is compiled already, so {' '.join(flags)} cannot apply")
+        return Library(cache.store(model) if isinstance(model, bytes) else model)
+    if options.get("stop_after") or options.get("emit") not in (None, "shared"):
+        raise TypeError("a session needs a shared library; use tensorc.compile for other outputs")
+    wants_messages = bool(options.get("remarks") or options.get("dump_dir"))
+    try:
+        return Library(cache.compile_cached(model, options, refresh=wants_messages))
+    except CompileError:
+        raise
+    except Error:  # The entry may be damaged, as after a power cut.
+        return Library(cache.compile_cached(model, options, refresh=True))
+
+
+class InferenceSession:
+    """A model that is ready to run. It may be called from several threads, forked and pickled.
+
+    `path_or_bytes` is a compiled library, or a model, which is compiled with `options` and cached.
+    `threads` serve each run, and default to the CPUs that the process may use. `seed` starts the
+    stream of random operators. Of `sess_options`, ONNX Runtime's or ours, the thread count is read.
+    `providers` and `provider_options` are ignored.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: Model,
+        sess_options: object = None,
+        providers: object = None,
+        provider_options: object = None,
+        *,
+        threads: int | None = None,
+        seed: int = 0,
+        **options: Unpack[CompileOptions],
+    ) -> None:
+        if threads is None:
+            threads = int(getattr(sess_options, "intra_op_num_threads", 0))
+        if threads < 0:
+            raise ValueError(f"threads is {threads}, but must be positive, or 0 for every CPU")
+        if isinstance(sess_options, SessionOptions) and sess_options.dims:
+            options["dims"] = {**sess_options.dims, **(options.get("dims") or {})}
+        self._start(_load(read_model(path_or_bytes), options), threads, seed)
+
+    def _start(self, library: Library, threads: int, seed: int) -> None:
+        self._library = library
+        self._threads = threads
+        self._seed = seed
+        self._output_indices = {port.name: index for index, port in enumerate(library.outputs)}
+        self._first = library.create_context(threads, seed)
+        # Callers that overlap get a context each. State lives in one, for which they take turns.
+        self._idle = [self._first]
+        self._further_seeds = itertools.count(seed + 1)
+        self._state_lock = threading.Lock() if library.states else None
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, ArrayLike],
+        run_options: object = None,
+    ) -> list[NDArray[Any]]:
+        """Runs once, and returns new arrays for the outputs named, or for all of them."""
+        if output_names:
+            picks = self._find_outputs(output_names)
+        if self._state_lock:
+            with self._state_lock:
+                outputs = self._run_converted(self._first, input_feed)
+        else:
+            try:
+                context = self._idle.pop()
+            except IndexError:
+                context = self._library.create_context(self._threads, next(self._further_seeds))
+            try:
+                outputs = _native.run(context, input_feed) or self._run_converted(
+                    context, input_feed
+                )
+            finally:
+                self._idle.append(context)
+        return [outputs[index] for index in picks] if output_names else outputs
+
+    def _find_outputs(self, names: Sequence[str]) -> list[int]:
+        try:
+            return [self._output_indices[name] for name in names]
+        except KeyError:
+            return [find_port("output", self._library.outputs, name) for name in names]
+
+    def _run_converted(
+        self, context: _native.Context, feed: Mapping[str, ArrayLike]
+    ) -> list[NDArray[Any]]:
+        inputs = self._library.inputs
+        if not isinstance(feed, Mapping):
+            raise TypeError(f"the inputs are a dict by name, not {type(feed).__name__}")
+        for name in feed:
+            find_port("input", inputs, name)
+        if missing := [f"'{port.name}'" for port in inputs if port.name not in feed]:
+            raise InputError(f"no value for the input {' or '.join(missing)}")
+        outputs = _native.run(
+            context, {port.name: port.convert(feed[port.name]) for port in inputs}
+        )
+        assert outputs is not None
+        return outputs
+
+    def get_inputs(self) -> list[NodeArg]:
+        return list(self._library.inputs)
+
+    def get_outputs(self) -> list[NodeArg]:
+        return list(self._library.outputs)
+
+    def get_states(self) -> list[NodeArg]:
+        """The tensors that the session carries from one run to the next."""
+        return list(self._library.states)
+
+    def get_providers(self) -> list[str]:
+        return get_available_providers()
+
+    def get_info(self) -> dict[str, Any]:
+        """The library's path, how it was compiled, and the first context's threads and memory."""
+        return {"path": self._library.path, **self._library.info, **_native.query(self._first)}
+
+    def reset_state(self) -> None:
+        """Returns every state to how it starts."""
+        if self._state_lock:
+            with self._state_lock:
+                _native.reset_state(self._first)
+
+    def get_state(self) -> dict[str, NDArray[Any]]:
+        """Copies of the states that have been given a value since the last reset."""
+        with self._state_lock or contextlib.nullcontext():
+            values = zip(self._library.states, _native.get_state(self._first), strict=True)
+        return {port.name: value for port, value in values if value is not None}
+
+    def set_state(self, values: Mapping[str, ArrayLike]) -> None:
+        states = self._library.states
+        with self._state_lock or contextlib.nullcontext():
+            for name, value in values.items():
+                index = find_port("state", states, name)
+                _native.set_state(self._first, index, states[index].convert(value))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The library goes whole, so that its receiver needs neither the model nor a compiler."""
+        return {
+            "library": self._library.read_bytes(),
+            "threads": self._threads,
+            "seed": self._seed,
+            "state": self.get_state(),
+        }
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        self._start(Library(cache.store(fields["library"])), fields["threads"], fields["seed"])
+        self.set_state(fields["state"])

@@ -1,0 +1,70 @@
+/* What a context holds. */
+#pragma once
+
+#include "blocks.h"
+#include "layout.h"
+#include "memory.h"
+#include "team.h"
+#include "tensorc/abi.h"
+
+#include <stdbool.h>
+
+/* An argument of the generated code. */
+typedef struct tc_argument {
+  int64_t shape[TENSORC_MAX_RANK];
+  tc_span span;      /* The caller's memory that it covers. */
+  tc_buffer staging; /* A dense copy of a strided input, or the zeros of a fresh state. */
+} tc_argument;
+
+/* A result of the generated code. */
+typedef struct tc_result {
+  int64_t shape[TENSORC_MAX_RANK];
+  tc_span span;
+  bool staged; /* The result goes to `buffer`, and not straight to the caller's memory. */
+  tc_buffer buffer;
+  tc_buffer spare; /* Takes turns with `buffer` when the last result comes back as an input. */
+} tc_result;
+
+typedef struct tc_state {
+  bool fresh;
+  int64_t shape[TENSORC_MAX_RANK];
+  tc_buffer value;
+  tc_result *update;
+} tc_state;
+
+/* The size that a run gives to a named axis. */
+typedef struct tc_symbol {
+  int64_t size;
+  const tensorc_port *source; /* NULL until the size is known. */
+} tc_symbol;
+
+struct tensorc_context {
+  const tensorc_functions *functions; /* First, where tensorc.h looks for it. */
+  const tensorc_program *program;
+  const tensorc_variant *variant;
+  uint64_t random;
+
+  tc_allocator allocator;
+  tc_buffer self; /* The block that holds this struct and its arrays. */
+  tc_buffer arena;
+  tc_buffer scratch;
+  tc_blocks blocks;
+  tc_team team;
+
+  tc_argument *arguments;
+  tc_result *results;
+  tc_state *states;
+  tc_symbol *symbols;
+  /* The same, as generated code takes them. */
+  void **argument_data;
+  const int64_t **argument_shapes;
+  int64_t **result_shapes;
+  const tensorc_tensor *outputs; /* The caller's, during a run. */
+
+  tensorc_status status;
+  char message[1024];
+};
+
+/* Generated code knows a running context as a call. */
+static inline tensorc_call *tc_call_of(tensorc_context *context) { return (tensorc_call *)context; }
+static inline tensorc_context *tc_context_of(tensorc_call *call) { return (tensorc_context *)call; }
