@@ -1,5 +1,6 @@
 add_subdirectory(Support)
 add_subdirectory(Dialect)
+add_subdirectory(Emit)
 add_subdirectory(Expand)
 add_subdirectory(Bufferize)
 add_subdirectory(Llvm)

@@ -1,0 +1,206 @@
+#include "compiler/Emit/Codegen.h"
+
+#include "compiler/Emit/Targets.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Threading.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+using namespace tensorc;
+
+static constexpr StringLiteral runSymbol = "tensorc_model_run";
+static constexpr StringLiteral shapesSymbol = "tensorc_model_shapes";
+
+/// Marks the two functions that the runtime calls, which only compute sizes and launch kernels.
+static constexpr StringLiteral hostAttribute = "tensorc-host";
+
+static constexpr StringLiteral inliningPasses = "always-inline,cgscc(inline),globaldce";
+
+/// What is left to do is to clean up index arithmetic and hoist it out of loops. No vectoriser
+/// runs.
+static constexpr StringLiteral optimizingPasses =
+    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>),"
+    "loop(indvars,loop-deletion,loop-unroll-full),"
+    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
+
+static void runPasses(llvm::Module &module, const Target &target, StringRef pipeline) {
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target);
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(machine.get());
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, pipeline));
+  passes.run(module, modules);
+}
+
+void tensorc::configure(llvm::Module &module, const Target &target) {
+  module.setTargetTriple(llvm::Triple(target.triple));
+  module.setDataLayout(module.getTargetTriple().computeDataLayout());
+  module.setPICLevel(llvm::PICLevel::BigPIC);
+}
+
+static void setAttributes(llvm::Function &function, const Target &target) {
+  function.setDoesNotThrow();
+  if (function.isDeclaration())
+    return;
+  function.setUWTableKind(llvm::UWTableKind::Async); // For profilers and debuggers.
+  function.addFnAttr("target-cpu", target.cpu);
+  function.addFnAttr("target-features", target.features);
+  if (!target.isArm())
+    function.addFnAttr("prefer-vector-width", std::to_string(target.getVectorBytes() * 8));
+}
+
+/// A kernel gains nothing from being inlined into the host code, and would lose its name.
+static void markAsHost(llvm::Function &function) {
+  function.addFnAttr(hostAttribute);
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    auto *call = dyn_cast<llvm::CallInst>(&instruction);
+    if (call && call->getCalledFunction() && !call->getCalledFunction()->isDeclaration() &&
+        !call->hasFnAttr(llvm::Attribute::AlwaysInline))
+      call->setIsNoInline();
+  }
+}
+
+static void hide(llvm::Function &function) {
+  function.setLinkage(llvm::GlobalValue::ExternalLinkage);
+  function.setVisibility(llvm::GlobalValue::HiddenVisibility);
+}
+
+std::unique_ptr<llvm::Module> tensorc::translate(ModuleOp module, llvm::LLVMContext &context,
+                                                 StringRef suffix, Variant &variant) {
+  const Target &target = variant.target;
+  registerBuiltinDialectTranslation(*module.getContext());
+  registerLLVMDialectTranslation(*module.getContext());
+  module->setAttr(
+      LLVM::LLVMDialect::getDataLayoutAttrName(),
+      StringAttr::get(module.getContext(), llvm::Triple(target.triple).computeDataLayout()));
+  std::unique_ptr<llvm::Module> result = translateModuleToLLVMIR(module, context, "model");
+  if (!result)
+    return nullptr;
+  configure(*result, target);
+
+  for (llvm::GlobalObject &object : result->global_objects())
+    if (!object.isDeclaration() && !object.hasLocalLinkage())
+      object.setLinkage(llvm::GlobalValue::InternalLinkage);
+  for (llvm::Function &function : *result)
+    if (!function.isIntrinsic())
+      setAttributes(function, target);
+  for (StringRef name : {runSymbol, shapesSymbol}) {
+    llvm::Function *function = result->getFunction(name);
+    if (!function || function->isDeclaration()) {
+      emitError(module.getLoc()) << "the module does not define '" << name << "'";
+      return nullptr;
+    }
+    hide(*function);
+    markAsHost(*function);
+  }
+  runPasses(*result, target, inliningPasses);
+
+  for (llvm::Function &function : *result)
+    if (!function.isDeclaration())
+      function.setName((function.getName() + suffix).str());
+  variant.run = (runSymbol + suffix).str();
+  variant.shapes = (shapesSymbol + suffix).str();
+  return result;
+}
+
+/// Host code without loops runs once in a run, and is too long to deserve careful code generation.
+static bool isLongAndRunsOnce(const llvm::Function &function) {
+  if (!function.hasFnAttribute(hostAttribute) || function.getInstructionCount() < 1000)
+    return false;
+  SmallVector<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>> backEdges;
+  llvm::FindFunctionBackedges(function, backEdges);
+  return backEdges.empty();
+}
+
+void tensorc::optimize(llvm::Module &module, const Target &target) {
+  runPasses(module, target, optimizingPasses);
+  for (llvm::Function &function : module) {
+    if (isLongAndRunsOnce(function)) {
+      function.addFnAttr(llvm::Attribute::NoInline);
+      function.addFnAttr(llvm::Attribute::OptimizeNone);
+    }
+  }
+}
+
+std::string tensorc::generateCode(llvm::Module &module, const Target &target,
+                                  llvm::CodeGenFileType type) {
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target);
+  SmallString<0> code;
+  llvm::raw_svector_ostream os(code);
+  llvm::legacy::PassManager passes;
+  passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
+  [[maybe_unused]] bool unsupported = machine->addPassesToEmitFile(passes, os, nullptr, type);
+  assert(!unsupported && "both back ends write objects and assembly");
+  passes.run(module);
+  return std::string(code);
+}
+
+/// The part that each function goes to: the largest first, each to the part with the least so far.
+static llvm::StringMap<size_t> assignParts(llvm::Module &module, size_t partCount) {
+  SmallVector<std::pair<unsigned, StringRef>> functions;
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      functions.emplace_back(function.getInstructionCount(), function.getName());
+  llvm::sort(functions, std::greater<>());
+  SmallVector<size_t> loads(partCount);
+  llvm::StringMap<size_t> parts;
+  for (auto [instructions, name] : functions) {
+    size_t *lightest = llvm::min_element(loads);
+    *lightest += instructions;
+    parts[name] = lightest - loads.begin();
+  }
+  return parts;
+}
+
+std::vector<std::string> tensorc::compileInParts(llvm::Module &module, const Target &target,
+                                                 MLIRContext &threads) {
+  auto compile = [&](llvm::Module &part) {
+    optimize(part, target);
+    return generateCode(part, target, llvm::CodeGenFileType::ObjectFile);
+  };
+  // A part this large takes long enough to hide the cost of setting it up.
+  constexpr size_t instructionsPerPart = 5000;
+  size_t partCount = std::min<size_t>(module.getInstructionCount() / instructionsPerPart, 16);
+  if (partCount <= 1)
+    return {compile(module)};
+
+  // An LLVM context belongs to one thread, so each part reads its functions from bitcode.
+  llvm::StringMap<size_t> parts = assignParts(module, partCount);
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      hide(function);
+  std::string bitcode;
+  llvm::raw_string_ostream os(bitcode);
+  llvm::WriteBitcodeToFile(module, os);
+
+  std::vector<std::string> objects(partCount);
+  parallelFor(&threads, 0, partCount, [&](size_t index) {
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(true);
+    auto part = llvm::cantFail(llvm::getLazyBitcodeModule({bitcode, "model"}, context));
+    for (llvm::Function &function : *part)
+      if (!function.isDeclaration() && parts.lookup(function.getName()) != index)
+        function.deleteBody();
+    llvm::cantFail(part->materializeAll());
+    objects[index] = compile(*part);
+  });
+  return objects;
+}

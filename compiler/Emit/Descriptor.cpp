@@ -1,0 +1,148 @@
+// Writes the structs of abi.h and tensorc.h as LLVM constants, field by field.
+
+#include "compiler/Emit/Interface.h"
+#include "compiler/Emit/Targets.h"
+#include "compiler/Emit/Weights.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+
+using namespace tensorc;
+using llvm::Constant;
+
+namespace {
+class DescriptorBuilder {
+public:
+  DescriptorBuilder(llvm::Module &module, const Interface &interface)
+      : module(module), b(module.getContext()), interface(interface) {}
+
+  void build(EmitKind kind) {
+    Constant *weights = declareData(interface.getWeightsSymbol());
+    auto *base =
+        new llvm::GlobalVariable(module, b.getPtrTy(), /*isConstant=*/true,
+                                 llvm::GlobalValue::ExternalLinkage, weights, weightsBaseSymbol);
+    base->setVisibility(llvm::GlobalValue::HiddenVisibility);
+
+    Constant *arguments = bindings(interface.arguments, /*hasSymbols=*/true);
+    Constant *results = bindings(interface.results, /*hasSymbols=*/false);
+    Constant *variants = pointerToArray(llvm::map_to_vector(
+        interface.variants, [&](const Variant &entry) { return variant(entry); }));
+    Constant *program =
+        pointerTo(record({model(), b.getInt64(interface.arguments.size()), arguments,
+                          b.getInt64(interface.results.size()), results, b.getInt64(symbols.size()),
+                          b.getInt64(interface.variants.size()), variants, weights}));
+    defineEntry(interface.getEntrySymbol(), program);
+    if (kind == EmitKind::Shared)
+      defineEntry(TENSORC_ENTRY_NAME, program);
+  }
+
+private:
+  Constant *record(ArrayRef<Constant *> fields) {
+    return llvm::ConstantStruct::getAnon(module.getContext(), fields);
+  }
+
+  Constant *pointerTo(Constant *value) {
+    return new llvm::GlobalVariable(module, value->getType(), /*isConstant=*/true,
+                                    llvm::GlobalValue::PrivateLinkage, value, "descriptor");
+  }
+
+  Constant *pointerToArray(ArrayRef<Constant *> elements) {
+    if (elements.empty())
+      return llvm::ConstantPointerNull::get(b.getPtrTy());
+    return pointerTo(llvm::ConstantArray::get(
+        llvm::ArrayType::get(elements.front()->getType(), elements.size()), elements));
+  }
+
+  Constant *string(StringRef text) {
+    Constant *&pointer = strings[text];
+    if (!pointer)
+      pointer = pointerTo(llvm::ConstantDataArray::getString(module.getContext(), text));
+    return pointer;
+  }
+
+  Constant *declareData(StringRef name) { return module.getOrInsertGlobal(name, b.getInt8Ty()); }
+
+  Constant *declareFunction(StringRef name) {
+    auto *type =
+        llvm::FunctionType::get(b.getInt32Ty(), {b.getPtrTy(), b.getPtrTy(), b.getPtrTy()}, false);
+    return llvm::Function::Create(type, llvm::GlobalValue::ExternalLinkage, name, module);
+  }
+
+  Constant *axis(const Axis &axis) {
+    bool isStatic = ShapedType::isStatic(axis.size);
+    return record({b.getInt64(isStatic ? axis.size : -1),
+                   b.getInt64(isStatic ? axis.size : std::max<int64_t>(axis.min, 0)),
+                   b.getInt64(isStatic ? axis.size : axis.max), string(axis.name)});
+  }
+
+  Constant *port(const Port &port) {
+    Constant *&pointer = ports[&port];
+    if (!pointer)
+      pointer = pointerTo(record(
+          {b.getInt64(sizeof(tensorc_port)), string(port.name),
+           b.getInt32(getAbiType(port.elementType).value_or(0)), b.getInt32(port.axes.size()),
+           pointerToArray(
+               llvm::map_to_vector(port.axes, [&](const Axis &entry) { return axis(entry); }))}));
+    return pointer;
+  }
+
+  Constant *symbol(const Axis &axis) {
+    if (axis.name.empty())
+      return b.getInt32(~0U);
+    return b.getInt32(symbols.try_emplace(axis.name, symbols.size()).first->second);
+  }
+
+  Constant *bindings(ArrayRef<Binding> list, bool hasSymbols) {
+    return pointerToArray(llvm::map_to_vector(list, [&](const Binding &binding) {
+      ArrayRef<Axis> axes = hasSymbols ? ArrayRef(binding.port.axes) : ArrayRef<Axis>();
+      return record({port(binding.port), b.getInt32(binding.role), b.getInt32(binding.index),
+                     pointerToArray(llvm::map_to_vector(
+                         axes, [&](const Axis &entry) { return symbol(entry); }))});
+    }));
+  }
+
+  Constant *variant(const Variant &variant) {
+    FeatureWords features = getRequiredFeatures(variant.target);
+    return record({string(variant.target.cpu), declareFunction(variant.run),
+                   declareFunction(variant.shapes),
+                   llvm::ConstantDataArray::get(module.getContext(), ArrayRef(features))});
+  }
+
+  Constant *model() {
+    SmallVector<Constant *> fields = {b.getInt64(sizeof(tensorc_model)),
+                                      b.getInt64(TENSORC_ABI_VERSION),
+                                      declareData("tensorc_rt_functions"), string(interface.name)};
+    for (const auto &list : {interface.getInputs(), interface.getOutputs(), interface.getStates()})
+      fields.append(
+          {b.getInt64(list.size()), pointerToArray(llvm::map_to_vector(
+                                        list, [&](const Port *entry) { return port(*entry); }))});
+    fields.append({string(getVersion()), string(interface.variants.front().target.triple),
+                   string(interface.getCpus()), string(interface.flags),
+                   b.getInt64(interface.weightBytes)});
+    return record(fields);
+  }
+
+  void defineEntry(StringRef name, Constant *program) {
+    auto *entry = llvm::Function::Create(llvm::FunctionType::get(b.getPtrTy(), false),
+                                         llvm::GlobalValue::ExternalLinkage, name, module);
+    entry->setDoesNotThrow();
+    b.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
+    b.CreateRet(program);
+  }
+
+  llvm::Module &module;
+  llvm::IRBuilder<> b;
+  const Interface &interface;
+  llvm::StringMap<Constant *> strings;
+  llvm::StringMap<unsigned> symbols;
+  DenseMap<const Port *, Constant *> ports;
+};
+} // namespace
+
+std::unique_ptr<llvm::Module> tensorc::buildDescriptor(llvm::LLVMContext &context,
+                                                       const Interface &interface, EmitKind kind) {
+  auto module = std::make_unique<llvm::Module>(interface.name, context);
+  DescriptorBuilder(*module, interface).build(kind);
+  module->setModuleInlineAsm(
+      printWeightsSection(interface.variants.front().target, interface.getWeightsSymbol()));
+  return module;
+}

@@ -1,0 +1,139 @@
+#include "compiler/Emit/Interface.h"
+
+#include "tensorc/abi.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace tensorc;
+
+static std::optional<int32_t> getAbiType(IntegerType type) {
+  bool isUnsigned = type.isUnsigned();
+  switch (type.getWidth()) {
+  case 1:
+    return TENSORC_BOOL;
+  case 2:
+    return isUnsigned ? TENSORC_U2 : TENSORC_I2;
+  case 4:
+    return isUnsigned ? TENSORC_U4 : TENSORC_I4;
+  case 8:
+    return isUnsigned ? TENSORC_U8 : TENSORC_I8;
+  case 16:
+    return isUnsigned ? TENSORC_U16 : TENSORC_I16;
+  case 32:
+    return isUnsigned ? TENSORC_U32 : TENSORC_I32;
+  case 64:
+    return isUnsigned ? TENSORC_U64 : TENSORC_I64;
+  default:
+    return std::nullopt;
+  }
+}
+
+std::optional<int32_t> tensorc::getAbiType(Type elementType) {
+  return TypeSwitch<Type, std::optional<int32_t>>(elementType)
+      .Case([](IntegerType type) { return ::getAbiType(type); })
+      .Case([](IndexType) { return TENSORC_I64; })
+      .Case([](Float16Type) { return TENSORC_F16; })
+      .Case([](BFloat16Type) { return TENSORC_BF16; })
+      .Case([](Float32Type) { return TENSORC_F32; })
+      .Case([](Float64Type) { return TENSORC_F64; })
+      .Case([](Float8E4M3FNType) { return TENSORC_F8E4M3FN; })
+      .Case([](Float8E4M3FNUZType) { return TENSORC_F8E4M3FNUZ; })
+      .Case([](Float8E5M2Type) { return TENSORC_F8E5M2; })
+      .Case([](Float8E5M2FNUZType) { return TENSORC_F8E5M2FNUZ; })
+      .Case([](Float8E8M0FNUType) { return TENSORC_F8E8M0; })
+      .Case([](Float4E2M1FNType) { return TENSORC_F4E2M1; })
+      .Default([](Type) { return std::nullopt; });
+}
+
+static std::string makeIdentifier(StringRef name) {
+  std::string identifier = llvm::isDigit(name.front()) ? "_" : "";
+  for (char c : name)
+    identifier += llvm::isAlnum(c) ? c : '_';
+  return identifier;
+}
+
+static LogicalResult checkPort(Location loc, const Port &port) {
+  if (!getAbiType(port.elementType))
+    return emitError(loc) << "'" << port.name << "' has the element type " << port.elementType
+                          << ", which an input or output cannot have";
+  if (port.axes.size() > TENSORC_MAX_RANK)
+    return emitError(loc) << "'" << port.name << "' has " << port.axes.size()
+                          << " axes, but an input or output may have at most " << TENSORC_MAX_RANK;
+  return success();
+}
+
+static LogicalResult bindState(Location loc, const State &state, int32_t index,
+                               Interface &interface) {
+  const Port &before = interface.arguments[state.input].port;
+  const Port &after = interface.results[state.output].port;
+  if (before.elementType != after.elementType || before.axes.size() != after.axes.size())
+    return emitError(loc) << "state '" << state.name << "' changes its element type or its rank";
+  SmallVector<std::pair<Binding *, int32_t>> roles = {
+      {&interface.arguments[state.input], TENSORC_ROLE_STATE},
+      {&interface.results[state.output], TENSORC_ROLE_STATE}};
+  if (state.freshInput)
+    roles.push_back({&interface.arguments[*state.freshInput], TENSORC_ROLE_FRESH});
+  for (auto [binding, role] : roles) {
+    if (binding->role != TENSORC_ROLE_PORT)
+      return emitError(loc) << "'" << binding->port.name << "' belongs to two states";
+    binding->port.name = state.name;
+    binding->role = role;
+    binding->index = index;
+  }
+  return success();
+}
+
+FailureOr<Interface> Interface::get(ModuleOp module, const EmitOptions &options) {
+  Location loc = module.getLoc();
+  if (options.name.empty() || StringRef(options.name).contains('/'))
+    return emitError(loc) << "the name '" << options.name << "' is empty or holds a slash";
+  Interface interface = {options.name, options.flags, makeIdentifier(options.name)};
+  if (llvm::is_contained({"tensorc_model", TENSORC_ENTRY_NAME}, interface.getEntrySymbol()))
+    return emitError(loc) << "the name '" << options.name << "' is reserved; pick one with --name";
+
+  FailureOr<Signature> signature = Signature::read(module);
+  if (failed(signature))
+    return failure();
+  for (const Port &port : llvm::concat<Port>(signature->inputs, signature->outputs))
+    if (failed(checkPort(loc, port)))
+      return failure();
+  for (const Port &port : signature->inputs)
+    interface.arguments.push_back({port, TENSORC_ROLE_PORT, 0});
+  for (const Port &port : signature->outputs)
+    interface.results.push_back({port, TENSORC_ROLE_PORT, 0});
+  for (auto [index, state] : llvm::enumerate(signature->states))
+    if (failed(bindState(loc, state, static_cast<int32_t>(index), interface)))
+      return failure();
+  for (std::vector<Binding> *bindings : {&interface.arguments, &interface.results}) {
+    int32_t next = 0;
+    for (Binding &binding : *bindings)
+      if (binding.role == TENSORC_ROLE_PORT)
+        binding.index = next++;
+  }
+  return interface;
+}
+
+static SmallVector<const Port *> selectPorts(ArrayRef<Binding> bindings, int32_t role) {
+  auto hasRole = [&](const Binding &binding) { return binding.role == role; };
+  SmallVector<const Port *> ports(llvm::count_if(bindings, hasRole));
+  for (const Binding &binding : llvm::make_filter_range(bindings, hasRole))
+    ports[binding.index] = &binding.port;
+  return ports;
+}
+
+SmallVector<const Port *> Interface::getInputs() const {
+  return selectPorts(arguments, TENSORC_ROLE_PORT);
+}
+
+SmallVector<const Port *> Interface::getOutputs() const {
+  return selectPorts(results, TENSORC_ROLE_PORT);
+}
+
+SmallVector<const Port *> Interface::getStates() const {
+  return selectPorts(arguments, TENSORC_ROLE_STATE);
+}
+
+std::string Interface::getCpus() const {
+  return llvm::join(
+      llvm::map_to_vector(variants, [](const Variant &variant) { return variant.target.cpu; }),
+      ",");
+}

@@ -1,0 +1,29 @@
+// What the back end needs to know about a target, beyond its description.
+#pragma once
+
+#include "compiler/Support/Target.h"
+#include "tensorc/abi.h"
+
+#include <array>
+#include <memory>
+
+namespace llvm {
+class TargetMachine;
+} // namespace llvm
+
+namespace tensorc {
+
+/// The bits that a CPU must report in order to run code for `target`.
+using FeatureWords = std::array<uint32_t, TENSORC_FEATURE_WORDS>;
+FeatureWords getRequiredFeatures(const Target &target);
+
+/// The oldest CPU of the target's architecture.
+Target getBaseline(const Target &target);
+
+/// Whether this build has a runtime for the triple.
+bool isSupportedTriple(StringRef triple);
+
+/// A code generator for a supported triple. A function's attributes override its CPU and features.
+std::unique_ptr<llvm::TargetMachine> createTargetMachine(const Target &target);
+
+} // namespace tensorc
