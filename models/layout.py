@@ -1,6 +1,6 @@
 """Reads and writes the data sets of ONNX's test layout, which `tensorc check` takes.
 
-CASE/model.onnx
+CASE/model.onnx, or CASE/model.xml
 CASE/test_data_set_K/{input,output}_N.pb
 """
 
@@ -19,6 +19,11 @@ class DataSet:
 
     inputs: Tensors
     outputs: Tensors
+
+
+def find_model(case: Path) -> Path:
+    xml = case / "model.xml"
+    return xml if xml.exists() else case / "model.onnx"
 
 
 def write_data_sets(case: Path, data_sets: Iterable[DataSet]) -> None:

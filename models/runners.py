@@ -71,8 +71,9 @@ LOADERS: dict[str, Callable[[Path, int], Runner]] = {
 
 
 def save_as_ir(model: Path, xml: Path, *, compress_to_fp16: bool = False) -> Path:
-    """Converts an ONNX file to OpenVINO IR."""
+    """Converts an ONNX file, or saves an IR file anew."""
     import openvino
 
-    openvino.save_model(openvino.convert_model(model), xml, compress_to_fp16=compress_to_fp16)
+    read = openvino.Core().read_model if model.suffix == ".xml" else openvino.convert_model
+    openvino.save_model(read(model), xml, compress_to_fp16=compress_to_fp16)
     return xml

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 from torch._higher_order_ops.scan import scan
+from torch.jit._script import script
 
 from models.exporters.export import BATCH, BATCH_SEQ, Model
 from models.exporters.seeded import randomise
@@ -31,7 +32,7 @@ class RowLoopStacked(RowLoop):
 
 def _row_model(module: nn.Module) -> Model:
     cases = [(torch.randn(rows, 16),) for rows in (5, 1, 33)]
-    return Model(torch.jit.script(randomise(module)), {"x": {0: "rows"}}, {"y": {0: "rows"}}, cases)
+    return Model(script(randomise(module)), {"x": {0: "rows"}}, {"y": {0: "rows"}}, cases)
 
 
 def loop_rows() -> Model:
@@ -77,7 +78,7 @@ def _recurrent_model(module: nn.Module) -> Model:
 
 
 def loop_recurrence() -> Model:
-    return _recurrent_model(torch.jit.script(randomise(Recurrence())))
+    return _recurrent_model(script(randomise(Recurrence())))
 
 
 def scan_recurrence() -> Model:
@@ -99,5 +100,5 @@ class Branches(nn.Module):
 
 def branches() -> Model:
     cases = [(torch.randn(batch, 8) + shift,) for batch, shift in [(3, 1), (1, -1), (5, -1)]]
-    module = torch.jit.script(randomise(Branches()))
+    module = script(randomise(Branches()))
     return Model(module, {"x": BATCH}, {"y": BATCH, "sums": BATCH}, cases)

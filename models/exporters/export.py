@@ -1,4 +1,4 @@
-"""Writes a PyTorch module as an ONNX test case, with PyTorch's results as the expected ones."""
+"""Writes a PyTorch module as a test case, with PyTorch's results as the expected ones."""
 
 import importlib
 import inspect
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
+import openvino
 import torch
 from torch import Tensor, nn
 
@@ -29,23 +30,41 @@ class Model:
     outputs: dict[str, Axes]
     cases: Sequence[tuple[Tensor, ...]]
     """Inputs to run. The first is traced, so its dynamic sizes must exceed 1."""
+    torchscript_cases: Sequence[tuple[Tensor, ...]] = ()
+    """More inputs, on which only the TorchScript exporter's graph does what PyTorch does."""
     external_data: bool = False
     write_extras: Callable[[Path], None] | None = None
     """Adds the files that a scenario of the zoo reads."""
 
 
-@torch.no_grad()
-def export(recipe: str, case: Path, *, dynamo: bool, opset: int | None) -> None:
-    """Exports the model that `recipe`, a `module.function` of this package, returns."""
+def build(recipe: str) -> Model:
+    """Calls `recipe`, a `module.function` of this package."""
     module_name, function = recipe.split(".")
-    build = getattr(importlib.import_module(f"{__package__}.{module_name}"), function)
+    module = importlib.import_module(f"{__package__}.{module_name}")
     torch.set_num_threads(1)
     torch.manual_seed(SEED)
-    model: Model = build()
-    write_data_sets(case, _run_cases(model))
+    return getattr(module, function)()
+
+
+@torch.no_grad()
+def write_onnx_case(model: Model, case: Path, *, dynamo: bool, opset: int | None) -> None:
+    write_data_sets(case, _run_cases(model, dynamo=dynamo))
     if model.write_extras:
         model.write_extras(case)
     write_onnx(model, case / "model.onnx", dynamo=dynamo, opset=opset)
+
+
+@torch.no_grad()
+def write_openvino_case(model: Model, case: Path) -> None:
+    """Converts straight to OpenVINO IR, which spells many ops otherwise than by way of ONNX."""
+    write_data_sets(case, _run_cases(model, dynamo=True))
+    shapes = _dynamic_shapes(model, lambda axes: dict.fromkeys(axes, torch.export.Dim.AUTO))
+    program = torch.export.export(model.module, model.cases[0], dynamic_shapes=shapes)
+    converted = openvino.convert_model(program)
+    for ports, names in ((converted.inputs, model.inputs), (converted.outputs, model.outputs)):
+        for port, name in zip(ports, names, strict=True):
+            port.get_tensor().set_names({name})
+    openvino.save_model(converted, case / "model.xml", compress_to_fp16=False)
 
 
 def write_onnx(model: Model, path: Path, *, dynamo: bool, opset: int | None = None) -> None:
@@ -58,7 +77,7 @@ def write_onnx(model: Model, path: Path, *, dynamo: bool, opset: int | None = No
         opset_version=opset,
         dynamo=dynamo,
         dynamic_axes=None if dynamo else model.inputs | model.outputs,
-        dynamic_shapes=_dynamic_shapes(model) if dynamo else None,
+        dynamic_shapes=_dynamic_shapes(model, dict) if dynamo else None,
         external_data=False,
         verbose=False,
     )
@@ -67,14 +86,14 @@ def write_onnx(model: Model, path: Path, *, dynamo: bool, opset: int | None = No
     onnx.save(proto, path, save_as_external_data=model.external_data, location=f"{path.name}.data")
 
 
-def _dynamic_shapes(model: Model) -> tuple[object, ...]:
+def _dynamic_shapes(model: Model, spell: Callable[[Axes], object]) -> tuple[object, ...]:
     """Mirrors the parameters of `forward`, where `*inputs` counts as one."""
-    shapes = tuple(axes or None for axes in model.inputs.values())
+    shapes = tuple(spell(axes) or None for axes in model.inputs.values())
     return (shapes,) if inspect.getfullargspec(model.module.forward).varargs else shapes
 
 
-def _run_cases(model: Model) -> Iterator[DataSet]:
-    for inputs in model.cases:
+def _run_cases(model: Model, *, dynamo: bool) -> Iterator[DataSet]:
+    for inputs in [*model.cases, *([] if dynamo else model.torchscript_cases)]:
         result = model.module(*inputs)
         outputs = result if isinstance(result, tuple) else (result,)
         yield DataSet(

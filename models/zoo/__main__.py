@@ -6,7 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from models.zoo.manifest import ENTRIES, GROUPS, Entry, cache_folder
+from models.zoo.cache import cache_folder
+from models.zoo.manifest import ENTRIES, GROUPS, Entry
+from models.zoo.verify import verify, verify_through_openvino
 
 
 def _parse_arguments() -> tuple[argparse.Namespace, list[Entry]]:
@@ -16,6 +18,9 @@ def _parse_arguments() -> tuple[argparse.Namespace, list[Entry]]:
     )
     parser.add_argument("--list", action="store_true", help="print the groups and their models")
     parser.add_argument("--fetch", action="store_true", help="fill the cache, and check nothing")
+    parser.add_argument(
+        "--openvino", action="store_true", help="compile OpenVINO's conversion of each model"
+    )
     arguments = parser.parse_args()
     entries: list[Entry] = []
     for name in arguments.names or GROUPS:
@@ -29,9 +34,9 @@ def _process(entry: Entry, arguments: argparse.Namespace) -> str:
     case = entry.fetch()
     if arguments.fetch:
         return str(case)
-    from models.zoo.verify import verify
-
     with tempfile.TemporaryDirectory() as scratch:
+        if arguments.openvino:
+            return verify_through_openvino(entry, case, Path(scratch))
         verify(entry, case, Path(scratch))
     return "ok"
 

@@ -1,42 +1,27 @@
 """The list of the zoo's models."""
 
-import os
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from models.runners import Runner
 from models.zoo import published
+from models.zoo.cache import cached
 from models.zoo.decoding import check_greedy_decoding
 from models.zoo.judges import Close, Judge, SameDirection, SameSpectrum
-from models.zoo.sources import Exported, Published
+from models.zoo.sources import Converted, Exported, Published
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
-    source: Exported | Published
+    source: Exported | Converted | Published
     judge: Judge = field(default_factory=Close)
     scenario: Callable[[Runner, Path], None] | None = None
     """A check that spans several runs."""
 
     def fetch(self) -> Path:
-        """Returns the model's folder in the cache, which is there whole or not at all."""
-        case = cache_folder() / self.name
-        if not case.exists():
-            partial = case.with_name(f".{self.name}.partial")
-            shutil.rmtree(partial, ignore_errors=True)
-            partial.mkdir(parents=True)
-            self.source.write(partial)
-            partial.rename(case)
-        return case
-
-
-def cache_folder() -> Path:
-    if folder := os.environ.get("TENSORC_ZOO"):
-        return Path(folder)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tensorc" / "zoo"
+        return cached(self.name, self.source.write)
 
 
 _MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -52,9 +37,10 @@ _FULL_SIZE = [
     Entry("distilbert", Exported("pretrained.distilbert")),
     Entry("distilgpt2", Exported("pretrained.distilgpt2"), scenario=check_greedy_decoding),
     Entry("t5_small", Exported("pretrained.t5_small")),
-    Entry("whisper_tiny", Exported("pretrained.whisper_tiny")),
+    Entry("whisper_tiny", Exported("pretrained.whisper_tiny", dynamo=True)),
     Entry("vit_base", Exported("pretrained.vit_base")),
-    Entry("detr", Exported("pretrained.detr")),
+    # ONNX Runtime's logits, which reach 20, are themselves 1.1e-3 from PyTorch's.
+    Entry("detr", Exported("pretrained.detr"), Close(atol=2e-3)),
     Entry(
         "piper",
         Published(
@@ -127,6 +113,9 @@ GROUPS: dict[str, list[Entry]] = {
     ],
     "dynamo": _shrunk(_BOTH_EXPORTERS + _DYNAMO_ONLY, "dynamo", dynamo=True, opset=None),
     "dynamo23": _shrunk(_BOTH_EXPORTERS + _DYNAMO_ONLY, "dynamo23", dynamo=True, opset=23),
+    "ir": [
+        Entry(f"{recipe.partition('.')[2]}_ir", Converted(recipe)) for recipe in _BOTH_EXPORTERS
+    ],
 }
 
 ENTRIES = {entry.name: entry for group in GROUPS.values() for entry in group}

@@ -23,9 +23,21 @@ class Exported:
 
     def write(self, case: Path) -> None:
         # PyTorch takes seconds to import, and a cached model has no need of it.
-        from models.exporters.export import export
+        from models.exporters.export import build, write_onnx_case
 
-        export(self.recipe, case, dynamo=self.dynamo, opset=self.opset)
+        write_onnx_case(build(self.recipe), case, dynamo=self.dynamo, opset=self.opset)
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A PyTorch model that OpenVINO converts to its IR. PyTorch gives the expected outputs."""
+
+    recipe: str
+
+    def write(self, case: Path) -> None:
+        from models.exporters.export import build, write_openvino_case
+
+        write_openvino_case(build(self.recipe), case)
 
 
 @dataclass(frozen=True)

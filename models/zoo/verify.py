@@ -3,10 +3,11 @@
 import re
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import tensorc
-from models.layout import DataSet, read_data_sets
-from models.runners import Runner, load_tensorc
+from models.layout import DataSet, find_model, read_data_sets
+from models.runners import Runner, Tensors, load_tensorc, openvino_request, save_as_ir
 from models.zoo.judges import Close, Judge, MismatchError
 from models.zoo.manifest import Entry
 
@@ -18,7 +19,7 @@ _C_LIBRARY = re.compile(r"(libc|libm|libpthread|ld-linux[-\w]*)\.so\.\d+")
 def verify(entry: Entry, case: Path, scratch: Path) -> None:
     """Compiles the model once, and runs it at every shape from Python and through the C API."""
     library = scratch / f"lib{entry.name}.so"
-    tensorc.compile(case / "model.onnx", library)
+    tensorc.compile(find_model(case), library)
     _check_dependencies(library)
     run = load_tensorc(library)
     check_data_sets(run, read_data_sets(case), entry.judge)
@@ -26,6 +27,31 @@ def verify(entry: Entry, case: Path, scratch: Path) -> None:
         entry.scenario(run, case)
     if isinstance(entry.judge, Close):
         _run_check_command(case, entry.judge)
+
+
+def verify_through_openvino(entry: Entry, case: Path, scratch: Path) -> str:
+    """Compiles OpenVINO's conversion of the model, with f32 and with f16 weights, and compares it
+    with what OpenVINO makes of the same file. Returns the outcome.
+    """
+    for name, compress in (("f32", False), ("f16", True)):
+        try:
+            xml = save_as_ir(find_model(case), scratch / f"{name}.xml", compress_to_fp16=compress)
+            request = openvino_request(xml)
+            data_sets = [run_openvino(request, data.inputs) for data in read_data_sets(case)]
+        except Exception as error:  # OpenVINO's exceptions have no common base.
+            return f"skipped, as OpenVINO fails: {str(error).strip().splitlines()[-1]}"
+        library = tensorc.compile(xml, scratch / f"lib{name}.so")
+        check_data_sets(load_tensorc(Path(library)), data_sets, entry.judge)
+    return "ok"
+
+
+def run_openvino(request: Any, inputs: Tensors) -> DataSet:
+    """Leaves out the inputs that nothing reads, since OpenVINO's conversion drops them."""
+    used = {
+        name: inputs[name] for port in request.model_inputs for name in inputs.keys() & port.names
+    }
+    outputs = request.infer(used).to_tuple()
+    return DataSet(used, {str(index): array for index, array in enumerate(outputs)})
 
 
 def check_data_sets(run: Runner, data_sets: list[DataSet], judge: Judge) -> None:
