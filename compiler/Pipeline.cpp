@@ -3,7 +3,10 @@
 #include "compiler/Bufferize/Passes.h"
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Expand/Passes.h"
+#include "compiler/Fuse/Passes.h"
 #include "compiler/Llvm/Passes.h"
+#include "compiler/Tile/Passes.h"
+#include "compiler/Vectorize/Passes.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/Pass/PassManager.h"
@@ -17,9 +20,9 @@ ArrayRef<Stage> tensorc::getStages() {
 
       // raise
 
-      // fuse
+      {"fuse", "Fold constants, choose layouts and group ops into kernels", addFuseStage},
 
-      // tile
+      {"tile", "Pack weights and cut kernels into parallel tiles", addTileStage},
 
       {"bufferize", "Plan the memory of the model's function", addBufferizeStage},
 
@@ -37,7 +40,10 @@ void tensorc::registerDialects(DialectRegistry &registry) {
 
 void tensorc::registerPasses() {
   registerExpandPasses();
+  registerFusePasses();
+  registerTilePasses();
   registerBufferizePasses();
+  registerVectorizePasses();
   registerLlvmPasses();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(("tensorc-stage-" + stage.name).str(), stage.summary,

@@ -1,1 +1,1 @@
-tensorc_stage(Llvm TensorcBufferize)
+tensorc_stage(Llvm TensorcVectorize TensorcBufferize)

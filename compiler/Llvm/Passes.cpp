@@ -1,11 +1,13 @@
 #include "compiler/Llvm/Passes.h"
 
+#include "compiler/Vectorize/Passes.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 
 void tensorc::addLlvmStage(OpPassManager &passes) {
+  addVectorizePasses(passes);
   passes.addPass(createBuildEntryPointsPass());
   passes.addNestedPass<func::FuncOp>(createExpandConversionsPass());
   passes.addPass(createExpandMathPass());

@@ -1,0 +1,51 @@
+// Builders of generics that several passes of the stage need.
+#pragma once
+
+#include "compiler/Support/Structure.h"
+
+namespace tensorc {
+
+/// A tensor.empty of the shape of `tensor`, with its axes in the order of `permutation` if given.
+Value createEmptyLike(OpBuilder &b, Location loc, Value tensor, ArrayRef<int64_t> permutation = {});
+
+/// A generic that writes `scalar` to every element of `init`.
+Value createFill(OpBuilder &b, Location loc, Value scalar, Value init);
+
+/// A generic that copies `tensor`.
+Value createCopy(OpBuilder &b, Location loc, Value tensor);
+
+/// Replaces a named op by the generic with the same maps and body.
+linalg::GenericOp generalize(RewriterBase &rewriter, linalg::LinalgOp op);
+
+/// Makes `operand` of a generic read or write `value` through `map`.
+void setOperand(OpOperand &operand, Value value, AffineMap map);
+
+/// Whether the ranges of all loops would still follow from the operands after `setOperand`.
+bool canSetMap(OpOperand &operand, AffineMap map);
+
+/// Whether an insert_slice updates `tensor`.
+bool isUpdated(Value tensor);
+
+/// Whether an input of `op` is such a tensor, or a slice of one. A kernel that both read and
+/// updated it would force a copy of all of it.
+bool readsUpdatedTensor(linalg::GenericOp op);
+
+/// Erases the ops in `root` that have no effect and whose results are unused.
+void eraseDeadOps(Operation *root);
+
+/// The ops of a type inside `root`, in program order. The list stays valid while they are
+/// rewritten.
+template <typename OpT = Operation *>
+SmallVector<OpT> collect(Operation *root) {
+  SmallVector<OpT> ops;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if constexpr (std::is_same_v<OpT, Operation *>)
+      ops.push_back(op);
+    else if (auto typed = dyn_cast<OpT>(op))
+      ops.push_back(typed);
+    return isa<linalg::LinalgOp, tensor::PadOp>(op) ? WalkResult::skip() : WalkResult::advance();
+  });
+  return ops;
+}
+
+} // namespace tensorc

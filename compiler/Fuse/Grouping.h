@@ -1,0 +1,12 @@
+// Chooses which generics share a kernel.
+#pragma once
+
+#include "compiler/Support/Structure.h"
+
+namespace tensorc {
+
+/// The ops of one kernel, in program order: generics, and the insert_slices that take their
+/// results. It may stand where the last of them does. `taken` holds the ops of other kernels.
+SmallVector<Operation *> growKernel(linalg::GenericOp root, const DenseSet<Operation *> &taken);
+
+} // namespace tensorc

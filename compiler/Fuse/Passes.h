@@ -1,0 +1,20 @@
+// The fuse stage: from the model's ops to calls of kernels.
+#pragma once
+
+#include "compiler/Support/Llvm.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Pass/Pass.h"
+
+namespace tensorc {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "compiler/Fuse/Passes.h.inc"
+
+void addFuseStage(OpPassManager &pm);
+
+} // namespace tensorc

@@ -1,0 +1,29 @@
+#include "compiler/Fuse/Passes.h"
+
+#include "compiler/Expand/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace tensorc;
+
+/// A size read from a result would count as a use of it, and keep its op from fusing.
+static void addCleanup(OpPassManager &pm) {
+  pm.addNestedPass<func::FuncOp>(memref::createResolveRankedShapeTypeResultDimsPass());
+  pm.addNestedPass<func::FuncOp>(createCSEPass());
+}
+
+void tensorc::addFuseStage(OpPassManager &pm) {
+  pm.addNestedPass<func::FuncOp>(createExpandOpsPass());
+  pm.addNestedPass<func::FuncOp>(createGeneralizePass());
+  addCleanup(pm);
+  pm.addNestedPass<func::FuncOp>(createPropagateLayoutsPass());
+  addCleanup(pm);
+  pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
+  pm.addNestedPass<func::FuncOp>(createSinkReshapesPass());
+  addCleanup(pm);
+  pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
+  pm.addNestedPass<func::FuncOp>(createExposeCopiesPass());
+  addCleanup(pm);
+  pm.addPass(createOutlineKernelsPass());
+}

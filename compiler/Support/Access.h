@@ -1,0 +1,43 @@
+// How the loops of a kernel walk memory. Tiling writes this form, and vectorisation reads it.
+#pragma once
+
+#include "compiler/Support/Index.h"
+#include "mlir/IR/AffineMap.h"
+#include "mlir/IR/BuiltinTypes.h"
+
+namespace tensorc {
+
+/// Marks a generic whose first input is the result of the op before it, which nothing else reads.
+/// Its loops are that result's axes, so it can be applied to values that are still in registers.
+inline constexpr StringLiteral epilogueName = "tensorc.epilogue";
+
+/// Marks a batch-reduce matmul whose right operand is followed in memory by the next one needed.
+inline constexpr StringLiteral streamsName = "tensorc.streams";
+
+/// Register tiles have a divisor of this many rows on every target.
+inline constexpr int64_t rowTileMultiple = 12;
+
+/// The element of a flat buffer at each point of some loops: `offset + sum(point * strides)`.
+struct Access {
+  Value buffer;
+  Index offset;
+  Indices strides;
+
+  /// Recovers the access of a view that `emitView` made, and its sizes.
+  static std::pair<Access, Indices> ofView(ImplicitLocOpBuilder &b, Value view);
+  Value emitView(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes) const;
+
+  Type getElementType() const { return cast<MemRefType>(buffer.getType()).getElementType(); }
+  Index getOffsetAt(ArrayRef<Index> point) const;
+  /// The same walk, starting from `point`.
+  Access from(ArrayRef<Index> point) const { return {buffer, getOffsetAt(point), strides}; }
+  /// The walk over just these loops, in this order.
+  Access select(ArrayRef<unsigned> loops) const;
+  /// The walk over the loops of a linear `map` that gives a point of this access.
+  Access through(AffineMap map) const;
+};
+
+/// The value of a linear map at `point`.
+Indices applyMap(AffineMap map, ArrayRef<Index> point);
+
+} // namespace tensorc

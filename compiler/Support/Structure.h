@@ -1,0 +1,58 @@
+// What kind of computation a linalg.generic is. Fusion and tiling decide by this, never by name.
+#pragma once
+
+#include "compiler/Support/Llvm.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace tensorc {
+
+/// Marks the arguments of a kernel that are constants at every call.
+inline constexpr StringLiteral constantArgumentName = "tensorc.constant";
+
+/// Marks the private functions that the fuse stage makes.
+inline constexpr StringLiteral kernelName = "tensorc.kernel";
+
+inline bool isElementwise(linalg::GenericOp op) { return op.getNumReductionLoops() == 0; }
+
+/// Whether the map slides or strides over its operand, as those of convolutions and pools do.
+bool isWindow(AffineMap map);
+bool hasWindow(linalg::GenericOp op);
+
+/// Whether the operand is indexed by every loop of its op that has more than one trip.
+bool coversLoops(OpOperand &operand);
+
+/// The scalar in every element of `tensor`, if a generic fills it with one; else null.
+Value getFillValue(Value tensor);
+
+/// Whether the body is `out += f(a) * g(b)`, with `f` and `g` chains of unary ops such as casts,
+/// and one operand has a parallel loop that the other lacks.
+bool isContraction(linalg::GenericOp op);
+
+/// The value that a contraction's body multiplies for input 0 or 1.
+Value getContractionFactor(linalg::GenericOp op, unsigned input);
+
+/// The loops, of more than one trip, that index this input of a contraction and the result, but
+/// not the other input.
+SmallVector<unsigned> getFreeLoops(linalg::GenericOp op, unsigned input);
+
+/// Generics that run tile by tile, and the parallel loops that all of them share: the kernel's
+/// axes. A tile of one op needs only the same tile of those before it.
+class OpGroup {
+public:
+  explicit OpGroup(linalg::GenericOp root);
+
+  /// Appends an op that reads earlier ones, and drops the axes that it does not share.
+  void add(linalg::GenericOp consumer);
+
+  ArrayRef<linalg::GenericOp> getOps() const { return ops; }
+  bool contains(Operation *op) const;
+  size_t getAxisCount() const { return loops.front().size(); }
+  /// The loop of the op at `position` that runs along each axis.
+  ArrayRef<unsigned> getAxisLoops(size_t position) const { return loops[position]; }
+
+private:
+  SmallVector<linalg::GenericOp> ops;
+  SmallVector<SmallVector<unsigned>> loops;
+};
+
+} // namespace tensorc

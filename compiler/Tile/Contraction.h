@@ -1,0 +1,40 @@
+// Matmuls and convolutions as batch-reduce GEMM.
+#pragma once
+
+#include "compiler/Tile/Task.h"
+
+namespace tensorc {
+
+/// The part that each loop of a contraction plays in `C[m, n] += sum A[m, k] * B[k, n]`. B is the
+/// operand that is read in vectors, a panel of columns at a time.
+struct Contraction {
+  /// Fails for what is better left a generic: dot products, depthwise windows, odd types.
+  static std::optional<Contraction> match(const Kernel &kernel, size_t position);
+
+  /// Emits the op for one tile, with its epilogue if it has one. Returns how many ops that was.
+  size_t emit(Task &task, const Tile &tile) const;
+
+  /// The layout in which a constant B is packed.
+  PackedLayout getLayout(const Kernel &kernel) const;
+
+  size_t position;
+  /// The inputs that are A and B.
+  unsigned lhs, rhs;
+  std::optional<unsigned> m;
+  unsigned n;
+  /// The other parallel loops: those that B stays the same along, and those that it does not.
+  SmallVector<unsigned> outerRows, batch;
+  /// The reductions, in the order of A's axes.
+  SmallVector<unsigned> depth;
+  Type elementType;
+  int64_t panelWidth;
+  /// Whether B is a constant that is packed at compile time.
+  bool isPacked;
+};
+
+/// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)
+/// and (m, n), and `sizes` is (batch, m, n, k). `c` is first filled with `initial`, if given.
+void emitBatchReduce(ImplicitLocOpBuilder &b, const Access &lhs, const Access &rhs, const Access &c,
+                     ArrayRef<Index> sizes, Value initial, bool streams);
+
+} // namespace tensorc

@@ -1,0 +1,77 @@
+// A kernel on tensors, described by sizes and strides over the buffers of its tiled function.
+#pragma once
+
+#include "compiler/Support/Access.h"
+#include "compiler/Support/Structure.h"
+#include "compiler/Support/Target.h"
+#include "compiler/Tile/Parameters.h"
+
+namespace tensorc {
+
+/// Where a tensor's elements are. The access has a stride for each axis.
+struct View {
+  Access access;
+  Indices sizes;
+  /// The argument that is viewed. Its buffer is asked for only when it is read as it is.
+  BlockArgument argument;
+  /// When set, the tensor is this view surrounded by `padValue`, with `low` elements before it.
+  Value padValue;
+  Indices low, high;
+
+  bool isPadded(size_t axis) const { return padValue && (low[axis] != 0 || high[axis] != 0); }
+};
+
+struct KernelOp {
+  mutable linalg::GenericOp generic;
+  /// The trips of each loop. When two axes are merged, the outer one's loop is left with 1.
+  Indices sizes;
+  /// The loop that runs along each axis of the kernel.
+  SmallVector<unsigned> axisLoops;
+
+  AffineMap getMap(unsigned operand) const;
+  Value getOperand(unsigned operand) const { return generic->getOperand(operand); }
+  std::optional<size_t> getAxis(unsigned loop) const;
+};
+
+class Kernel {
+public:
+  /// `b` stands in the empty body of the tiled function.
+  Kernel(func::FuncOp source, Parameters &parameters, ImplicitLocOpBuilder &b);
+
+  /// The view of a tensor that lies outside the kernel; null for a temporary.
+  const View *findView(Value tensor) const;
+  /// The access of an operand that lies outside the kernel, over the loops of its op.
+  std::optional<Access> findAccess(const KernelOp &op, unsigned operand) const;
+  /// The access of a view, with its buffer.
+  Access open(const View &view);
+  /// Whether the view is a static part of a constant, so that it can be packed.
+  bool isConstant(const View &view) const;
+  /// The tiled function's copy of a scalar that a body captures.
+  Value getScalar(Value captured);
+
+  ImplicitLocOpBuilder &b;
+  Parameters &parameters;
+  Target target;
+  SmallVector<KernelOp> ops;
+  /// The sizes of the parallel loops that all ops share.
+  Indices axes;
+
+private:
+  Index getIndex(OpFoldResult value);
+  Indices getIndices(ArrayRef<OpFoldResult> values);
+  std::optional<Index> findSize(Value tensor, int64_t axis);
+  Indices getSizes(Value tensor);
+  View makeView(Value tensor);
+  template <typename SliceOp>
+  View slice(const View &whole, SliceOp op);
+  void addOp(linalg::GenericOp generic, ArrayRef<unsigned> axisLoops);
+  void addResult(Value result);
+  bool canMerge(size_t outer) const;
+  void merge(size_t outer);
+
+  func::FuncOp source;
+  DenseMap<Value, View> views;
+  DenseMap<std::pair<Value, int64_t>, Index> knownSizes;
+};
+
+} // namespace tensorc

@@ -1,0 +1,93 @@
+#include "compiler/Tile/Nest.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+using namespace tensorc;
+
+Nest::Nest(ArrayRef<Index> sizes, ArrayRef<Access> inputs, ArrayRef<Access> outputs, Body body)
+    : sizes(sizes), inputs(inputs), outputs(outputs), body(std::move(body)),
+      originalLoops(llvm::to_vector(llvm::seq<unsigned>(sizes.size()))) {}
+
+Nest Nest::copy(ArrayRef<Index> sizes, const Access &from, const Access &to) {
+  return {sizes, from, to, [](ValueRange elements, LoopIndex) { return Values{elements[0]}; }};
+}
+
+Nest Nest::fill(ArrayRef<Index> sizes, Value value, const Access &to) {
+  return {sizes, {}, to, [value](ValueRange, LoopIndex) { return Values{value}; }};
+}
+
+Nest Nest::from(ArrayRef<Index> start) const {
+  Nest moved = *this;
+  for (Access &access : llvm::concat<Access>(moved.inputs, moved.outputs))
+    access = access.from(start);
+  assert(llvm::equal(originalLoops, llvm::seq<unsigned>(start.size())));
+  moved.body = [body = body, start = Indices(start)](ValueRange elements, LoopIndex index) {
+    return body(elements, [&](unsigned loop) { return start[loop] + index(loop); });
+  };
+  return moved;
+}
+
+Nest &Nest::select(ArrayRef<unsigned> loops) {
+  for (Access &access : llvm::concat<Access>(inputs, outputs))
+    access = access.select(loops);
+  sizes = llvm::map_to_vector<3>(loops, [&](unsigned loop) { return sizes[loop]; });
+  originalLoops = llvm::map_to_vector(loops, [&](unsigned loop) { return originalLoops[loop]; });
+  return *this;
+}
+
+Nest &Nest::simplify() {
+  SmallVector<unsigned> kept;
+  for (unsigned loop : llvm::seq<unsigned>(sizes.size())) {
+    if (sizes[loop] == 1)
+      continue;
+    if (!kept.empty() && !isIndexed &&
+        llvm::all_of(llvm::concat<Access>(inputs, outputs), [&](const Access &access) {
+          return access.strides[kept.back()] == access.strides[loop] * sizes[loop];
+        }))
+      sizes[loop] = sizes[loop] * sizes[kept.pop_back_val()];
+    kept.push_back(loop);
+  }
+  return select(kept);
+}
+
+linalg::GenericOp Nest::emit(ImplicitLocOpBuilder &b) const {
+  auto allLoops = llvm::seq<unsigned>(sizes.size());
+  SmallVector<Access> operands = inputs;
+  operands.append(outputs);
+  auto isWalked = [&](unsigned loop) {
+    return llvm::any_of(operands, [&](const Access &a) { return a.strides[loop] != 0; });
+  };
+  SmallVector<AffineMap> maps;
+  Values views;
+  for (const Access &access : operands) {
+    // A loop takes its range from an operand, so the first one has those that nothing walks.
+    auto loops = llvm::filter_to_vector(allLoops, [&](unsigned loop) {
+      return access.strides[loop] != 0 || (views.empty() && !isWalked(loop));
+    });
+    maps.push_back(AffineMap::getMultiDimMapWithTargets(sizes.size(), loops, b.getContext()));
+    views.push_back(access.select(loops).emitView(b, applyMap(maps.back(), sizes)));
+  }
+  ValueRange outputViews = ValueRange(views).take_back(outputs.size());
+  for (auto [value, view] : llvm::zip(initialValues, outputViews))
+    if (value)
+      linalg::FillOp::create(b, value, view);
+
+  auto iterators = llvm::map_to_vector(allLoops, [&](unsigned loop) {
+    return outputs.front().strides[loop] == 0 ? utils::IteratorType::reduction
+                                              : utils::IteratorType::parallel;
+  });
+  auto getPosition = [&](unsigned original) -> Index {
+    const unsigned *found = llvm::find(originalLoops, original);
+    if (found == originalLoops.end())
+      return 0;
+    return Index(b, linalg::IndexOp::create(b, found - originalLoops.begin()).getResult());
+  };
+  auto buildBody = [&](OpBuilder &nested, Location, ValueRange elements) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(nested.getBlock());
+    Values results = body(elements, getPosition);
+    linalg::YieldOp::create(b, results);
+  };
+  return linalg::GenericOp::create(b, ValueRange(views).take_front(inputs.size()), outputViews,
+                                   maps, iterators, buildBody);
+}

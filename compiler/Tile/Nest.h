@@ -1,0 +1,46 @@
+// A loop nest over views of buffers, on its way to becoming a linalg.generic.
+#pragma once
+
+#include "compiler/Support/Access.h"
+
+#include <functional>
+
+namespace mlir::linalg {
+class GenericOp;
+} // namespace mlir::linalg
+
+namespace tensorc {
+
+/// A loop is a reduction when the outputs do not move with it.
+class Nest {
+public:
+  /// Gives the position along one of the loops that the nest was made with.
+  using LoopIndex = function_ref<Index(unsigned)>;
+  /// Computes the outputs' elements from those of the inputs and outputs.
+  using Body = std::function<Values(ValueRange, LoopIndex)>;
+
+  Nest(ArrayRef<Index> sizes, ArrayRef<Access> inputs, ArrayRef<Access> outputs, Body body);
+  static Nest copy(ArrayRef<Index> sizes, const Access &from, const Access &to);
+  static Nest fill(ArrayRef<Index> sizes, Value value, const Access &to);
+
+  /// The same nest, with its first trip at `start` of this one.
+  Nest from(ArrayRef<Index> start) const;
+  /// Runs only these loops, in this order. The others stay at 0.
+  Nest &select(ArrayRef<unsigned> loops);
+  /// Drops the loops of one trip, and merges neighbours that every operand walks as one.
+  Nest &simplify();
+  linalg::GenericOp emit(ImplicitLocOpBuilder &b) const;
+
+  Indices sizes;
+  SmallVector<Access> inputs, outputs;
+  /// What each output is filled with first; null, or absent, to accumulate onto what is there.
+  Values initialValues;
+  /// Whether the body asks for positions, so that loops cannot be merged.
+  bool isIndexed = false;
+
+private:
+  Body body;
+  SmallVector<unsigned> originalLoops;
+};
+
+} // namespace tensorc

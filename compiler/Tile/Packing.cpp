@@ -1,0 +1,111 @@
+#include "compiler/Tile/Packing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <span>
+
+using namespace tensorc;
+
+/// The coefficients, lowest first, of the product of `x - p` over all points but one.
+static std::vector<double> getPolynomial(std::span<const double> points, size_t skipped) {
+  std::vector<double> coefficients(points.size() + 1);
+  coefficients[0] = 1;
+  for (size_t i = 0; i < points.size(); ++i)
+    if (i != skipped)
+      for (size_t power = points.size() + 1; power-- > 0;)
+        coefficients[power] =
+            (power ? coefficients[power - 1] : 0) - points[i] * coefficients[power];
+  return coefficients;
+}
+
+WinogradTransform::WinogradTransform(int64_t tile) : output(tile) {
+  // Toom-Cook on these points and infinity. Points near 1, and exact in binary, lose the least.
+  std::vector<double> points =
+      tile == 2 ? std::vector<double>{0, 1, -1} : std::vector<double>{0, 0.625, -0.625, 1.5, -1.5};
+  for (size_t i = 0; i < points.size(); ++i) {
+    double p = points[i], scale = 1;
+    for (double other : points)
+      scale *= other == p ? 1 : p - other;
+    input.push_back(getPolynomial(points, i));
+    filter.push_back({1 / scale, p / scale, p * p / scale});
+    for (int64_t power = 0; power < tile; ++power)
+      output[power].push_back(std::pow(p, power));
+  }
+  input.push_back(getPolynomial(points, points.size()));
+  filter.push_back({0, 0, 1});
+  for (int64_t power = 0; power < tile; ++power)
+    output[power].push_back(power == tile - 1);
+}
+
+std::vector<int64_t> PackedLayout::getShape() const {
+  std::vector<int64_t> shape;
+  shape.reserve(batch.size() + depth.size() + 2);
+  for (const Walk &walk : batch)
+    shape.push_back(walk.size);
+  shape.push_back((columns.size + width - 1) / width);
+  for (size_t i = 0; i < depth.size(); ++i)
+    shape.push_back(winogradTile && i < 2 ? winogradTile + 2 : depth[i].size);
+  shape.push_back(width);
+  return shape;
+}
+
+/// The offset of each point of the loops, in order.
+static std::vector<int64_t> getOffsets(std::span<const Walk> loops) {
+  std::vector<int64_t> offsets = {0};
+  for (const Walk &walk : loops) {
+    std::vector<int64_t> inner;
+    inner.reserve(offsets.size() * walk.size);
+    for (int64_t offset : offsets)
+      for (int64_t i = 0; i < walk.size; ++i)
+        inner.push_back(offset + i * walk.stride);
+    offsets = std::move(inner);
+  }
+  return offsets;
+}
+
+template <int64_t Bytes>
+static void packPanel(const char *source, std::span<const int64_t> rows, Walk columns,
+                      int64_t width, char *panel) {
+  for (int64_t row : rows) {
+    for (int64_t column = 0; column < columns.size; ++column)
+      std::memcpy(panel + column * Bytes, source + (row + column * columns.stride) * Bytes, Bytes);
+    std::memset(panel + columns.size * Bytes, 0, (width - columns.size) * Bytes);
+    panel += width * Bytes;
+  }
+}
+
+/// Computes `filter * g * transpose(filter)` for `count` windows, whose taps are `count` apart.
+static void transformWindows(const WinogradTransform::Matrix &filter, const float *taps,
+                             int64_t count, float *transformed) {
+  std::vector<double> half(3 * count);
+  for (const std::vector<double> &left : filter) {
+    for (int64_t i = 0; i < 3 * count; ++i)
+      half[i] = left[0] * taps[i] + left[1] * taps[3 * count + i] + left[2] * taps[6 * count + i];
+    for (const std::vector<double> &right : filter)
+      for (int64_t i = 0; i < count; ++i)
+        *transformed++ = static_cast<float>(right[0] * half[i] + right[1] * half[count + i] +
+                                            right[2] * half[2 * count + i]);
+  }
+}
+
+void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) const {
+  auto *packOne = elementBytes == 8 ? packPanel<8> : packPanel<4>;
+  std::vector<int64_t> rows = getOffsets(depth);
+  std::vector<float> taps(winogradTile ? rows.size() * width : 0);
+  for (int64_t matrix : getOffsets(batch))
+    for (int64_t first = 0; first < columns.size; first += width) {
+      const char *start = source + (offset + matrix + first * columns.stride) * elementBytes;
+      Walk part = {std::min(width, columns.size - first), columns.stride};
+      if (!winogradTile) {
+        packOne(start, rows, part, width, packed);
+        packed += std::ssize(rows) * width * elementBytes;
+        continue;
+      }
+      int64_t count = depth[2].size * width;
+      packOne(start, rows, part, width, reinterpret_cast<char *>(taps.data()));
+      transformWindows(WinogradTransform(winogradTile).filter, taps.data(), count,
+                       reinterpret_cast<float *>(packed));
+      packed += (winogradTile + 2) * (winogradTile + 2) * count * elementBytes;
+    }
+}

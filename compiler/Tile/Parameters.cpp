@@ -1,0 +1,107 @@
+#include "compiler/Tile/Parameters.h"
+
+#include "compiler/Dialect/Ops.h"
+#include "compiler/Support/Constants.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace tensorc;
+
+Value Parameters::get(SmallVector<Parameter> &list, size_t before, const Parameter &parameter,
+                      Type type) {
+  size_t position = llvm::find(list, parameter) - list.begin();
+  if (position == list.size()) {
+    list.push_back(parameter);
+    (void)tiled.insertArgument(before + position, type, {}, parameter.source.getLoc());
+  }
+  return tiled.getArgument(before + position);
+}
+
+Value Parameters::getScalar(BlockArgument argument) {
+  return get(scalars, 0, {argument}, argument.getType());
+}
+
+Value Parameters::getSize(BlockArgument argument, int64_t axis) {
+  return get(scalars, 0, {argument, axis}, IndexType::get(argument.getContext()));
+}
+
+Value Parameters::getInput(BlockArgument argument) {
+  return get(inputs, scalars.size(), {argument}, LaunchOp::getFlatType(argument.getType()));
+}
+
+Value Parameters::getPacked(BlockArgument argument, const PackedLayout &layout) {
+  return get(inputs, scalars.size(), {.source = argument, .layout = layout},
+             LaunchOp::getFlatType(argument.getType()));
+}
+
+Value Parameters::addOutput(Value like, bool updates) {
+  if (updates)
+    keeps.push_back(std::ssize(outputs));
+  outputs.push_back(like);
+  (void)tiled.insertArgument(tiled.getNumArguments(), LaunchOp::getFlatType(like.getType()), {},
+                             like.getLoc());
+  return tiled.getArguments().back();
+}
+
+static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout, PackedWeights &weights) {
+  ElementsAttr constant = getConstantTensor(weight);
+  if (!constant)
+    return emitError(weight.getLoc(), "a kernel's constant argument is not a constant");
+  TypedAttr &packed = weights[{constant.getAsOpaquePointer(), layout}];
+  if (packed)
+    return packed;
+  FailureOr<ConstantData> data = ConstantData::get(constant);
+  if (failed(data))
+    return emitError(weight.getLoc(), "the weights were elided; write them with --stop-after");
+  auto resource = dyn_cast<DenseResourceElementsAttr>(constant);
+  std::string name = (resource ? resource.getRawHandle().getKey().str() : "weights") + "_packed";
+  Type element = constant.getElementType();
+  packed = createConstant(
+      RankedTensorType::get(layout.getShape(), element), name, [&](MutableArrayRef<char> bytes) {
+        layout.pack(data->getBytes().data(), bytes.data(), getElementBytes(element));
+      });
+  return packed;
+}
+
+LogicalResult Parameters::replaceCall(func::CallOp call, PackedWeights &weights) const {
+  ImplicitLocOpBuilder b(call.getLoc(), call);
+  auto supply = [&](Value inside) -> Value {
+    if (auto argument = dyn_cast<BlockArgument>(inside))
+      return call.getOperand(argument.getArgNumber());
+    return b.clone(*inside.getDefiningOp())->getResult(0);
+  };
+  SmallVector<Value> scalarOperands, inputOperands, outputOperands;
+  for (const Parameter &scalar : scalars)
+    scalarOperands.push_back(
+        scalar.axis < 0 ? supply(scalar.source)
+                        : b.createOrFold<tensor::DimOp>(supply(scalar.source), scalar.axis));
+  for (const Parameter &input : inputs) {
+    Value operand = supply(input.source);
+    if (input.layout) {
+      FailureOr<TypedAttr> packed = pack(operand, *input.layout, weights);
+      if (failed(packed))
+        return failure();
+      operand = arith::ConstantOp::create(b, operand.getLoc(), *packed);
+    }
+    inputOperands.push_back(operand);
+  }
+  for (auto [position, like] : llvm::enumerate(outputs)) {
+    auto type = cast<RankedTensorType>(like.getType());
+    SmallVector<Value> sizes;
+    if (llvm::is_contained(keeps, position)) {
+      outputOperands.push_back(supply(like));
+      continue;
+    }
+    if (auto empty = like.getDefiningOp<tensor::EmptyOp>())
+      sizes = llvm::map_to_vector(empty.getDynamicSizes(), supply);
+    else
+      for (int64_t axis : llvm::seq(type.getRank()))
+        if (type.isDynamicDim(axis))
+          sizes.push_back(tensor::DimOp::create(b, supply(like), axis));
+    outputOperands.push_back(tensor::EmptyOp::create(b, type, sizes));
+  }
+  call->replaceAllUsesWith(LaunchOp::create(b, call.getResultTypes(), call.getCallee(),
+                                            scalarOperands, inputOperands, outputOperands, keeps));
+  call.erase();
+  return success();
+}

@@ -1,0 +1,47 @@
+// The parameters of a tiled kernel, and how each call of the kernel on tensors supplies them.
+#pragma once
+
+#include "compiler/Support/Llvm.h"
+#include "compiler/Tile/Packing.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <map>
+
+namespace tensorc {
+
+/// Packed weights, shared by all the kernels that want one constant in one layout.
+using PackedWeights = std::map<std::pair<const void *, PackedLayout>, TypedAttr>;
+
+/// Adds each parameter to the tiled function when it is first asked for. `argument` and `result`
+/// are values of the kernel on tensors.
+class Parameters {
+public:
+  explicit Parameters(func::FuncOp tiled) : tiled(tiled) {}
+
+  Value getScalar(BlockArgument argument);
+  Value getSize(BlockArgument argument, int64_t axis);
+  Value getInput(BlockArgument argument);
+  Value getPacked(BlockArgument argument, const PackedLayout &layout);
+  /// Adds the buffer of the next result, which has the shape of `like`: a tensor.empty or an
+  /// argument. When `updates` is set, it starts as that argument.
+  Value addOutput(Value like, bool updates);
+
+  /// Replaces `call` with a launch of the tiled function.
+  LogicalResult replaceCall(func::CallOp call, PackedWeights &weights) const;
+
+private:
+  struct Parameter {
+    Value source;
+    int64_t axis = -1;
+    std::optional<PackedLayout> layout;
+    bool operator==(const Parameter &) const = default;
+  };
+  Value get(SmallVector<Parameter> &list, size_t before, const Parameter &parameter, Type type);
+
+  func::FuncOp tiled;
+  SmallVector<Parameter> scalars, inputs;
+  SmallVector<Value> outputs;
+  SmallVector<int64_t> keeps;
+};
+
+} // namespace tensorc

@@ -1,0 +1,166 @@
+// A tile is large enough to hide the cost of dispatching it, and small enough that what it reuses
+// stays in cache. Only the cutting of a contraction's columns depends on the number of threads,
+// and it never changes the order of a sum.
+
+#include "compiler/Tile/Schedule.h"
+
+#include "compiler/Dialect/Ops.h"
+#include "compiler/Tile/Contraction.h"
+
+using namespace tensorc;
+
+/// The elements of a tile without a contraction: 32 KB of f32, for about a microsecond of work.
+static constexpr int64_t tileElements = 8192;
+/// A run of elements that fills a few vectors and cache lines.
+static constexpr int64_t runElements = 64;
+/// The elements of A that a contraction's tile keeps in the second-level cache.
+static constexpr int64_t lhsElements = 48 * 1024;
+static constexpr int64_t rowMinimum = 48, rowMaximum = 192;
+/// The scores that a tile of attention keeps in that cache.
+static constexpr int64_t scoreElements = 18 * 1024;
+/// The multiply-adds below which a task is not worth giving to another thread.
+static constexpr int64_t taskWork = 128 * 1024;
+
+Index tensorc::getEvenTile(const Index &size, const Index &limit, int64_t step) {
+  Index tiles = max(ceilDiv(size, limit), 1);
+  if (tiles == 1)
+    return max(size, 1);
+  return roundUp(max(ceilDiv(size, tiles), 1), step);
+}
+
+Index tensorc::getColumnTile(ImplicitLocOpBuilder &b, const Index &columns, int64_t panelWidth,
+                             const Index &rowTasks, const Index &workPerColumn,
+                             int64_t tasksPerThread) {
+  Index panels = max(ceilDiv(columns, panelWidth), 1);
+  Index affordable = max(columns * workPerColumn / taskWork, 1);
+  if (panels == 1 || affordable == 1)
+    return max(columns, 1);
+  Index threads(b, ThreadCountOp::create(b).getResult());
+  Index wanted =
+      selectIfLess(b, threads, 2, 1, ceilDiv(threads * tasksPerThread, max(rowTasks, 1)));
+  // A multiple of the thread count shares out evenly.
+  Index parts = min(selectIfLess(b, wanted, 2, 1, roundUp(wanted, threads)), affordable);
+  return ceilDiv(panels, parts) * panelWidth;
+}
+
+static Index getTileCount(ArrayRef<Index> axes, ArrayRef<Index> tile) {
+  Index count = 1;
+  for (auto [size, part] : llvm::zip(axes, tile))
+    count = count * ceilDiv(size, part);
+  return count;
+}
+
+/// The trips of an op's loops that are not axes.
+static Index getRowTrips(const KernelOp &op) {
+  Index trips = 1;
+  for (auto [loop, size] : llvm::enumerate(op.sizes))
+    if (!op.getAxis(loop))
+      trips = trips * size;
+  return trips;
+}
+
+/// The axis other than the last along which an input is contiguous, as under a transpose.
+static std::optional<size_t> findTransposedAxis(const Kernel &kernel) {
+  for (const KernelOp &op : kernel.ops)
+    for (unsigned operand : llvm::seq(op.generic->getNumOperands()))
+      if (std::optional<Access> access = kernel.findAccess(op, operand))
+        for (auto [axis, loop] : llvm::enumerate(ArrayRef(op.axisLoops).drop_back()))
+          if (access->strides[loop] == 1 && access->strides[op.axisLoops.back()] != 0)
+            return axis;
+  return std::nullopt;
+}
+
+/// Whether the kernel reduces columns: its vectors lie along its last axis.
+static bool reducesColumns(const Kernel &kernel) {
+  return llvm::any_of(kernel.ops, [&](const KernelOp &op) {
+    std::optional<Access> access = kernel.findAccess(op, 0);
+    return !isElementwise(op.generic) && access && access->strides[op.axisLoops.back()] == 1;
+  });
+}
+
+/// Fills a tile from the last axis outwards.
+static Indices getRowTile(const Kernel &kernel) {
+  Indices tile(kernel.axes.size(), 1);
+  if (tile.empty())
+    return tile;
+  bool isWindow = hasWindow(kernel.ops.front().generic);
+  Index elements = isWindow ? 2 : 1;
+  if (!isWindow)
+    for (const KernelOp &op : kernel.ops)
+      elements = max(elements, getRowTrips(op));
+  auto fill = [&](size_t axis, const Index &limit, int64_t step) {
+    tile[axis] = getEvenTile(kernel.axes[axis], limit, step);
+    elements = elements * tile[axis];
+  };
+  auto getRoom = [&] { return max(tileElements / elements, 1); };
+
+  size_t last = tile.size() - 1;
+  std::optional<size_t> transposed = findTransposedAxis(kernel);
+  if (transposed || reducesColumns(kernel))
+    fill(last, isWindow || transposed ? runElements : max(getRoom(), runElements), runElements / 2);
+  else
+    fill(last, getRoom(), elements.estimate(2) == 1 ? runElements : 1);
+  if (transposed) {
+    fill(*transposed, getRoom(), 1);
+    return tile;
+  }
+  // A window's tile is about square, so that little of it is halo.
+  for (size_t axis = last, left = isWindow ? 2 : 1; axis-- > 0 && left > 0; --left) {
+    left += kernel.axes[axis + 1].estimate(runElements) < runElements / 4;
+    fill(axis, isWindow && left == 2 && axis > 0 ? min(getRoom(), 16) : getRoom(), 1);
+  }
+  return tile;
+}
+
+static Indices getContractionTile(Kernel &kernel, const Contraction &c) {
+  const KernelOp &op = kernel.ops[c.position];
+  Indices tile(kernel.axes.size(), 1);
+  Index depth = 1;
+  for (unsigned loop : c.depth)
+    depth = depth * op.sizes[loop];
+  std::optional<size_t> columnAxis = op.getAxis(c.n);
+  Index rowLimit = columnAxis ? lhsElements / max(depth, 1) : scoreElements / max(op.sizes[c.n], 1);
+  rowLimit = min(max(rowLimit, rowMinimum), rowMaximum);
+
+  Index rows = 1;
+  if (std::optional<size_t> axis = c.m ? op.getAxis(*c.m) : std::nullopt)
+    rows = tile[*axis] = getEvenTile(kernel.axes[*axis], rowLimit, rowTileMultiple);
+  if (std::optional<size_t> axis =
+          c.outerRows.empty() ? std::nullopt : op.getAxis(c.outerRows.back())) {
+    tile[*axis] = getEvenTile(kernel.axes[*axis], max(rowLimit / rows, 1));
+    rows = rows * tile[*axis];
+  }
+  if (columnAxis) {
+    Indices others = kernel.axes;
+    others[*columnAxis] = 1;
+    // With few rows, reading B takes as long as a whole register tile would.
+    tile[*columnAxis] =
+        getColumnTile(kernel.b, op.sizes[c.n], c.panelWidth, getTileCount(others, tile),
+                      max(rows, 6) * depth, /*tasksPerThread=*/6);
+  }
+  return tile;
+}
+
+void tensorc::emitTiles(Kernel &kernel) {
+  std::optional<Contraction> root = Contraction::match(kernel, 0);
+  Indices capacity = root ? getContractionTile(kernel, *root) : getRowTile(kernel);
+  // Threads take runs of consecutive tasks. With columns outermost, each reads its own weights.
+  auto order = llvm::to_vector(llvm::seq(capacity.size()));
+  if (std::optional<size_t> axis = root ? kernel.ops[0].getAxis(root->n) : std::nullopt)
+    std::rotate(order.begin(), order.begin() + *axis, order.begin() + *axis + 1);
+  // A later contraction's columns must start on a panel too.
+  for (size_t position = 1; position < kernel.ops.size(); ++position)
+    if (std::optional<Contraction> later = Contraction::match(kernel, position))
+      if (std::optional<size_t> axis = kernel.ops[position].getAxis(later->n))
+        capacity[*axis] = roundUp(capacity[*axis], later->panelWidth);
+
+  auto counts = llvm::map_to_vector<3>(
+      order, [&](size_t axis) { return ceilDiv(kernel.axes[axis], capacity[axis]); });
+  Task task(kernel, product(counts), capacity);
+  Tile tile{capacity, capacity};
+  for (auto [axis, coordinate] : llvm::zip(order, delinearize(task.id, counts))) {
+    tile.origin[axis] = coordinate * capacity[axis];
+    tile.sizes[axis] = getTileSize(kernel.axes[axis], capacity[axis], tile.origin[axis]);
+  }
+  task.emitOps(tile);
+}

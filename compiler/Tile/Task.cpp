@@ -1,0 +1,295 @@
+#include "compiler/Tile/Task.h"
+
+#include "compiler/Dialect/Ops.h"
+#include "compiler/Tile/Contraction.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace tensorc;
+using linalg::GenericOp;
+
+Index tensorc::getTileSize(const Index &size, const Index &tile, const Index &origin) {
+  if (tile == size || (tile.isConstant() && size.isMultipleOf(*tile.getConstant())))
+    return tile;
+  return min(tile, size - origin);
+}
+
+Indices tensorc::delinearize(Index linear, ArrayRef<Index> counts) {
+  Indices coordinates(counts.size(), 0);
+  for (size_t i = counts.size(); i-- > 0;) {
+    if (product(counts.take_front(i)) == 1) {
+      coordinates[i] = counts[i] == 1 ? 0 : linear;
+      break;
+    }
+    coordinates[i] = linear % counts[i];
+    linear = linear / counts[i];
+  }
+  return coordinates;
+}
+
+/// Buffers hold an `i1` as a byte.
+static Value toStored(ImplicitLocOpBuilder &b, Value value) {
+  return value.getType().isInteger(1) ? arith::ExtUIOp::create(b, b.getI8Type(), value) : value;
+}
+
+static Value fromStored(ImplicitLocOpBuilder &b, Value stored, Type type) {
+  if (stored.getType() == type)
+    return stored;
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, stored,
+                               arith::ConstantIntOp::create(b, 0, 8));
+}
+
+Task::Task(Kernel &kernel, const Index &count, ArrayRef<Index> capacity)
+    : kernel(kernel), b(kernel.b), guard(b), capacity(capacity) {
+  auto loop =
+      scf::ForallOp::create(b, ArrayRef{count.toMixed(b)}, ValueRange(), /*mapping=*/std::nullopt);
+  forall = loop;
+  id = Index(b, loop.getInductionVar(0));
+  b.setInsertionPointToStart(loop.getBody());
+}
+
+View Task::allocate(Type elementType, function_ref<Indices()> getSizes) {
+  OpBuilder::InsertionGuard restore(b);
+  b.setInsertionPoint(forall);
+  Indices sizes = getSizes();
+  Value count = product(sizes).toValue(b);
+  b.setInsertionPointToStart(&forall->getRegion(0).front());
+  Value buffer = memref::AllocOp::create(b, LaunchOp::getFlatType(elementType), count);
+  return {{buffer, 0, getDenseStrides(sizes)}, sizes};
+}
+
+Indices Task::getLoopSizes(const KernelOp &op, const Tile &tile) const {
+  Indices sizes = op.sizes;
+  for (auto [loop, size] : llvm::zip(op.axisLoops, tile.sizes))
+    sizes[loop] = size;
+  return sizes;
+}
+
+Indices Task::getLoopOrigin(const KernelOp &op, const Tile &tile) const {
+  Indices origin(op.sizes.size(), 0);
+  for (auto [loop, start] : llvm::zip(op.axisLoops, tile.origin))
+    origin[loop] = start;
+  return origin;
+}
+
+/// The first element that loops of these sizes reach through `map`, and how far they reach.
+static std::pair<Indices, Indices> getFootprint(AffineMap map, ArrayRef<Index> sizes) {
+  Indices first, extents;
+  for (unsigned axis : llvm::seq(map.getNumResults())) {
+    Access walk = Access{{}, 0, {1}}.through(map.getSubMap(axis));
+    Index extent = 1;
+    for (auto [stride, size] : llvm::zip(walk.strides, sizes)) {
+      int64_t step = *stride.getConstant();
+      if (step == 0)
+        continue;
+      extent = extent == 1 && step == 1 ? size : extent + (size - 1) * std::abs(step);
+      if (step < 0)
+        walk.offset = walk.offset + (size - 1) * step;
+    }
+    first.push_back(walk.offset);
+    extents.push_back(extent);
+  }
+  return {first, extents};
+}
+
+Access Task::getTemporary(Value tensor, AffineMap map) {
+  if (!temporaries.contains(tensor)) {
+    const KernelOp &producer = *llvm::find_if(
+        kernel.ops, [&](const KernelOp &op) { return op.generic == tensor.getDefiningOp(); });
+    AffineMap written = producer.generic.getIndexingMapMatchingResult(cast<OpResult>(tensor));
+    temporaries[tensor] = allocate(getElementTypeOrSelf(tensor), [&] {
+      return getFootprint(written, getLoopCapacity(producer)).second;
+    });
+  }
+  return temporaries[tensor].access.through(map);
+}
+
+void Task::stage(const View &view, ArrayRef<Index> start, const View &to, Value outside,
+                 ArrayRef<bool> mayLeave) {
+  Indices from, skipped, sizes;
+  for (auto [axis, extent] : llvm::enumerate(to.sizes)) {
+    Index first = view.padValue ? start[axis] - view.low[axis] : start[axis];
+    skipped.push_back(mayLeave[axis] ? min(max(0 - first, 0), extent) : 0);
+    from.push_back(first + skipped.back());
+    sizes.push_back(mayLeave[axis] ? max(min(view.sizes[axis] - first, extent) - skipped.back(), 0)
+                                   : extent);
+  }
+  emitIfLess(b, product(sizes), product(to.sizes),
+             [&] { Nest::fill(to.sizes, toStored(b, outside), to.access).simplify().emit(b); });
+  Nest::copy(sizes, kernel.open(view).from(from), to.access.from(skipped)).simplify().emit(b);
+}
+
+Access Task::getInput(const KernelOp &op, unsigned input, const Tile &tile) {
+  AffineMap map = op.getMap(input);
+  const View *view = kernel.findView(op.getOperand(input));
+  if (!view)
+    return getTemporary(op.getOperand(input), map);
+  Indices origin = getLoopOrigin(op, tile);
+  if (!view->padValue)
+    return kernel.open(*view).through(map).from(origin);
+
+  View halo = allocate(view->padValue.getType(),
+                       [&] { return getFootprint(map, getLoopCapacity(op)).second; });
+  auto [first, extents] = getFootprint(map, getLoopSizes(op, tile));
+  halo.sizes = extents;
+  Indices start = applyMap(map, origin), atZero = applyMap(map, Indices(origin.size(), 0));
+  SmallVector<bool> padded;
+  for (size_t axis = 0; axis < start.size(); ++axis) {
+    start[axis] = start[axis] + (first[axis] - atZero[axis]);
+    padded.push_back(view->isPadded(axis));
+  }
+  stage(*view, start, halo, view->padValue, padded);
+  halo.access.offset = 0 - halo.access.getOffsetAt(first);
+  return halo.access.through(map);
+}
+
+Access Task::getResult(const KernelOp &op, unsigned result, const Tile &tile) {
+  GenericOp generic = op.generic;
+  unsigned operand = generic.getNumDpsInputs() + result;
+  if (std::optional<Access> access = kernel.findAccess(op, operand))
+    return access->from(getLoopOrigin(op, tile));
+  return getTemporary(generic.getResult(result), op.getMap(operand));
+}
+
+Values Task::cloneBody(const KernelOp &op, ValueRange elements,
+                       function_ref<Index(unsigned)> position) {
+  Region &region = op.generic->getRegion(0);
+  IRMapping mapping;
+  for (auto [argument, element] : llvm::zip(region.getArguments(), elements))
+    mapping.map(argument, fromStored(b, element, argument.getType()));
+  visitUsedValuesDefinedAbove(region, [&](OpOperand *use) {
+    if (!isa<ShapedType>(use->get().getType()))
+      mapping.map(use->get(), kernel.getScalar(use->get()));
+  });
+  auto lower = [&](Operation *copy) -> Value {
+    if (auto index = dyn_cast<linalg::IndexOp>(copy))
+      return position(index.getDim()).toValue(b);
+    if (auto apply = dyn_cast<affine::AffineApplyOp>(copy))
+      return affine::expandAffineMap(b, b.getLoc(), apply.getMap(), apply.getOperands())->front();
+    auto extract = dyn_cast<tensor::ExtractOp>(copy);
+    if (!extract)
+      return {};
+    Access table = kernel.open(*kernel.findView(extract.getTensor()));
+    Index offset = table.getOffsetAt(toIndices(b, getAsOpFoldResult(extract.getIndices())));
+    return fromStored(b, memref::LoadOp::create(b, table.buffer, offset.toValue(b)),
+                      extract.getType());
+  };
+  Block *block = b.getBlock();
+  SmallVector<Operation *> copies;
+  for (Operation &nested : region.front())
+    copies.push_back(b.clone(nested, mapping));
+  Operation *yield = copies.back();
+  for (Operation *copy : copies)
+    copy->walk([&](Operation *nested) {
+      b.setInsertionPoint(nested);
+      if (Value lowered = lower(nested)) {
+        nested->getResult(0).replaceAllUsesWith(lowered);
+        nested->erase();
+      }
+    });
+  b.setInsertionPointToEnd(block);
+  Values results =
+      llvm::map_to_vector(yield->getOperands(), [&](Value value) { return toStored(b, value); });
+  yield->erase();
+  return results;
+}
+
+Nest Task::getNest(const KernelOp &op, const Tile &tile,
+                   std::optional<std::pair<Value, Access>> given) {
+  GenericOp generic = op.generic;
+  SmallVector<Access> inputs, outputs;
+  // The position among the nest's operands of each operand of the generic.
+  SmallVector<size_t> positions;
+  if (given)
+    inputs.push_back(given->second);
+  for (auto [input, tensor] : llvm::enumerate(generic.getInputs())) {
+    bool isGiven = given && tensor == given->first;
+    positions.push_back(isGiven ? 0 : inputs.size());
+    if (!isGiven)
+      inputs.push_back(getInput(op, input, tile));
+  }
+  Indices sizes = getLoopSizes(op, tile), origin = getLoopOrigin(op, tile);
+  Values initialValues;
+  for (auto [result, init] : llvm::enumerate(generic.getOutputs())) {
+    positions.push_back(inputs.size() + result);
+    outputs.push_back(getResult(op, result, tile));
+    Value fill = getFillValue(init);
+    initialValues.push_back(fill ? toStored(b, kernel.getScalar(fill)) : Value());
+    if (kernel.findView(init)) {
+      Access start = getInput(op, generic.getNumDpsInputs() + result, tile);
+      auto written = llvm::filter_to_vector(llvm::seq<unsigned>(sizes.size()), [&](unsigned loop) {
+        return outputs.back().strides[loop] != 0;
+      });
+      Nest::copy(sizes, start, outputs.back()).select(written).simplify().emit(b);
+    }
+  }
+  auto body = [this, &op, positions, origin](ValueRange elements, Nest::LoopIndex index) {
+    return cloneBody(op, llvm::map_to_vector(positions, [&](size_t i) { return elements[i]; }),
+                     [&](unsigned loop) { return origin[loop] + index(loop); });
+  };
+  Nest nest(sizes, inputs, outputs, body);
+  nest.initialValues = initialValues;
+  nest.isIndexed = generic.hasIndexSemantics();
+  return nest;
+}
+
+const KernelOp *Task::findEpilogue(size_t position) const {
+  GenericOp op = kernel.ops[position].generic;
+  if (position + 1 == kernel.ops.size() || !op->hasOneUse() || op.getNumResults() != 1)
+    return nullptr;
+  const KernelOp &next = kernel.ops[position + 1];
+  OpOperand &use = *op->use_begin();
+  if (use.getOwner() != next.generic || !isElementwise(next.generic) || !coversLoops(use))
+    return nullptr;
+  // Each axis of the result that has several elements must be read along a loop of its own.
+  AffineMap read = next.getMap(use.getOperandNumber());
+  for (auto [expr, size] : llvm::zip(read.getResults(), op.getShape(op.getDpsInitOperand(0))))
+    if (size != 1 && (!isa<AffineDimExpr>(expr) || llvm::count(read.getResults(), expr) != 1))
+      return nullptr;
+  return &next;
+}
+
+Nest Task::getEpilogue(const KernelOp &op, const KernelOp &epilogue, const Tile &tile,
+                       const Access &accumulator, SmallVector<unsigned> &loops) {
+  GenericOp generic = op.generic;
+  AffineMap written = op.getMap(generic.getNumDpsInputs());
+  AffineMap read = epilogue.getMap(generic->use_begin()->getOperandNumber());
+  Access given = {accumulator.buffer, accumulator.offset, Indices(epilogue.sizes.size(), 0)};
+  for (unsigned &loop : loops) {
+    unsigned own = read.getDimPosition(*written.getResultPosition(b.getAffineDimExpr(loop)));
+    given.strides[own] = accumulator.strides[loop];
+    loop = own;
+  }
+  return getNest(epilogue, tile, std::pair(generic.getResult(0), given));
+}
+
+size_t Task::emitGeneric(size_t position, const Tile &tile) {
+  const KernelOp &op = kernel.ops[position];
+  Nest nest = getNest(op, tile);
+  const KernelOp *epilogue = findEpilogue(position);
+  if (!epilogue || isElementwise(op.generic) || !nest.initialValues.front()) {
+    nest.simplify().emit(b);
+    return 1;
+  }
+  SmallVector<unsigned> parallel, reductions;
+  for (unsigned loop : llvm::seq<unsigned>(nest.sizes.size()))
+    if (nest.sizes[loop] != 1)
+      (nest.outputs[0].strides[loop] == 0 ? reductions : parallel).push_back(loop);
+  SmallVector<unsigned> loops = parallel;
+  Nest after = getEpilogue(op, *epilogue, tile, nest.outputs[0], loops);
+  parallel.append(reductions);
+  nest.select(parallel).emit(b);
+  after.select(loops).emit(b)->setAttr(epilogueName, b.getUnitAttr());
+  return 2;
+}
+
+void Task::emitOps(const Tile &tile, size_t first) {
+  for (size_t position = first; position < kernel.ops.size();) {
+    b.setLoc(kernel.ops[position].generic->getLoc());
+    std::optional<Contraction> contraction = Contraction::match(kernel, position);
+    position += contraction ? contraction->emit(*this, tile) : emitGeneric(position, tile);
+  }
+}

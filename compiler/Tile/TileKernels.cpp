@@ -1,0 +1,69 @@
+// Replaces each kernel on tensors with one on buffers, and its calls with launches.
+//
+// A kernel is tiled on buffers because its tiles are not all slices: a convolution's rows overlap,
+// and a halo or a packed panel is scratch memory of one thread. The model's function stays on
+// tensors, so One-Shot Bufferize still decides where every result lives.
+
+#include "compiler/Support/Remarks.h"
+#include "compiler/Tile/Passes.h"
+#include "compiler/Tile/Schedule.h"
+#include "compiler/Tile/Winograd.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace tensorc {
+#define GEN_PASS_DEF_TILEKERNELSPASS
+#include "compiler/Tile/Passes.h.inc"
+} // namespace tensorc
+
+using namespace tensorc;
+
+static void emitKernel(Kernel &kernel) {
+  Location loc = kernel.ops.front().generic->getLoc();
+  if (std::optional<Winograd> winograd = Winograd::match(kernel)) {
+    remarkPassed(loc, "tile", "runs as Winograd F(" + Twine(winograd->side) + ",3)");
+    return winograd->emit(kernel);
+  }
+  if (std::optional<Contraction> contraction = Contraction::match(kernel, 0))
+    remarkPassed(loc, "tile",
+                 Twine("runs as batch-reduce GEMM, packed at ") +
+                     (contraction->isPacked ? "compile time" : "run time"));
+  emitTiles(kernel);
+}
+
+static LogicalResult tileKernel(func::FuncOp source, ArrayRef<func::CallOp> calls,
+                                PackedWeights &weights) {
+  ImplicitLocOpBuilder b(source.getLoc(), source);
+  auto tiled = func::FuncOp::create(b, source.getName(), b.getFunctionType({}, {}));
+  tiled.setPrivate();
+  b.setInsertionPointToStart(tiled.addEntryBlock());
+  b.setInsertionPoint(func::ReturnOp::create(b));
+  Parameters parameters(tiled);
+  Kernel kernel(source, parameters, b);
+  emitKernel(kernel);
+  for (func::CallOp call : calls)
+    if (failed(parameters.replaceCall(call, weights)))
+      return failure();
+  source.erase();
+  return success();
+}
+
+namespace {
+struct TileKernelsPass : tensorc::impl::TileKernelsPassBase<TileKernelsPass> {
+  void runOnOperation() override {
+    DenseMap<StringAttr, SmallVector<func::CallOp>> calls;
+    getOperation().walk(
+        [&](func::CallOp call) { calls[call.getCalleeAttr().getAttr()].push_back(call); });
+    PackedWeights weights;
+    for (func::FuncOp function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
+      if (function->hasAttr(kernelName) &&
+          failed(tileKernel(function, calls[function.getNameAttr()], weights)))
+        return signalPassFailure();
+  }
+};
+} // namespace
+
+void tensorc::addTileStage(OpPassManager &pm) {
+  pm.addPass(createTileKernelsPass());
+  pm.addNestedPass<func::FuncOp>(createCSEPass());
+}

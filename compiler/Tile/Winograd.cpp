@@ -1,0 +1,183 @@
+// F(4,3) computes 4x4 outputs from 6x6 inputs with 36 products per pair of channels, not 144.
+// A task takes a block of such tiles through all three steps while they are in cache:
+//
+//   for each tile: transform its inputs
+//   for each panel of filters:
+//     for each of the 36 points: a batch-reduce matmul over the channels, with the tiles as rows
+//     for each tile: transform the sums back, and run the rest of the kernel on the outputs
+//
+// The filters are transformed at compile time.
+
+#include "compiler/Tile/Winograd.h"
+
+#include "compiler/Tile/Schedule.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace tensorc;
+
+/// With fewer channels or filters, the transforms cost more than the products that they save.
+static constexpr int64_t channelMinimum = 16;
+/// Below this side, F(4,3) has too few tiles to hide the reading of weights four times the size.
+static constexpr int64_t largeImageSide = 10;
+static constexpr int64_t imageSideMinimum = 4;
+static constexpr int64_t blockTiles = 30;
+
+std::optional<Winograd> Winograd::match(const Kernel &kernel) {
+  std::optional<Contraction> c = Contraction::match(kernel, 0);
+  if (!c || !c->isPacked || !c->elementType.isF32() || kernel.target.strictMath || !c->m ||
+      c->depth.size() != 3 || !c->batch.empty() || c->outerRows.empty() || c->outerRows.size() > 2)
+    return std::nullopt;
+  const KernelOp &op = kernel.ops[0];
+  const View *input = kernel.findView(op.getOperand(c->lhs));
+  Value initial = getFillValue(op.getOperand(2));
+  if (!initial || !matchPattern(initial, m_AnyZeroFloat()) ||
+      !isa<BlockArgument>(getContractionFactor(op.generic, c->lhs)) ||
+      kernel.axes.size() != c->outerRows.size() + 2 || op.sizes[c->depth[0]] != 3 ||
+      op.sizes[c->depth[1]] != 3)
+    return std::nullopt;
+
+  AffineMap map = op.getMap(c->lhs);
+  auto loop = [&](unsigned position) { return getAffineDimExpr(position, map.getContext()); };
+  std::optional<unsigned> height =
+      map.getResultPosition(loop(c->outerRows.back()) + loop(c->depth[0]));
+  std::optional<unsigned> width = map.getResultPosition(loop(*c->m) + loop(c->depth[1]));
+  std::optional<unsigned> channel = map.getResultPosition(loop(c->depth[2]));
+  int64_t imageSide = std::min(op.sizes[*c->m].estimate(largeImageSide),
+                               op.sizes[c->outerRows.back()].estimate(largeImageSide));
+  if (!height || !width || !channel || input->access.strides[*channel] != 1 ||
+      imageSide < imageSideMinimum || op.sizes[c->n].estimate(0) < channelMinimum ||
+      op.sizes[c->depth[2]].estimate(0) < channelMinimum)
+    return std::nullopt;
+  return Winograd{*c, imageSide < largeImageSide ? 2 : 4, *height, *width, *channel};
+}
+
+/// Multiplies `matrix` into the first loop of `from`, giving that of `to`. The other two loops,
+/// of `sizes`, are carried along.
+static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matrix &matrix,
+                          const Access &from, const Access &to, ArrayRef<Index> sizes) {
+  auto getPlanes = [](const Access &access, size_t count) {
+    return llvm::map_to_vector(llvm::seq<int64_t>(count), [&](int64_t plane) {
+      return access.from({plane, 0, 0}).select({1, 2});
+    });
+  };
+  auto body = [&](ValueRange elements, Nest::LoopIndex) {
+    return llvm::map_to_vector(matrix, [&](ArrayRef<double> row) {
+      // A term that needs no product goes first, so that the others are fused multiply-adds.
+      const double *unit = llvm::find(row, 1.0);
+      Value sum = unit == row.end() ? Value() : elements[unit - row.begin()];
+      for (auto [weight, element] : llvm::zip(row, elements)) {
+        if (weight == 0 || &weight == unit)
+          continue;
+        Value scale = arith::ConstantOp::create(b, b.getF32FloatAttr(float(weight)));
+        Value term = b.createOrFold<arith::MulFOp>(element, scale);
+        sum = sum ? arith::AddFOp::create(b, sum, term) : term;
+      }
+      return sum;
+    });
+  };
+  Nest(sizes, getPlanes(from, matrix[0].size()), getPlanes(to, matrix.size()), body)
+      .simplify()
+      .emit(b);
+}
+
+/// Applies `matrix` along the height and then the width of (height, width, channel) accesses.
+static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix, const Access &from,
+                            const Access &to, const Index &channels) {
+  int64_t rows = std::ssize(matrix), columns = std::ssize(matrix[0]);
+  Access half =
+      task.allocate(task.b.getF32Type(), [&] { return Indices{rows, columns, channels}; }).access;
+  emitTransform(task.b, matrix, from, half, {columns, channels});
+  emitTransform(task.b, matrix, half.select({1, 0, 2}), to.select({1, 0, 2}), {rows, channels});
+}
+
+void Winograd::emit(Kernel &kernel) const {
+  ImplicitLocOpBuilder &b = kernel.b;
+  const Contraction &c = convolution;
+  const KernelOp &op = kernel.ops[0];
+  WinogradTransform transform(side);
+  int64_t span = side + 2, points = span * span, panel = c.panelWidth;
+  Index channels = op.sizes[c.depth[2]], filters = op.sizes[c.n];
+  size_t height = *op.getAxis(c.outerRows.back()), width = *op.getAxis(*c.m);
+  size_t filterAxis = *op.getAxis(c.n);
+
+  Indices capacity(kernel.axes.size(), 1), counts = kernel.axes;
+  capacity[height] = capacity[width] = side;
+  capacity[filterAxis] = panel;
+  for (size_t axis : {height, width})
+    counts[axis] = ceilDiv(kernel.axes[axis], side);
+  counts[filterAxis] = 1;
+  Index tiles = product(counts);
+  Index block = getEvenTile(tiles, blockTiles, 6), blocks = ceilDiv(tiles, block);
+  // Tasks that share a block each transform its inputs, so the filters are cut sparingly.
+  Index columns =
+      getColumnTile(b, filters, panel, blocks, block * channels * points, /*tasksPerThread=*/1);
+  Index parts = ceilDiv(filters, columns);
+
+  Task task(kernel, parts * blocks, capacity);
+  Indices coordinates = delinearize(task.id, {parts, blocks});
+  Index firstTile = coordinates[1] * block, firstFilter = coordinates[0] * columns;
+  Index tileCount = getTileSize(tiles, block, firstTile);
+  auto getTile = [&](const Index &inBlock) {
+    Tile tile{delinearize(firstTile + inBlock, counts), capacity};
+    for (size_t axis : {height, width}) {
+      tile.origin[axis] = tile.origin[axis] * side;
+      tile.sizes[axis] = getTileSize(kernel.axes[axis], side, tile.origin[axis]);
+    }
+    return tile;
+  };
+  // A spare cache line keeps the rows of a register tile out of each other's cache sets.
+  Access inputs =
+      task.allocate(c.elementType, [&] { return Indices{block, channels * points + 16}; }).access;
+  Access sums = task.allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
+
+  const View &image = *kernel.findView(op.getOperand(c.lhs));
+  Value zero = arith::ConstantOp::create(b, b.getF32FloatAttr(0));
+  View patch = task.allocate(c.elementType, [&] {
+    Indices sizes(image.sizes.size(), 1);
+    sizes[heightAxis] = sizes[widthAxis] = span;
+    sizes[channelAxis] = channels;
+    return sizes;
+  });
+  emitLoop(b, 0, tileCount, 1, [&](const Index &i) {
+    SmallVector<bool> mayLeave;
+    for (size_t axis = 0; axis < image.sizes.size(); ++axis)
+      mayLeave.push_back(axis == heightAxis || axis == widthAxis || image.isPadded(axis));
+    task.stage(image, applyMap(op.getMap(c.lhs), task.getLoopOrigin(op, getTile(i))), patch,
+               image.padValue ? image.padValue : zero, mayLeave);
+    emitTransform2d(
+        task, transform.input, patch.access.select({heightAxis, widthAxis, channelAxis}),
+        {inputs.buffer, i * inputs.strides[0], {channels * span, channels, 1}}, channels);
+  });
+
+  PackedLayout layout = c.getLayout(kernel);
+  layout.winogradTile = side;
+  Value weights =
+      kernel.parameters.getPacked(kernel.findView(op.getOperand(c.rhs))->argument, layout);
+  Index lastFilter = firstFilter + getTileSize(filters, columns, firstFilter);
+  emitLoop(b, firstFilter, lastFilter, panel, [&](const Index &filter) {
+    emitLoop(b, 0, points, 1, [&](const Index &point) {
+      emitBatchReduce(b, {inputs.buffer, point * channels, {1, inputs.strides[0], 1}},
+                      {weights, (filter * points + point * panel) * channels, {1, panel, 1}},
+                      {sums.buffer, point * panel, {sums.strides[0], 1}},
+                      {1, tileCount, panel, channels}, zero, /*streams=*/true);
+    });
+    emitLoop(b, 0, tileCount, 1, [&](const Index &i) {
+      Tile tile = getTile(i);
+      tile.origin[filterAxis] = filter;
+      tile.sizes[filterAxis] = getTileSize(filters, panel, filter);
+      // The transform writes whole tiles, which a temporary has room for and the image may not.
+      bool isTemporary = !kernel.findView(op.generic->getResult(0));
+      Access result = task.getResult(op, 0, tile).select({c.outerRows.back(), *c.m, c.n});
+      Access whole =
+          isTemporary
+              ? result
+              : task.allocate(c.elementType, [&] { return Indices{side, side, panel}; }).access;
+      emitTransform2d(task, transform.output,
+                      {sums.buffer, i * sums.strides[0], {span * panel, panel, 1}}, whole, panel);
+      if (!isTemporary)
+        Nest::copy({tile.sizes[height], tile.sizes[width], tile.sizes[filterAxis]}, whole, result)
+            .emit(b);
+      task.emitOps(tile, 1);
+    });
+  });
+}

@@ -1,0 +1,214 @@
+// A register tile is some rows by a few vectors of C. For each k it loads one row of B, and for
+// each of its rows broadcasts one element of A into a multiply-add:
+//
+//   AVX2 6x16, AVX-512 12x32, NEON 6x16, SSE 6x8   (f32)
+//
+// A short epilogue is applied to full tiles while they are in registers, so that code is the
+// kernel's own. Everything else calls functions that all kernels share, and leaves the sums in
+// scratch memory for the epilogue: the rows that are left over, and long epilogues, which would
+// spill. That keeps the library small and quick to compile.
+
+#include "compiler/Vectorize/Gemm.h"
+
+#include "compiler/Support/Constants.h"
+#include "compiler/Vectorize/Loops.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace tensorc;
+
+static constexpr int64_t depthUnroll = 4;
+static constexpr int64_t shortEpilogueOps = 10;
+/// The rows of the register tile on most targets, and of the largest one for left-over rows.
+static constexpr int64_t baseRows = 6;
+/// In place of a number of rows: fewer than `baseRows`, known at run time.
+static constexpr int64_t anyRows = 0;
+
+/// Where in B to prefetch: `step` elements further for each k of each register tile.
+struct GemmEmitter::Prefetch {
+  Index offset, step;
+};
+
+Gemm::Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op)
+    : streams(op->hasAttr(streamsName)) {
+  Indices sizes;
+  std::tie(a, sizes) = Access::ofView(builder, op.getInputs()[0]);
+  taps = sizes[0];
+  rows = sizes[1];
+  depth = sizes[2];
+  std::tie(b, sizes) = Access::ofView(builder, op.getInputs()[1]);
+  columns = *sizes[2].getConstant();
+  c = Access::ofView(builder, op.getOutputs()[0]).first;
+}
+
+static Value emitMultiplyAdd(const Lanes &lanes, Value x, Value y, Value sum) {
+  ImplicitLocOpBuilder &b = lanes.b;
+  if (isa<IntegerType>(getElementTypeOrSelf(sum)))
+    return arith::AddIOp::create(b, arith::MulIOp::create(b, x, y), sum);
+  if (lanes.target.hasFma())
+    return vector::FMAOp::create(b, x, y, sum);
+  return arith::AddFOp::create(b, arith::MulFOp::create(b, x, y), sum);
+}
+
+/// The sums of the tile whose first row and column are `corner`: a vector for each row.
+Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
+                             const Lanes &lanes, ArrayRef<Index> corner, ValueRange initial) {
+  // A tile of few rows has too few sums to keep the multipliers busy, so it keeps several sets.
+  int64_t rows = std::ssize(initial);
+  int64_t sets = target.strictMath ? 1 : rows == 1 ? 4 : rows <= 3 ? 2 : 1;
+  Values sums(initial);
+  sums.append((sets - 1) * rows, arith::ConstantOp::create(b, b.getZeroAttr(sums[0].getType())));
+
+  Lanes alongB(b, target, /*loop=*/2, lanes.count);
+  auto emitStep = [&](const Access &left, const Access &right, int64_t k,
+                      MutableArrayRef<Value> set) {
+    Value row = alongB.load(right, {0, k, 0});
+    for (auto [m, sum] : llvm::enumerate(set)) {
+      Value element = lanes.spread(lanes.scalar().load(left, {0, int64_t(m), k}));
+      sum = emitMultiplyAdd(lanes, element, row, sum);
+    }
+  };
+  Index whole = gemm.depth - gemm.depth % depthUnroll;
+  sums = emitLoop(b, 0, gemm.taps, 1, sums, [&](const Index &tap, ValueRange before) {
+    Access left = gemm.a.from({tap, corner[0], 0}), right = gemm.b.from({tap, 0, corner[1]});
+    Index ahead = prefetch.offset + tap * gemm.depth * prefetch.step;
+    auto emitSteps = [&](int64_t count) {
+      return [&, count](const Index &k, ValueRange current) {
+        Values next(current);
+        Access leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
+        for (int64_t i = 0; i < count; ++i) {
+          if (gemm.streams && i % 2 == 1)
+            memref::PrefetchOp::create(b, gemm.b.buffer,
+                                       (ahead + k * prefetch.step + prefetch.step * i).toValue(b),
+                                       /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
+          emitStep(leftAtK, rightAtK, i, MutableArrayRef(next).slice(i % sets * rows, rows));
+        }
+        return next;
+      };
+    };
+    Values after = emitLoop(b, 0, whole, depthUnroll, before, emitSteps(depthUnroll));
+    return emitLoop(b, whole, gemm.depth, 1, after, emitSteps(1));
+  });
+  for (int64_t i = rows; i < std::ssize(sums); ++i)
+    sums[i % rows] = isa<IntegerType>(gemm.c.getElementType())
+                         ? Value(arith::AddIOp::create(b, sums[i % rows], sums[i]))
+                         : arith::AddFOp::create(b, sums[i % rows], sums[i]);
+  sums.truncate(rows);
+  return sums;
+}
+
+void GemmEmitter::emitTiles(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
+                            int64_t tileRows, const Index &end, const Computation *epilogue) {
+  Type element = gemm.c.getElementType();
+  int64_t registers = target.isArm() ? 4 : 2;
+  Lanes lanes(
+      b, target, /*loop=*/1,
+      std::min(gemm.columns, registers * target.getVectorBytes() / getElementBytes(element)));
+  emitLoop(b, 0, end / tileRows, 1, [&](const Index &tile) {
+    Index first = tile * tileRows;
+    Prefetch own = {prefetch.offset + tile * gemm.taps * gemm.depth * prefetch.step, prefetch.step};
+    emitLoop(b, 0, gemm.columns, lanes.count, [&](const Index &column) {
+      Access c = gemm.c.from({first, column});
+      Values sums;
+      for (int64_t row = 0; row < tileRows; ++row)
+        sums.push_back(gemm.startsAtZero
+                           ? lanes.spread(arith::ConstantOp::create(b, b.getZeroAttr(element)))
+                           : lanes.load(c, {row, 0}));
+      sums = emitSums(b, gemm, own, lanes, {first, column}, sums);
+      for (auto [row, sum] : llvm::enumerate(sums))
+        if (epilogue)
+          lanes.run(*epilogue, {first + int64_t(row), column}, sum);
+        else
+          lanes.store(sum, c, {int64_t(row), 0});
+    });
+  });
+}
+
+void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
+                           int64_t tileRows, const Index &begin, const Index &end) {
+  if (begin == end)
+    return;
+  Gemm part = gemm;
+  Prefetch ahead = prefetch;
+  part.a = gemm.a.from({0, begin, 0});
+  part.c = gemm.c.from({begin, 0});
+  part.rows = end - begin;
+  ahead.offset = ahead.offset + begin / baseRows * gemm.taps * gemm.depth * ahead.step;
+
+  // The function is specialised for what is usual, and takes the rest as arguments.
+  std::string name;
+  llvm::raw_string_ostream(name) << "gemm_" << gemm.c.getElementType() << '_' << tileRows << 'x'
+                                 << gemm.columns << (gemm.startsAtZero ? "" : "_onto");
+  SmallVector<Index *> variables = {&part.a.offset, &part.a.strides[1], &part.b.offset,
+                                    &part.c.offset, &part.c.strides[0], &part.rows,
+                                    &part.depth};
+  auto vary = [&](bool varies, StringRef suffix, std::initializer_list<Index *> indices) {
+    if (!varies)
+      return;
+    name += suffix;
+    variables.append(indices);
+  };
+  vary(gemm.taps != 1, "_taps", {&part.taps, &part.a.strides[0], &part.b.strides[0]});
+  vary(gemm.a.strides[2] != 1, "_strided", {&part.a.strides[2]});
+  vary(gemm.b.strides[1] != gemm.columns, "_unpacked", {&part.b.strides[1]});
+  vary(gemm.streams, "_streams", {&ahead.offset, &ahead.step});
+  std::array buffers = {&part.a.buffer, &part.b.buffer, &part.c.buffer};
+  Values arguments = llvm::map_to_vector(buffers, [](Value *buffer) { return *buffer; });
+  for (Index *variable : variables)
+    arguments.push_back(variable->toValue(b));
+
+  auto function = symbols.lookup<func::FuncOp>(name);
+  if (!function) {
+    OpBuilder::InsertionGuard guard(b);
+    function = func::FuncOp::create(b.getLoc(), name, b.getFunctionType(ValueRange(arguments), {}));
+    function.setPrivate();
+    function.setNoInline(true);
+    symbols.insert(function);
+    b.setInsertionPointToStart(function.addEntryBlock());
+    for (auto [buffer, argument] : llvm::zip(buffers, function.getArguments()))
+      *buffer = argument;
+    for (auto [variable, argument] : llvm::zip(variables, function.getArguments().drop_front(3)))
+      *variable = Index(b, Value(argument));
+    if (tileRows != anyRows)
+      emitTiles(b, part, ahead, tileRows, part.rows, nullptr);
+    else
+      for (int64_t rows = 1; rows < baseRows; ++rows)
+        emitIfLess(b, (part.rows - rows) * (part.rows - rows), 1,
+                   [&] { emitCall(b, part, ahead, rows, 0, rows); });
+    func::ReturnOp::create(b);
+  }
+  func::CallOp::create(b, function, arguments);
+}
+
+static bool fitsInRegisters(const Computation &epilogue) {
+  return epilogue.sizes.size() == 2 && epilogue.isVectorizable() && epilogue.isMaskable(1) &&
+         std::ssize(epilogue.body->getOperations()) <= shortEpilogueOps &&
+         llvm::none_of(*epilogue.body,
+                       [](Operation &op) { return isa<math::MathDialect>(op.getDialect()); });
+}
+
+void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue) {
+  int64_t tileRows = target.getVectorBytes() == 64 ? rowTileMultiple : baseRows;
+  // The tiles share the fetching of the next panel, at most a cache line for every second k.
+  Prefetch prefetch;
+  if (gemm.streams)
+    prefetch = {gemm.b.offset + gemm.taps * gemm.depth * gemm.columns,
+                ceilDiv(gemm.columns, max(gemm.rows / tileRows, 2))};
+
+  Index whole = gemm.rows - gemm.rows % tileRows, fused = 0;
+  if (epilogue && fitsInRegisters(*epilogue)) {
+    fused = selectIfLess(b, epilogue->sizes[1], gemm.columns, 0, whole);
+    emitTiles(b, gemm, prefetch, tileRows, fused, epilogue);
+  }
+  emitIfLess(b, fused, gemm.rows, [&] {
+    emitCall(b, gemm, prefetch, tileRows, fused, whole);
+    Index rest = gemm.rows % baseRows, last = gemm.rows - rest;
+    if (tileRows != baseRows)
+      emitCall(b, gemm, prefetch, baseRows, whole, last);
+    emitIfLess(b, 0, rest,
+               [&] { emitCall(b, gemm, prefetch, rest.estimate(anyRows), last, gemm.rows); });
+    if (epilogue)
+      emitVectorLoops(b, target, *epilogue, nullptr, {fused});
+  });
+}

@@ -1,0 +1,243 @@
+// Each value of the body is one of three kinds. A uniform value is the same in every lane, and
+// stays a scalar. A linear value is an integer that grows by a fixed step from lane to lane, so
+// that a load at it is contiguous or strided. Anything else is a vector, and a load at it a gather.
+
+#include "compiler/Vectorize/Lanes.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace tensorc;
+
+Computation::Computation(ImplicitLocOpBuilder &b, linalg::LinalgOp op)
+    : sizes(op.getNumLoops()), initialValues(op.getNumDpsInits()), body(op.getBlock()) {
+  op.getParallelDims(parallelLoops);
+  op.getReductionDims(reductionLoops);
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto [access, extents] = Access::ofView(b, operand.get());
+    AffineMap map = op.getMatchingIndexingMap(&operand);
+    for (auto [axis, extent] : llvm::enumerate(extents))
+      sizes[map.getDimPosition(axis)] = extent;
+    (op.isDpsInit(&operand) ? outputs : inputs).push_back(access.through(map));
+  }
+}
+
+bool Computation::isVectorizable() const {
+  return llvm::all_of(body->without_terminator(), [](Operation &op) {
+    return isa<linalg::IndexOp, memref::LoadOp, arith::ConstantOp>(op) ||
+           (OpTrait::hasElementwiseMappableTraits(&op) && op.getNumResults() == 1);
+  });
+}
+
+bool Computation::isMaskable(unsigned loop) const {
+  return llvm::all_of(llvm::concat<const Access>(inputs, outputs),
+                      [&](const Access &access) {
+                        return access.strides[loop] == 0 ||
+                               (access.strides[loop] == 1 &&
+                                access.getElementType().getIntOrFloatBitWidth() >= 32);
+                      }) &&
+         llvm::all_of(body->without_terminator(),
+                      [](Operation &op) { return isa<linalg::IndexOp>(op) || isPure(&op); });
+}
+
+Lanes Lanes::masked(const Index &active) const {
+  Lanes lanes = *this;
+  lanes.mask =
+      vector::CreateMaskOp::create(b, VectorType::get(count, b.getI1Type()), active.toValue(b));
+  return lanes;
+}
+
+Value Lanes::spread(Value value) const {
+  if (count == 1 || isa<VectorType>(value.getType()))
+    return value;
+  return b.createOrFold<vector::BroadcastOp>(VectorType::get(count, value.getType()), value);
+}
+
+Value Lanes::blend(Value next, Value previous) const {
+  return mask ? arith::SelectOp::create(b, mask, next, previous) : next;
+}
+
+Value Lanes::loadAt(Value buffer, const Index &offset, const Index &stride) const {
+  if (count == 1 || stride == 0)
+    return memref::LoadOp::create(b, buffer, offset.toValue(b));
+  auto type = VectorType::get(count, getElementTypeOrSelf(buffer));
+  if (stride == 1 && mask) {
+    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(type));
+    return vector::MaskedLoadOp::create(b, type, buffer, offset.toValue(b), mask, zero);
+  }
+  if (stride == 1)
+    return vector::LoadOp::create(b, type, buffer, offset.toValue(b));
+  Values elements;
+  for (int64_t lane = 0; lane < count; ++lane)
+    elements.push_back(memref::LoadOp::create(b, buffer, (offset + stride * lane).toValue(b)));
+  return vector::FromElementsOp::create(b, type, elements);
+}
+
+Value Lanes::load(const Access &access, ArrayRef<Index> point) const {
+  return loadAt(access.buffer, access.getOffsetAt(point), count == 1 ? 0 : access.strides[loop]);
+}
+
+void Lanes::store(Value value, const Access &access, ArrayRef<Index> point) const {
+  Index offset = access.getOffsetAt(point);
+  value = spread(value);
+  if (count == 1)
+    memref::StoreOp::create(b, value, access.buffer, offset.toValue(b));
+  else if (mask)
+    vector::MaskedStoreOp::create(b, access.buffer, offset.toValue(b), mask, value);
+  else if (access.strides[loop] == 1)
+    vector::StoreOp::create(b, value, access.buffer, offset.toValue(b));
+  else
+    for (int64_t lane = 0; lane < count; ++lane) {
+      Value element = vector::ExtractOp::create(b, value, lane);
+      memref::StoreOp::create(b, element, access.buffer,
+                              (offset + access.strides[loop] * lane).toValue(b));
+    }
+}
+
+/// A maximum or minimum that passes NaN on, in the form of x86's own instruction. LLVM's lowering
+/// also orders the two zeros, which no model needs and which takes three times as long.
+static Value emitExtremum(ImplicitLocOpBuilder &b, arith::CmpFPredicate replaces, Value x,
+                          Value y) {
+  if (matchPattern(x, m_Constant()))
+    std::swap(x, y);
+  Value result = arith::SelectOp::create(b, arith::CmpFOp::create(b, replaces, y, x), y, x);
+  if (APFloat constant(0.0); matchPattern(y, m_ConstantFloat(&constant)) && !constant.isNaN())
+    return result;
+  Value isNan = arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, y, y);
+  return arith::SelectOp::create(b, isNan, y, result);
+}
+
+Value Lanes::apply(Operation *scalarOp, ValueRange operands, bool mayContract) const {
+  if (!target.isArm() && isa<arith::MaximumFOp, arith::MinimumFOp>(scalarOp))
+    return emitExtremum(
+        b, isa<arith::MaximumFOp>(scalarOp) ? arith::CmpFPredicate::OGT : arith::CmpFPredicate::OLT,
+        operands[0], operands[1]);
+  Operation *op = b.clone(*scalarOp);
+  op->setOperands(operands);
+  if (auto vector = dyn_cast<VectorType>(operands[0].getType()))
+    op->getResult(0).setType(vector.clone(op->getResult(0).getType()));
+  if (mayContract && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op))
+    op->setAttr("fastmath",
+                arith::FastMathFlagsAttr::get(b.getContext(), arith::FastMathFlags::contract));
+  return op->getResult(0);
+}
+
+class Lanes::Evaluator {
+public:
+  Evaluator(const Lanes &lanes, Block *body, ArrayRef<Index> point)
+      : lanes(lanes), b(lanes.b), point(point),
+        // Where floats become whole numbers, one rounding more or less changes the answer.
+        mayContract(llvm::none_of(*body, [](Operation &op) {
+          return isa<arith::FPToSIOp, arith::FPToUIOp, math::FloorOp, math::CeilOp, math::RoundOp,
+                     math::RoundEvenOp, math::TruncOp>(op);
+        })) {}
+
+  void bind(Value original, Value value) { values.map(original, value); }
+
+  /// A scalar if it is uniform, else a vector.
+  Value get(Value original) {
+    Value value = values.lookupOrDefault(original);
+    Index step = steps.lookup(original);
+    if (step == 0)
+      return value;
+    Value ramp = vector::StepOp::create(b, VectorType::get(lanes.count, b.getIndexType()));
+    if (step != 1)
+      ramp = arith::MulIOp::create(b, ramp, lanes.spread(step.toValue(b)));
+    if (!value.getType().isIndex())
+      ramp = arith::IndexCastOp::create(b, VectorType::get(lanes.count, value.getType()), ramp);
+    return arith::AddIOp::create(b, lanes.spread(value), ramp);
+  }
+
+  void emit(Operation *op) {
+    if (auto index = dyn_cast<linalg::IndexOp>(op)) {
+      bind(index, point[index.getDim()].toValue(b));
+      steps[index] = lanes.count > 1 && index.getDim() == lanes.loop;
+    } else if (auto load = dyn_cast<memref::LoadOp>(op)) {
+      bind(load, emitLoad(load));
+    } else if (std::optional<Index> step = findStep(op)) {
+      b.clone(*op, values);
+      steps[op->getResult(0)] = *step;
+    } else if (op->getNumResults() != 1 || op->getNumOperands() == 0 || op->getNumRegions() != 0) {
+      b.clone(*op, values);
+    } else {
+      Values operands = llvm::map_to_vector(op->getOperands(), [&](Value v) { return get(v); });
+      if (llvm::any_of(ValueRange(operands).getTypes(), llvm::IsaPred<VectorType>))
+        for (Value &operand : operands)
+          operand = lanes.spread(operand);
+      bind(op->getResult(0), lanes.apply(op, operands, mayContract));
+    }
+  }
+
+private:
+  bool isVector(Value original) const {
+    return isa<VectorType>(values.lookupOrDefault(original).getType());
+  }
+
+  /// The step of the result, if it is linear.
+  std::optional<Index> findStep(Operation *op) {
+    if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::IndexCastOp>(op) ||
+        llvm::any_of(op->getOperands(), [&](Value operand) { return isVector(operand); }))
+      return std::nullopt;
+    // A narrower integer might wrap between lanes.
+    if (Type type = op->getResult(0).getType(); !type.isIndex() && !type.isInteger(64))
+      return std::nullopt;
+    Index left = steps.lookup(op->getOperand(0));
+    if (isa<arith::IndexCastOp>(op))
+      return left;
+    Index right = steps.lookup(op->getOperand(1));
+    if (!isa<arith::MulIOp>(op))
+      return isa<arith::AddIOp>(op) ? left + right : left - right;
+    if ((left == 0) == (right == 0))
+      return std::nullopt;
+    Value scale = values.lookupOrDefault(op->getOperand(left == 0 ? 0 : 1));
+    if (!scale.getType().isIndex())
+      scale = b.createOrFold<arith::IndexCastOp>(b.getIndexType(), scale);
+    return (left + right) * Index(b, scale);
+  }
+
+  Value emitLoad(memref::LoadOp load) {
+    Value offset = load.getIndices().front();
+    if (!isVector(offset))
+      return lanes.loadAt(load.getMemRef(), Index(b, values.lookupOrDefault(offset)),
+                          steps.lookup(offset));
+    auto type = VectorType::get(lanes.count, load.getType());
+    Value all = lanes.spread(arith::ConstantIntOp::create(b, 1, 1));
+    Value unused = arith::ConstantOp::create(b, b.getZeroAttr(type));
+    return vector::GatherOp::create(b, type, load.getMemRef(), Index(0).toValue(b), get(offset),
+                                    all, unused);
+  }
+
+  const Lanes &lanes;
+  ImplicitLocOpBuilder &b;
+  ArrayRef<Index> point;
+  bool mayContract;
+  /// For a linear value, that of lane 0.
+  IRMapping values;
+  DenseMap<Value, Index> steps;
+};
+
+Values Lanes::evaluate(const Computation &computation, ArrayRef<Index> point, ValueRange outputs,
+                       Value firstInput) const {
+  Block *body = computation.body;
+  Evaluator evaluator(*this, body, point);
+  for (auto [argument, access] : llvm::zip(body->getArguments(), computation.inputs))
+    if (firstInput && argument.getArgNumber() == 0)
+      evaluator.bind(argument, firstInput);
+    else if (!argument.use_empty())
+      evaluator.bind(argument, load(access, point));
+  for (auto [position, output] : llvm::enumerate(outputs))
+    evaluator.bind(body->getArgument(computation.inputs.size() + position), output);
+  for (Operation &op : body->without_terminator())
+    evaluator.emit(&op);
+  return llvm::map_to_vector(body->getTerminator()->getOperands(),
+                             [&](Value result) { return spread(evaluator.get(result)); });
+}
+
+void Lanes::run(const Computation &computation, ArrayRef<Index> point, Value firstInput) const {
+  for (auto [value, output] :
+       llvm::zip(evaluate(computation, point, {}, firstInput), computation.outputs))
+    store(value, output, point);
+}

@@ -1,0 +1,65 @@
+// Evaluates the body of a linalg op for several consecutive trips of one loop at once.
+#pragma once
+
+#include "compiler/Support/Access.h"
+#include "compiler/Support/Target.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace tensorc {
+
+/// A linalg op on views, as accesses over its loops.
+struct Computation {
+  Computation(ImplicitLocOpBuilder &b, linalg::LinalgOp op);
+
+  Indices sizes;
+  SmallVector<unsigned> parallelLoops, reductionLoops;
+  SmallVector<Access> inputs, outputs;
+  /// What each output was filled with just before; null when its memory must be read.
+  Values initialValues;
+  Block *body;
+
+  /// Whether every op of the body has a vector form.
+  bool isVectorizable() const;
+  /// Whether lanes past the end of `loop` can be switched off by masking loads and stores alone.
+  bool isMaskable(unsigned loop) const;
+};
+
+/// `count` trips of `loop`, from some point on. A count of 1 means scalars.
+class Lanes {
+public:
+  Lanes(ImplicitLocOpBuilder &b, const Target &target, unsigned loop, int64_t count)
+      : b(b), target(target), loop(loop), count(count) {}
+
+  /// The same lanes, of which only the first `active` touch memory.
+  Lanes masked(const Index &active) const;
+  Lanes scalar() const { return {b, target, loop, 1}; }
+
+  /// A scalar where the access does not move with the loop.
+  Value load(const Access &access, ArrayRef<Index> point) const;
+  void store(Value value, const Access &access, ArrayRef<Index> point) const;
+  Value spread(Value value) const;
+  /// `next` in the active lanes, and `previous` in the others.
+  Value blend(Value next, Value previous) const;
+
+  /// The values that the body yields at `point`, given the outputs' present ones. `firstInput`
+  /// replaces the load of input 0.
+  Values evaluate(const Computation &computation, ArrayRef<Index> point, ValueRange outputs,
+                  Value firstInput = {}) const;
+  /// Evaluates an elementwise op and stores its results.
+  void run(const Computation &computation, ArrayRef<Index> point, Value firstInput = {}) const;
+  /// An op like `scalarOp` on these operands, which are all scalars or all vectors of one size.
+  Value apply(Operation *scalarOp, ValueRange operands, bool mayContract = false) const;
+
+  ImplicitLocOpBuilder &b;
+  const Target &target;
+  unsigned loop;
+  int64_t count;
+
+private:
+  class Evaluator;
+  Value loadAt(Value buffer, const Index &offset, const Index &stride) const;
+
+  Value mask;
+};
+
+} // namespace tensorc

@@ -1,0 +1,271 @@
+// One loop of the op runs in vectors: the one along which memory is cheapest to walk. Reductions
+// are innermost and keep their sums in registers.
+//
+// Along a parallel loop, the last vector steps back to end at the last element, so a size that is
+// no multiple of the vector needs no second copy of the body. Only a size below one vector does,
+// and takes masks. Along a reduction, each lane has a partial result, and the last vector is
+// masked. Where masks are not enough (gathers, divisions, narrow types), the short part is scalar.
+
+#include "compiler/Vectorize/Loops.h"
+
+#include "compiler/Support/Constants.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace tensorc;
+
+static constexpr int64_t dynamicSizeGuess = 128;
+/// Windows of up to this many taps are unrolled whole, and rows of larger ones.
+static constexpr int64_t unrolledTaps = 9;
+
+/// The op that folds one more value into this output, if partial results may be folded with it too.
+static Operation *findCombiner(const Computation &c, size_t output, const Target &target) {
+  BlockArgument current = c.body->getArgument(c.inputs.size() + output);
+  Value next = c.body->getTerminator()->getOperand(output);
+  Operation *combiner = next.getDefiningOp();
+  if (!current.hasOneUse() || *current.user_begin() != combiner || !next.hasOneUse() ||
+      !arith::getNeutralElement(combiner) ||
+      (target.strictMath && isa<arith::AddFOp, arith::MulFOp>(combiner)))
+    return nullptr;
+  return combiner;
+}
+
+namespace {
+class LoopEmitter {
+public:
+  LoopEmitter(ImplicitLocOpBuilder &b, const Target &target, const Computation &c,
+              const Computation *epilogue, ArrayRef<Index> start)
+      : b(b), target(target), c(c), epilogue(epilogue), start(start), point(c.sizes.size(), 0) {
+    this->start.resize(c.sizes.size(), 0);
+  }
+
+  void emit() {
+    Lanes lanes = chooseLanes();
+    bool alongReduction = lanes.count > 1 && llvm::is_contained(c.reductionLoops, lanes.loop);
+    auto outer = llvm::filter_to_vector(
+        c.parallelLoops, [&](unsigned loop) { return lanes.count == 1 || loop != lanes.loop; });
+    forEach(outer, {}, [&](ValueRange) {
+      if (lanes.count == 1)
+        emitPoint(lanes);
+      else if (alongReduction)
+        emitAlongReduction(lanes);
+      else
+        emitAlongParallel(lanes);
+      return Values();
+    });
+  }
+
+private:
+  /// The instructions for one vector along `loop`, or none if the loop cannot be vectorised.
+  std::optional<double> getCost(unsigned loop, int64_t lanes) const {
+    auto getAccessCost = [&](const Access &access) -> double {
+      return access.strides[loop] == 0 || access.strides[loop] == 1 ? 1.0 : 2.0 * double(lanes);
+    };
+    double trips = 1, cost = double(c.body->getOperations().size());
+    for (unsigned reduction : c.reductionLoops)
+      trips *= double(std::max<int64_t>(c.sizes[reduction].estimate(dynamicSizeGuess), 1));
+    for (const Access &input : c.inputs)
+      cost += getAccessCost(input);
+    if (llvm::is_contained(c.reductionLoops, loop)) {
+      for (size_t output = 0; output < c.outputs.size(); ++output)
+        if (!findCombiner(c, output, target))
+          return std::nullopt;
+      return cost + 8 * double(lanes) / trips;
+    }
+    for (const Access &output : epilogue ? epilogue->outputs : c.outputs)
+      cost += getAccessCost(output) / trips;
+    return cost;
+  }
+
+  Lanes chooseLanes() const {
+    if (!c.isVectorizable() || (epilogue && !epilogue->isVectorizable()))
+      return {b, target, 0, 1};
+    int64_t elementBytes = 4;
+    for (const Access &access : llvm::concat<const Access>(c.inputs, c.outputs))
+      elementBytes = std::max(elementBytes, getElementBytes(access.getElementType()));
+    int64_t native = target.getVectorBytes() / elementBytes;
+
+    std::optional<unsigned> best;
+    double lowest = 0;
+    for (unsigned loop : llvm::seq<unsigned>(c.sizes.size())) {
+      int64_t lanes = std::min(c.sizes[loop].estimate(native), native);
+      std::optional<double> cost = lanes > 1 ? getCost(loop, lanes) : std::nullopt;
+      if (cost && (!best || *cost / double(lanes) <= lowest)) {
+        best = loop;
+        lowest = *cost / double(lanes);
+      }
+    }
+    if (!best)
+      return {b, target, 0, 1};
+    int64_t count = std::min(native * getRegisterCount(*best, native), getLaneLimit(*best));
+    return {b, target, *best, count};
+  }
+
+  /// Several registers side by side hide the latency of a chain of dependent instructions.
+  int64_t getRegisterCount(unsigned loop, int64_t native) const {
+    bool isContiguous = llvm::all_of(llvm::concat<const Access>(c.inputs, c.outputs), [&](auto &a) {
+      return a.strides[loop] == 0 || a.strides[loop] == 1;
+    });
+    if (!isContiguous || !c.body->getOps<memref::LoadOp>().empty() || c.outputs.size() > 2)
+      return 1;
+    return !c.reductionLoops.empty() && c.sizes[loop].isMultipleOf(4 * native) ? 4 : 2;
+  }
+
+  int64_t getLaneLimit(unsigned loop) const {
+    int64_t size = c.sizes[loop].estimate(INT32_MAX);
+    // Partial results are folded by halves. Three lanes are cheaper than two vectors of two.
+    return size < 4 && !llvm::is_contained(c.reductionLoops, loop)
+               ? size
+               : int64_t(llvm::bit_floor(uint64_t(size)));
+  }
+
+  /// Runs `body` with `point` at each position of these loops, carrying values through.
+  Values forEach(ArrayRef<unsigned> loops, ValueRange carried,
+                 function_ref<Values(ValueRange)> body) {
+    if (loops.empty())
+      return body(carried);
+    unsigned loop = loops.front();
+    int64_t taps = 1;
+    for (unsigned inner : loops)
+      taps *= llvm::is_contained(c.reductionLoops, inner)
+                  ? std::min(c.sizes[inner].estimate(INT32_MAX), unrolledTaps + 1)
+                  : unrolledTaps + 1;
+    auto trip = [&](const Index &i, ValueRange values) {
+      point[loop] = i;
+      return forEach(loops.drop_front(), values, body);
+    };
+    Values results = emitLoop(b, start[loop], c.sizes[loop], 1, carried, trip,
+                              loops.size() < 4 && taps <= unrolledTaps ? unrolledTaps : 1);
+    point[loop] = 0;
+    return results;
+  }
+
+  Values getInitialValues(const Lanes &lanes) {
+    Values values;
+    for (auto [initial, output] : llvm::zip(c.initialValues, c.outputs))
+      values.push_back(lanes.spread(initial ? initial : lanes.load(output, point)));
+    return values;
+  }
+
+  void finish(const Lanes &lanes, ValueRange results) {
+    if (epilogue)
+      return lanes.run(*epilogue, ArrayRef(point).take_front(epilogue->sizes.size()), results[0]);
+    for (auto [result, output] : llvm::zip(results, c.outputs))
+      lanes.store(result, output, point);
+  }
+
+  bool readsOutputs() const {
+    return llvm::any_of(llvm::enumerate(c.initialValues), [&](auto entry) {
+      return !entry.value() && !c.body->getArgument(c.inputs.size() + entry.index()).use_empty();
+    });
+  }
+
+  /// The whole computation at one point of the parallel loops.
+  void emitPoint(const Lanes &lanes) {
+    Values initial;
+    if (readsOutputs() || !c.reductionLoops.empty() || c.initialValues.front())
+      initial = getInitialValues(lanes);
+    finish(lanes, forEach(c.reductionLoops, initial,
+                          [&](ValueRange sums) { return lanes.evaluate(c, point, sums); }));
+  }
+
+  bool isMaskable(unsigned loop) const {
+    return c.isMaskable(loop) && (!epilogue || epilogue->isMaskable(loop));
+  }
+
+  void emitAlongParallel(const Lanes &lanes) {
+    const Index &begin = start[lanes.loop], &end = c.sizes[lanes.loop];
+    auto emitAt = [&](const Lanes &chosen, const Index &position) {
+      point[lanes.loop] = position;
+      emitPoint(chosen);
+    };
+    auto emitShort = [&](const Index &from) {
+      if (isMaskable(lanes.loop))
+        emitAt(lanes.masked(end - from), from);
+      else
+        emitLoop(b, from, end, 1, [&](const Index &i) { emitAt(lanes.scalar(), i); });
+    };
+    Index size = end - begin;
+    if (size.isMultipleOf(lanes.count))
+      return emitLoop(b, begin, end, lanes.count, [&](const Index &i) { emitAt(lanes, i); });
+    if (readsOutputs()) {
+      Index whole = end - size % lanes.count;
+      emitLoop(b, begin, whole, lanes.count, [&](const Index &i) { emitAt(lanes, i); });
+      return emitShort(whole);
+    }
+    emitIfLess(
+        b, size, lanes.count, [&] { emitShort(begin); },
+        [&] {
+          Index last = end - lanes.count;
+          emitLoop(b, begin, end, lanes.count,
+                   [&](const Index &i) { emitAt(lanes, min(i, last)); });
+        });
+  }
+
+  void emitAlongReduction(const Lanes &lanes) {
+    auto others =
+        llvm::filter_to_vector(c.reductionLoops, [&](unsigned loop) { return loop != lanes.loop; });
+    const Index &size = c.sizes[lanes.loop];
+    Index whole = size - size % lanes.count;
+    bool masks = c.isMaskable(lanes.loop);
+    auto emitRun = [&](const Lanes &chosen, const Index &from, const Index &to, ValueRange sums) {
+      return emitLoop(b, from, to, chosen.count, sums, [&](const Index &i, ValueRange current) {
+        point[lanes.loop] = i;
+        return chosen.evaluate(c, point, current);
+      });
+    };
+    Values partial;
+    for (size_t output = 0; output < c.outputs.size(); ++output)
+      partial.push_back(lanes.spread(arith::ConstantOp::create(
+          b, *arith::getNeutralElement(findCombiner(c, output, target)))));
+    partial = forEach(others, partial, [&](ValueRange carried) {
+      Values sums = emitRun(lanes, 0, whole, carried);
+      if (!masks)
+        return sums;
+      return emitLoop(b, whole, size, lanes.count, sums, [&](const Index &i, ValueRange current) {
+        point[lanes.loop] = i;
+        Lanes tail = lanes.masked(size - i);
+        Values next = tail.evaluate(c, point, current);
+        for (auto [value, previous] : llvm::zip(next, current))
+          value = tail.blend(value, previous);
+        return next;
+      });
+    });
+
+    point[lanes.loop] = 0;
+    Values results = getInitialValues(lanes.scalar());
+    for (auto [output, result] : llvm::enumerate(results)) {
+      Operation *combiner = findCombiner(c, output, target);
+      result = lanes.apply(combiner, {result, foldLanes(lanes, combiner, partial[output])});
+    }
+    if (!masks)
+      results = forEach(others, results, [&](ValueRange sums) {
+        return emitRun(lanes.scalar(), whole, size, sums);
+      });
+    finish(lanes.scalar(), results);
+  }
+
+  Value foldLanes(const Lanes &lanes, Operation *combiner, Value vector) {
+    for (int64_t half = lanes.count / 2; half > 0; half /= 2) {
+      auto take = [&](int64_t first) -> Value {
+        return vector::ShuffleOp::create(b, vector, vector,
+                                         llvm::to_vector(llvm::seq(first, first + half)));
+      };
+      vector = lanes.apply(combiner, {take(0), take(half)});
+    }
+    return vector::ExtractOp::create(b, vector, 0);
+  }
+
+  ImplicitLocOpBuilder &b;
+  const Target &target;
+  const Computation &c;
+  const Computation *epilogue;
+  Indices start, point;
+};
+} // namespace
+
+void tensorc::emitVectorLoops(ImplicitLocOpBuilder &b, const Target &target,
+                              const Computation &computation, const Computation *epilogue,
+                              ArrayRef<Index> start) {
+  LoopEmitter(b, target, computation, epilogue, start).emit();
+}
