@@ -7,6 +7,7 @@ add_subdirectory(Tile)
 add_subdirectory(Bufferize)
 add_subdirectory(Vectorize)
 add_subdirectory(Llvm)
+add_subdirectory(Fold)
 
 add_library(TensorcPipeline STATIC Pipeline.cpp)
-tensorc_target(TensorcPipeline TensorcFuse TensorcTile TensorcLlvm TensorcBufferize TensorcDialect TensorcExpand TensorcSupport)
+tensorc_target(TensorcPipeline TensorcFold TensorcFuse TensorcTile TensorcLlvm TensorcBufferize TensorcDialect TensorcExpand TensorcSupport)

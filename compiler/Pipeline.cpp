@@ -3,6 +3,7 @@
 #include "compiler/Bufferize/Passes.h"
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Expand/Passes.h"
+#include "compiler/Fold/Passes.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Llvm/Passes.h"
 #include "compiler/Tile/Passes.h"
@@ -45,6 +46,7 @@ void tensorc::registerPasses() {
   registerBufferizePasses();
   registerVectorizePasses();
   registerLlvmPasses();
+  registerFoldPasses();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(("tensorc-stage-" + stage.name).str(), stage.summary,
                                stage.addPasses);

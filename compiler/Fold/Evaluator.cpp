@@ -1,0 +1,192 @@
+#include "compiler/Fold/Evaluator.h"
+
+#include "compiler/Fold/Interpreter.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace tensorc;
+
+using Inputs = std::optional<SmallVector<Value>>;
+
+static bool isStatic(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor ? tensor.hasStaticShape() : type.isIntOrIndexOrFloat();
+}
+
+static bool hasData(TypedAttr constant) {
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(constant))
+    return resource.getRawHandle().getBlob();
+  return isa<DenseIntOrFPElementsAttr, IntegerAttr, FloatAttr>(constant);
+}
+
+static bool areConstant(ArrayRef<OpFoldResult> values) {
+  return getConstantIntValues(values).has_value();
+}
+static SmallVector<int64_t> getConstants(ArrayRef<OpFoldResult> values) {
+  return *getConstantIntValues(values);
+}
+
+/// Whether a slice of a tensor of type `whole` is known, and lies within it.
+static bool isKnownSlice(OffsetSizeAndStrideOpInterface slice, RankedTensorType whole) {
+  return areConstant(slice.getMixedOffsets()) && areConstant(slice.getMixedSizes()) &&
+         areConstant(slice.getMixedStrides()) &&
+         verifyInBoundsSlice(whole.getShape(), getConstants(slice.getMixedOffsets()),
+                             getConstants(slice.getMixedSizes()),
+                             getConstants(slice.getMixedStrides()))
+             .isValid;
+}
+
+/// Whether `indices` are known, and name an element of a tensor of type `whole`.
+static bool isKnownElement(ValueRange indices, RankedTensorType whole) {
+  return llvm::all_of_zip(indices, whole.getShape(), [](Value index, int64_t size) {
+    std::optional<int64_t> known = getConstantIntValue(index);
+    return known && *known >= 0 && *known < size;
+  });
+}
+
+Inputs tensorc::getEvaluationInputs(Operation *op) {
+  if (!llvm::all_of(op->getResultTypes(), isStatic) ||
+      !llvm::all_of(op->getOperandTypes(), isStatic))
+    return std::nullopt;
+  auto when = [](bool condition, ValueRange inputs) {
+    return condition ? Inputs(inputs) : std::nullopt;
+  };
+  return llvm::TypeSwitch<Operation *, Inputs>(op)
+      .Case([&](arith::ConstantOp op) { return when(hasData(op.getValue()), {}); })
+      .Case([&](linalg::LinalgOp op) { return when(canInterpret(op), getValuesRead(op)); })
+      .Case<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp>(
+          [&](auto) { return when(true, op->getOperand(0)); })
+      .Case<tensor::ConcatOp, tensor::EmptyOp, tensor::FromElementsOp>(
+          [&](auto) { return when(true, op->getOperands()); })
+      .Case([&](tensor::ExtractOp op) {
+        return when(isKnownElement(op.getIndices(), op.getTensor().getType()), op.getTensor());
+      })
+      .Case([&](tensor::InsertOp op) {
+        return when(isKnownElement(op.getIndices(), op.getType()), {op.getScalar(), op.getDest()});
+      })
+      .Case([&](tensor::ExtractSliceOp op) {
+        return when(isKnownSlice(op, op.getSourceType()), op.getSource());
+      })
+      .Case([&](tensor::InsertSliceOp op) {
+        return when(isKnownSlice(op, op.getType()), {op.getSource(), op.getDest()});
+      })
+      .Case([&](tensor::PadOp op) {
+        auto isKnown = [](ArrayRef<OpFoldResult> amounts) {
+          return areConstant(amounts) &&
+                 llvm::all_of(getConstants(amounts), [](int64_t amount) { return amount >= 0; });
+        };
+        Value padding = op.getConstantPaddingValue();
+        return when(padding && isKnown(op.getMixedLowPad()) && isKnown(op.getMixedHighPad()),
+                    {op.getSource(), padding});
+      })
+      .Default(Inputs());
+}
+
+int64_t tensorc::getEvaluationSteps(Operation *op) {
+  if (isa<arith::ConstantOp>(op))
+    return 0;
+  SmallVector<int64_t> box;
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op)) {
+    if (isView(structured))
+      return 0;
+    box = structured.getStaticLoopRanges();
+  } else if (auto type = dyn_cast<ShapedType>(op->getResult(0).getType())) {
+    llvm::append_range(box, type.getShape());
+  }
+  uint64_t steps = 1;
+  for (int64_t size : box) // An empty reduction still copies its initial values.
+    steps = llvm::SaturatingMultiply<uint64_t>(steps, std::max<int64_t>(size, 1));
+  return static_cast<int64_t>(std::min(steps, uint64_t(1) << 48));
+}
+
+static Array getSlice(const Array &whole, OffsetSizeAndStrideOpInterface slice) {
+  return whole.slice(getConstants(slice.getMixedOffsets()), getConstants(slice.getMixedSizes()),
+                     getConstants(slice.getMixedStrides()));
+}
+
+static Array getElement(const Array &whole, ValueRange indices) {
+  return whole.slice(getConstants(getAsOpFoldResult(indices)), {}).splat({});
+}
+
+/// Joins `parts` along `axis`.
+static Array concatenate(ArrayRef<Array> parts, size_t axis, ArrayRef<int64_t> shape) {
+  Array whole = Array::allocate(parts.front().elementType, shape);
+  SmallVector<int64_t> offsets(shape.size(), 0);
+  for (const Array &part : parts) {
+    whole.slice(offsets, part.shape).assign(part);
+    offsets[axis] += part.shape[axis];
+  }
+  return whole;
+}
+
+/// `inputs` are those that `getEvaluationInputs` lists.
+static Array evaluateTensorOp(Operation *op, ArrayRef<Array> inputs) {
+  auto type = dyn_cast<ShapedType>(op->getResult(0).getType());
+  ArrayRef<int64_t> shape = type ? type.getShape() : ArrayRef<int64_t>();
+  return llvm::TypeSwitch<Operation *, Array>(op)
+      .Case([&](arith::ConstantOp op) { return Array::view(op.getValue()); })
+      .Case(
+          [&](tensor::EmptyOp) { return Array::allocate(type.getElementType(), {}).splat(shape); })
+      .Case([&](tensor::ConcatOp op) { return concatenate(inputs, op.getDim(), shape); })
+      .Case([&](tensor::FromElementsOp) {
+        if (inputs.empty())
+          return Array::allocate(type.getElementType(), shape);
+        auto parts = llvm::map_to_vector(inputs, [](const Array &x) { return x.splat(1); });
+        return concatenate(parts, 0, std::ssize(parts)).reshape(shape);
+      })
+      .Case([&](tensor::ExtractOp op) { return getElement(inputs[0], op.getIndices()); })
+      .Case([&](tensor::ExtractSliceOp op) { return getSlice(inputs[0], op).reshape(shape); })
+      .Case([&](tensor::InsertOp op) {
+        Array whole = inputs[1].clone();
+        getElement(whole, op.getIndices()).assign(inputs[0]);
+        return whole;
+      })
+      .Case([&](tensor::InsertSliceOp op) {
+        Array whole = inputs[1].clone();
+        Array part = getSlice(whole, op);
+        part.assign(inputs[0].reshape(part.shape));
+        return whole;
+      })
+      .Case([&](tensor::PadOp op) {
+        Array whole = inputs[1].splat(shape).clone();
+        whole.slice(getConstants(op.getMixedLowPad()), inputs[0].shape).assign(inputs[0]);
+        return whole;
+      })
+      .Default([&](Operation *) { return inputs[0].reshape(shape); });
+}
+
+Array Evaluator::evaluate(Value value) {
+  if (auto known = values.find(value); known != values.end())
+    return known->second;
+  Operation *op = value.getDefiningOp();
+  auto lookup = [&](Value input) { return evaluate(input); };
+  SmallVector<Array> results;
+  if (auto structured = dyn_cast<linalg::LinalgOp>(op))
+    results = interpret(structured, lookup);
+  else
+    results = {evaluateTensorOp(op, llvm::map_to_vector<2>(*getEvaluationInputs(op), lookup))};
+  for (auto [result, array] : llvm::zip(op->getResults(), results))
+    values[result] = array;
+  return values[value];
+}
+
+TypedAttr tensorc::evaluateConstant(Value value, int64_t maxSteps) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  if (!isStatic(value.getType()) || (type && type.getNumElements() > maxSteps))
+    return {};
+  SetVector<Value> needed;
+  needed.insert(value);
+  for (size_t i = 0; i < needed.size(); ++i) {
+    Operation *op = needed[i].getDefiningOp();
+    Inputs inputs = op ? getEvaluationInputs(op) : std::nullopt;
+    if (!inputs)
+      return {};
+    maxSteps -= getEvaluationSteps(op);
+    if (maxSteps < 0)
+      return {};
+    needed.insert_range(*inputs);
+  }
+  return Evaluator().evaluate(value).toAttribute(value.getType(), "folded");
+}
