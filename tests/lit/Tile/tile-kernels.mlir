@@ -1,0 +1,51 @@
+// RUN: tensorc-opt %s --tensorc-stage-fuse --tensorc-stage-tile --split-input-file | FileCheck %s
+
+// CHECK-LABEL: func @weights_are_packed_in_panels
+// CHECK:         %[[PACKED:.+]] = arith.constant {{.*}}0.000000e+00]]]> : tensor<1x2x16xf32>
+// CHECK:         tensorc.launch @matmul_0({{.*}}) ins(%arg0, %[[PACKED]] :
+// CHECK:       func private @matmul_0
+// CHECK:         scf.forall
+// CHECK:           linalg.batch_reduce_matmul {tensorc.streams}
+// CHECK:           linalg.generic {{.*}} {tensorc.epilogue}
+// CHECK:             math.tanh
+func.func @weights_are_packed_in_panels(%x: tensor<?x2xf32>) -> tensor<?x3xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %w = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
+  %n = tensor.dim %x, %c0 : tensor<?x2xf32>
+  %e = tensor.empty(%n) : tensor<?x3xf32>
+  %z = linalg.fill ins(%zero : f32) outs(%e : tensor<?x3xf32>) -> tensor<?x3xf32>
+  %p = linalg.matmul ins(%x, %w : tensor<?x2xf32>, tensor<2x3xf32>) outs(%z : tensor<?x3xf32>) -> tensor<?x3xf32>
+  %y = linalg.tanh ins(%p : tensor<?x3xf32>) outs(%e : tensor<?x3xf32>) -> tensor<?x3xf32>
+  return %y : tensor<?x3xf32>
+}
+
+// -----
+
+// The batch is the window's three rows, and k runs over a row's taps and channels: 3 * 4.
+// CHECK-LABEL: func @convolution_reduces_over_taps
+// CHECK:         linalg.batch_reduce_matmul ins(%{{.+}}, %{{.+}} : memref<3x8x12xf32, strided<[40, 4, 1]
+func.func @convolution_reduces_over_taps(%x: tensor<1x10x10x4xf32>, %w: tensor<3x3x4x32xf32>,
+                                         %y: tensor<1x8x8x32xf32>) -> tensor<1x8x8x32xf32> {
+  %r = linalg.conv_2d_nhwc_hwcf ins(%x, %w : tensor<1x10x10x4xf32>, tensor<3x3x4x32xf32>)
+         outs(%y : tensor<1x8x8x32xf32>) -> tensor<1x8x8x32xf32>
+  return %r : tensor<1x8x8x32xf32>
+}
+
+// -----
+
+// CHECK-LABEL: func @contiguous_axes_become_one_loop
+// CHECK:         linalg.generic {{.*}} iterator_types = ["parallel"]}
+func.func @contiguous_axes_become_one_loop(%x: tensor<?x5x7xf32>) -> tensor<?x5x7xf32> {
+  %y = linalg.exp ins(%x : tensor<?x5x7xf32>) outs(%x : tensor<?x5x7xf32>) -> tensor<?x5x7xf32>
+  return %y : tensor<?x5x7xf32>
+}
+
+// -----
+
+// CHECK-LABEL: func @insertion_updates_in_place
+// CHECK:         tensorc.launch {{.*}} outs(%arg1 : tensor<8xf32>) keeps [0]
+func.func @insertion_updates_in_place(%x: tensor<4xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
+  %r = tensor.insert_slice %x into %y[1] [4] [2] : tensor<4xf32> into tensor<8xf32>
+  return %r : tensor<8xf32>
+}
