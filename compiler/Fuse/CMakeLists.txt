@@ -1,1 +1,1 @@
-tensorc_stage(Fuse TensorcExpand)
+tensorc_stage(Fuse TensorcExpand TensorcFold)

@@ -1,6 +1,7 @@
 #include "compiler/Fuse/Passes.h"
 
 #include "compiler/Expand/Passes.h"
+#include "compiler/Fold/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -15,6 +16,7 @@ static void addCleanup(OpPassManager &pm) {
 
 void tensorc::addFuseStage(OpPassManager &pm) {
   pm.addNestedPass<func::FuncOp>(createExpandOpsPass());
+  pm.addPass(createFoldConstantsPass());
   pm.addNestedPass<func::FuncOp>(createGeneralizePass());
   addCleanup(pm);
   pm.addNestedPass<func::FuncOp>(createPropagateLayoutsPass());

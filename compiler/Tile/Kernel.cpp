@@ -27,7 +27,8 @@ static Value getOrigin(Value tensor) {
 }
 
 Kernel::Kernel(func::FuncOp source, Parameters &parameters, ImplicitLocOpBuilder &b)
-    : b(b), parameters(parameters), target(Target::read(source)), source(source) {
+    : b(b), parameters(parameters), target(Target::read(source)), source(source),
+      entry(b.getBlock()) {
   auto generics = llvm::filter_to_vector(source.getOps<GenericOp>(), std::not_fn(isInitialFill));
   OpGroup group(generics.front());
   for (GenericOp generic : llvm::drop_begin(generics))
@@ -53,8 +54,7 @@ Kernel::Kernel(func::FuncOp source, Parameters &parameters, ImplicitLocOpBuilder
 Value Kernel::getScalar(Value captured) {
   if (auto argument = dyn_cast<BlockArgument>(captured))
     return parameters.getScalar(argument);
-  Block &entry = b.getBlock()->getParent()->getParentOfType<func::FuncOp>().front();
-  return OpBuilder::atBlockBegin(&entry).clone(*captured.getDefiningOp())->getResult(0);
+  return OpBuilder::atBlockBegin(entry).clone(*captured.getDefiningOp())->getResult(0);
 }
 
 Index Kernel::getIndex(OpFoldResult value) {

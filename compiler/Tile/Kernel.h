@@ -70,6 +70,7 @@ private:
   void merge(size_t outer);
 
   func::FuncOp source;
+  Block *entry;
   DenseMap<Value, View> views;
   DenseMap<std::pair<Value, int64_t>, Index> knownSizes;
 };
