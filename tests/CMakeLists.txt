@@ -9,3 +9,11 @@ if(unit_sources)
   tensorc_target(tensorc-unit-tests TensorcEmit TensorcPipeline GTest::gmock GTest::gtest_main)
   add_test(NAME unit COMMAND tensorc-unit-tests --gtest_brief=1)
 endif()
+
+# The runtime's tests need neither LLVM nor a compiled model.
+file(GLOB runtime_tests CONFIGURE_DEPENDS runtime/*.cpp)
+add_executable(tensorc-runtime-tests ${runtime_tests})
+target_include_directories(tensorc-runtime-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(tensorc-runtime-tests PRIVATE TensorcRuntime GTest::gmock GTest::gtest_main)
+add_test(NAME runtime COMMAND tensorc-runtime-tests --gtest_brief=1)
+set_tests_properties(runtime PROPERTIES TIMEOUT 300)
