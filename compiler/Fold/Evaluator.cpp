@@ -101,20 +101,21 @@ int64_t tensorc::getEvaluationSteps(Operation *op) {
   return static_cast<int64_t>(std::min(steps, uint64_t(1) << 48));
 }
 
-static Array getSlice(const Array &whole, OffsetSizeAndStrideOpInterface slice) {
+static StridedArray getSlice(const StridedArray &whole, OffsetSizeAndStrideOpInterface slice) {
   return whole.slice(getConstants(slice.getMixedOffsets()), getConstants(slice.getMixedSizes()),
                      getConstants(slice.getMixedStrides()));
 }
 
-static Array getElement(const Array &whole, ValueRange indices) {
+static StridedArray getElement(const StridedArray &whole, ValueRange indices) {
   return whole.slice(getConstants(getAsOpFoldResult(indices)), {}).splat({});
 }
 
 /// Joins `parts` along `axis`.
-static Array concatenate(ArrayRef<Array> parts, size_t axis, ArrayRef<int64_t> shape) {
-  Array whole = Array::allocate(parts.front().elementType, shape);
+static StridedArray concatenate(ArrayRef<StridedArray> parts, size_t axis,
+                                ArrayRef<int64_t> shape) {
+  StridedArray whole = StridedArray::allocate(parts.front().elementType, shape);
   SmallVector<int64_t> offsets(shape.size(), 0);
-  for (const Array &part : parts) {
+  for (const StridedArray &part : parts) {
     whole.slice(offsets, part.shape).assign(part);
     offsets[axis] += part.shape[axis];
   }
@@ -122,47 +123,48 @@ static Array concatenate(ArrayRef<Array> parts, size_t axis, ArrayRef<int64_t> s
 }
 
 /// `inputs` are those that `getEvaluationInputs` lists.
-static Array evaluateTensorOp(Operation *op, ArrayRef<Array> inputs) {
+static StridedArray evaluateTensorOp(Operation *op, ArrayRef<StridedArray> inputs) {
   auto type = dyn_cast<ShapedType>(op->getResult(0).getType());
   ArrayRef<int64_t> shape = type ? type.getShape() : ArrayRef<int64_t>();
-  return llvm::TypeSwitch<Operation *, Array>(op)
-      .Case([&](arith::ConstantOp op) { return Array::view(op.getValue()); })
-      .Case(
-          [&](tensor::EmptyOp) { return Array::allocate(type.getElementType(), {}).splat(shape); })
+  return llvm::TypeSwitch<Operation *, StridedArray>(op)
+      .Case([&](arith::ConstantOp op) { return StridedArray::view(op.getValue()); })
+      .Case([&](tensor::EmptyOp) {
+        return StridedArray::allocate(type.getElementType(), {}).splat(shape);
+      })
       .Case([&](tensor::ConcatOp op) { return concatenate(inputs, op.getDim(), shape); })
       .Case([&](tensor::FromElementsOp) {
         if (inputs.empty())
-          return Array::allocate(type.getElementType(), shape);
-        auto parts = llvm::map_to_vector(inputs, [](const Array &x) { return x.splat(1); });
+          return StridedArray::allocate(type.getElementType(), shape);
+        auto parts = llvm::map_to_vector(inputs, [](const StridedArray &x) { return x.splat(1); });
         return concatenate(parts, 0, std::ssize(parts)).reshape(shape);
       })
       .Case([&](tensor::ExtractOp op) { return getElement(inputs[0], op.getIndices()); })
       .Case([&](tensor::ExtractSliceOp op) { return getSlice(inputs[0], op).reshape(shape); })
       .Case([&](tensor::InsertOp op) {
-        Array whole = inputs[1].clone();
+        StridedArray whole = inputs[1].clone();
         getElement(whole, op.getIndices()).assign(inputs[0]);
         return whole;
       })
       .Case([&](tensor::InsertSliceOp op) {
-        Array whole = inputs[1].clone();
-        Array part = getSlice(whole, op);
+        StridedArray whole = inputs[1].clone();
+        StridedArray part = getSlice(whole, op);
         part.assign(inputs[0].reshape(part.shape));
         return whole;
       })
       .Case([&](tensor::PadOp op) {
-        Array whole = inputs[1].splat(shape).clone();
+        StridedArray whole = inputs[1].splat(shape).clone();
         whole.slice(getConstants(op.getMixedLowPad()), inputs[0].shape).assign(inputs[0]);
         return whole;
       })
       .Default([&](Operation *) { return inputs[0].reshape(shape); });
 }
 
-Array Evaluator::evaluate(Value value) {
+StridedArray Evaluator::evaluate(Value value) {
   if (auto known = values.find(value); known != values.end())
     return known->second;
   Operation *op = value.getDefiningOp();
   auto lookup = [&](Value input) { return evaluate(input); };
-  SmallVector<Array> results;
+  SmallVector<StridedArray> results;
   if (auto structured = dyn_cast<linalg::LinalgOp>(op))
     results = interpret(structured, lookup);
   else

@@ -1,7 +1,7 @@
 // Computes values that depend on constants alone.
 #pragma once
 
-#include "compiler/Fold/Array.h"
+#include "compiler/Fold/StridedArray.h"
 #include "mlir/IR/Value.h"
 
 #include <optional>
@@ -18,10 +18,10 @@ int64_t getEvaluationSteps(Operation *op);
 class Evaluator {
 public:
   /// The op that defines `value` must be one that can be evaluated, and so on for all its inputs.
-  Array evaluate(Value value);
+  StridedArray evaluate(Value value);
 
 private:
-  DenseMap<Value, Array> values;
+  DenseMap<Value, StridedArray> values;
 };
 
 /// The constant that `value` comes to, or null if it depends on anything but constants or takes

@@ -73,13 +73,14 @@ SmallVector<Value> tensorc::getValuesRead(linalg::LinalgOp op) {
 }
 
 /// Views `array` with an axis for each loop, through `map`.
-static Array indexByLoops(const Array &array, AffineMap map, ArrayRef<int64_t> ranges) {
+static StridedArray indexByLoops(const StridedArray &array, AffineMap map,
+                                 ArrayRef<int64_t> ranges) {
   SmallVector<int64_t> point(ranges.size(), 0);
   auto getIndices = [&] {
     return map.getNumResults() ? map.compose(point) : SmallVector<int64_t, 4>();
   };
   SmallVector<int64_t> origin(getIndices());
-  Array view = array.slice(origin, array.shape).splat(ranges);
+  StridedArray view = array.slice(origin, array.shape).splat(ranges);
   for (auto [coordinate, stride] : llvm::zip(point, view.strides)) {
     coordinate = 1;
     stride = getOffset(getIndices(), array.strides) - getOffset(origin, array.strides);
@@ -88,7 +89,7 @@ static Array indexByLoops(const Array &array, AffineMap map, ArrayRef<int64_t> r
   return view;
 }
 
-static Array interpretView(linalg::LinalgOp op, function_ref<Array(Value)> lookup) {
+static StridedArray interpretView(linalg::LinalgOp op, function_ref<StridedArray(Value)> lookup) {
   ArrayRef<int64_t> shape = op.getShape(op.getDpsInitOperand(0));
   Value yielded = op.getBlock()->getTerminator()->getOperand(0);
   auto argument = dyn_cast<BlockArgument>(yielded);
@@ -103,8 +104,8 @@ static Array interpretView(linalg::LinalgOp op, function_ref<Array(Value)> looku
 namespace {
 class Interpreter {
 public:
-  Interpreter(linalg::LinalgOp op, function_ref<Array(Value)> lookup);
-  SmallVector<Array> run();
+  Interpreter(linalg::LinalgOp op, function_ref<StridedArray(Value)> lookup);
+  SmallVector<StridedArray> run();
 
 private:
   /// A linear function of the loop indices: the position of an operand's element, or an index.
@@ -128,7 +129,7 @@ private:
   size_t fillBlock(MutableArrayRef<int64_t> position, int64_t remaining);
 
   linalg::LinalgOp op;
-  function_ref<Array(Value)> lookup;
+  function_ref<StridedArray(Value)> lookup;
   SmallVector<int64_t> ranges, parallelRanges, reductionRanges;
   SmallVector<unsigned> parallelLoops, reductionLoops;
   int64_t blockSize;
@@ -137,7 +138,7 @@ private:
   DenseMap<Value, Lane *> lanes;
   /// What runs before the reduction loops, in them, and after them.
   std::vector<Step> before, body, after;
-  SmallVector<Array> results;
+  SmallVector<StridedArray> results;
 };
 } // namespace
 
@@ -152,7 +153,7 @@ Lane *Interpreter::getLanes(Value value) {
   Lane *fresh = lanes[value] = allocateLanes();
   if (value.getParentBlock() != op.getBlock() || value.getDefiningOp<arith::ConstantOp>()) {
     std::vector<Lane> zeros(blockSize);
-    loadLanes(Lanes(fresh, blockSize), getLaneType(value.getType()), lookup(value).data,
+    loadLanes(LaneSpan(fresh, blockSize), getLaneType(value.getType()), lookup(value).data,
               zeros.data(), 0);
   }
   return fresh;
@@ -171,10 +172,10 @@ void Interpreter::addOperand(OpOperand &operand) {
   if (isInit) {
     auto type = cast<ShapedType>(operand.get().getType());
     results.push_back(isRead ? lookup(operand.get()).clone()
-                             : Array::allocate(type.getElementType(), type.getShape()));
+                             : StridedArray::allocate(type.getElementType(), type.getShape()));
   }
-  Array array = indexByLoops(isInit ? results.back() : lookup(operand.get()),
-                             op.getMatchingIndexingMap(&operand), ranges);
+  StridedArray array = indexByLoops(isInit ? results.back() : lookup(operand.get()),
+                                    op.getMatchingIndexingMap(&operand), ranges);
   Stream *stream = &addStream(array.strides);
   LaneType type = getLaneType(array.elementType);
   Lane *argument = isRead ? getLanes(op.getMatchingBlockArgument(&operand)) : nullptr;
@@ -191,7 +192,7 @@ void Interpreter::addOperand(OpOperand &operand) {
 }
 
 Interpreter::Step Interpreter::compileExtract(tensor::ExtractOp extract) {
-  Array array = lookup(extract.getTensor());
+  StridedArray array = lookup(extract.getTensor());
   auto indices = llvm::map_to_vector(extract.getIndices(), [&](Value v) { return getLanes(v); });
   Lane *offsets = allocateLanes();
   Lane *result = getLanes(extract);
@@ -239,7 +240,7 @@ void Interpreter::compileYield() {
   llvm::append_range(body, updates);
 }
 
-Interpreter::Interpreter(linalg::LinalgOp op, function_ref<Array(Value)> lookup)
+Interpreter::Interpreter(linalg::LinalgOp op, function_ref<StridedArray(Value)> lookup)
     : op(op), lookup(lookup), ranges(op.getStaticLoopRanges()) {
   op.getParallelDims(parallelLoops);
   op.getReductionDims(reductionLoops);
@@ -279,7 +280,7 @@ size_t Interpreter::fillBlock(MutableArrayRef<int64_t> position, int64_t remaini
   for (int64_t filled = 0; filled < count;) {
     int64_t run = std::min(count - filled, parallelRanges.back() - position.back());
     for (Stream &stream : streams)
-      fillLanes(Lanes(stream.offsets + filled, run), getOffset(position, stream.parallelStrides),
+      fillLanes(LaneSpan(stream.offsets + filled, run), getOffset(position, stream.parallelStrides),
                 stream.parallelStrides.back());
     position.back() += run - 1;
     advance(position, parallelRanges);
@@ -288,7 +289,7 @@ size_t Interpreter::fillBlock(MutableArrayRef<int64_t> position, int64_t remaini
   return count;
 }
 
-SmallVector<Array> Interpreter::run() {
+SmallVector<StridedArray> Interpreter::run() {
   if (llvm::is_contained(ranges, 0))
     return results;
   SmallVector<int64_t> position(parallelRanges.size(), 0);
@@ -309,7 +310,8 @@ SmallVector<Array> Interpreter::run() {
   return results;
 }
 
-SmallVector<Array> tensorc::interpret(linalg::LinalgOp op, function_ref<Array(Value)> lookup) {
+SmallVector<StridedArray> tensorc::interpret(linalg::LinalgOp op,
+                                             function_ref<StridedArray(Value)> lookup) {
   if (isView(op))
     return {interpretView(op, lookup)};
   return Interpreter(op, lookup).run();

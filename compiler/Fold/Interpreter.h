@@ -1,7 +1,7 @@
 // Runs linalg ops on arrays.
 #pragma once
 
-#include "compiler/Fold/Array.h"
+#include "compiler/Fold/StridedArray.h"
 #include "mlir/Dialect/Linalg/IR/LinalgInterfaces.h"
 
 namespace tensorc {
@@ -16,6 +16,6 @@ bool isView(linalg::LinalgOp op);
 SmallVector<Value> getValuesRead(linalg::LinalgOp op);
 
 /// The results of `op`. `lookup` gives each of the values that it reads.
-SmallVector<Array> interpret(linalg::LinalgOp op, function_ref<Array(Value)> lookup);
+SmallVector<StridedArray> interpret(linalg::LinalgOp op, function_ref<StridedArray(Value)> lookup);
 
 } // namespace tensorc

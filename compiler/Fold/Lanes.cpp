@@ -59,7 +59,7 @@ void LaneStep::run(size_t count) const {
   function(*this, count);
   // A double holds the exact result, or one so close that rounding it again is harmless.
   LaneType type = resultType;
-  Lanes lanes(result, count);
+  LaneSpan lanes(result, count);
   if (type.bits == 64)
     return;
   if (type.kind == LaneType::Integer)
@@ -240,7 +240,7 @@ static void withWord(int64_t bytes, Action action) {
   }
 }
 
-void tensorc::loadLanes(Lanes lanes, LaneType type, const char *data, const Lane *offsets,
+void tensorc::loadLanes(LaneSpan lanes, LaneType type, const char *data, const Lane *offsets,
                         int64_t shift) {
   withWord((type.bits + 7) / 8, [=](auto word) {
     for (size_t i = 0; i < lanes.size(); ++i) {
@@ -250,7 +250,7 @@ void tensorc::loadLanes(Lanes lanes, LaneType type, const char *data, const Lane
   });
 }
 
-void tensorc::storeLanes(Lanes lanes, LaneType type, char *data, const Lane *offsets) {
+void tensorc::storeLanes(LaneSpan lanes, LaneType type, char *data, const Lane *offsets) {
   withWord((type.bits + 7) / 8, [=](auto word) {
     for (size_t i = 0; i < lanes.size(); ++i) {
       word = static_cast<decltype(word)>(encode(lanes[i], type));
@@ -259,7 +259,7 @@ void tensorc::storeLanes(Lanes lanes, LaneType type, char *data, const Lane *off
   });
 }
 
-void tensorc::fillLanes(Lanes lanes, int64_t start, int64_t step) {
+void tensorc::fillLanes(LaneSpan lanes, int64_t start, int64_t step) {
   for (Lane &lane : lanes) {
     lane.integer = start;
     start += step;

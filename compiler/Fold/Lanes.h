@@ -13,7 +13,7 @@ union Lane {
   int64_t integer;
   double real;
 };
-using Lanes = std::span<Lane>;
+using LaneSpan = std::span<Lane>;
 
 struct LaneType {
   enum Kind : uint8_t { Integer, Float, BFloat };
@@ -40,11 +40,11 @@ struct LaneStep {
 LaneStep::Function findLaneFunction(std::string_view name);
 
 /// Lane `i` is element `offsets[i] + shift` of `data`, which may be unaligned.
-void loadLanes(Lanes lanes, LaneType type, const char *data, const Lane *offsets, int64_t shift);
-void storeLanes(Lanes lanes, LaneType type, char *data, const Lane *offsets);
+void loadLanes(LaneSpan lanes, LaneType type, const char *data, const Lane *offsets, int64_t shift);
+void storeLanes(LaneSpan lanes, LaneType type, char *data, const Lane *offsets);
 
 /// Sets lane `i` to `start + i * step`.
-void fillLanes(Lanes lanes, int64_t start, int64_t step);
+void fillLanes(LaneSpan lanes, int64_t start, int64_t step);
 
 /// Copies `count` elements of `bytes` bytes. Strides count elements.
 void copyStrided(char *to, int64_t toStride, const char *from, int64_t fromStride, int64_t count,

@@ -10,7 +10,7 @@ namespace tensorc {
 
 /// A strided view of elements, laid out as in Support/Constants.h. A scalar has rank 0. Slices,
 /// transposes and broadcasts share the elements of their source.
-struct Array {
+struct StridedArray {
   Type elementType;
   SmallVector<int64_t> shape;
   /// In elements. 0 repeats one.
@@ -20,20 +20,20 @@ struct Array {
   std::shared_ptr<const void> owner;
 
   /// A dense array of zeros.
-  static Array allocate(Type elementType, ArrayRef<int64_t> shape);
+  static StridedArray allocate(Type elementType, ArrayRef<int64_t> shape);
   /// The elements of a number or tensor whose data is present.
-  static Array view(TypedAttr constant);
+  static StridedArray view(TypedAttr constant);
 
   int64_t getElementCount() const;
-  Array slice(ArrayRef<int64_t> offsets, ArrayRef<int64_t> sizes,
-              ArrayRef<int64_t> steps = {}) const;
+  StridedArray slice(ArrayRef<int64_t> offsets, ArrayRef<int64_t> sizes,
+                     ArrayRef<int64_t> steps = {}) const;
   /// A scalar, repeated.
-  Array splat(ArrayRef<int64_t> sizes) const;
+  StridedArray splat(ArrayRef<int64_t> sizes) const;
   /// The same elements in row-major order; a copy unless they lie that way already.
-  Array reshape(ArrayRef<int64_t> sizes) const;
-  Array clone() const;
+  StridedArray reshape(ArrayRef<int64_t> sizes) const;
+  StridedArray clone() const;
   /// Overwrites the elements with those of `source`, which has the same shape.
-  void assign(const Array &source) const;
+  void assign(const StridedArray &source) const;
 
   /// A constant of `type`, a tensor or a number, that does not refer to any other constant.
   TypedAttr toAttribute(Type type, StringRef name) const;

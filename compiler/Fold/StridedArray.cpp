@@ -1,4 +1,4 @@
-#include "compiler/Fold/Array.h"
+#include "compiler/Fold/StridedArray.h"
 
 #include "compiler/Fold/Lanes.h"
 #include "compiler/Support/Constants.h"
@@ -27,7 +27,7 @@ static SmallVector<int64_t> getDenseStrides(ArrayRef<int64_t> shape) {
   return strides;
 }
 
-static bool isDense(const Array &array) {
+static bool isDense(const StridedArray &array) {
   for (auto [size, stride, dense] :
        llvm::zip(array.shape, array.strides, getDenseStrides(array.shape)))
     if (size != 1 && stride != dense)
@@ -43,15 +43,15 @@ struct Storage {
 };
 } // namespace
 
-Array Array::allocate(Type elementType, ArrayRef<int64_t> shape) {
-  Array array{elementType, llvm::to_vector(shape), getDenseStrides(shape)};
+StridedArray StridedArray::allocate(Type elementType, ArrayRef<int64_t> shape) {
+  StridedArray array{elementType, llvm::to_vector(shape), getDenseStrides(shape)};
   int64_t count = array.getElementCount();
   array.data = static_cast<char *>(llvm::safe_calloc(count, getElementBytes(elementType)));
   array.owner = std::shared_ptr<const void>(array.data, Storage{count});
   return array;
 }
 
-Array Array::view(TypedAttr constant) {
+StridedArray StridedArray::view(TypedAttr constant) {
   if (!isa<ShapedType>(constant.getType()))
     return view(DenseElementsAttr::get(RankedTensorType::get({}, constant.getType()), constant));
   auto elements = cast<ElementsAttr>(constant);
@@ -63,11 +63,11 @@ Array Array::view(TypedAttr constant) {
           const_cast<char *>(data->getBytes().data()), data};
 }
 
-int64_t Array::getElementCount() const { return ShapedType::getNumElements(shape); }
+int64_t StridedArray::getElementCount() const { return ShapedType::getNumElements(shape); }
 
-Array Array::slice(ArrayRef<int64_t> offsets, ArrayRef<int64_t> sizes,
-                   ArrayRef<int64_t> steps) const {
-  Array part = *this;
+StridedArray StridedArray::slice(ArrayRef<int64_t> offsets, ArrayRef<int64_t> sizes,
+                                 ArrayRef<int64_t> steps) const {
+  StridedArray part = *this;
   part.shape.assign(sizes.begin(), sizes.end());
   if (part.getElementCount() > 0)
     part.data += getOffset(offsets, strides) * getElementBytes(elementType);
@@ -76,26 +76,26 @@ Array Array::slice(ArrayRef<int64_t> offsets, ArrayRef<int64_t> sizes,
   return part;
 }
 
-Array Array::splat(ArrayRef<int64_t> sizes) const {
+StridedArray StridedArray::splat(ArrayRef<int64_t> sizes) const {
   return {elementType, llvm::to_vector(sizes), SmallVector<int64_t>(sizes.size(), 0), data, owner};
 }
 
-Array Array::reshape(ArrayRef<int64_t> sizes) const {
+StridedArray StridedArray::reshape(ArrayRef<int64_t> sizes) const {
   if (shape == sizes)
     return *this;
   if (llvm::all_of(strides, [](int64_t stride) { return stride == 0; }))
     return splat(sizes);
-  Array dense = isDense(*this) ? *this : clone();
+  StridedArray dense = isDense(*this) ? *this : clone();
   return {elementType, llvm::to_vector(sizes), getDenseStrides(sizes), dense.data, dense.owner};
 }
 
-Array Array::clone() const {
-  Array copy = allocate(elementType, shape);
+StridedArray StridedArray::clone() const {
+  StridedArray copy = allocate(elementType, shape);
   copy.assign(*this);
   return copy;
 }
 
-void Array::assign(const Array &source) const {
+void StridedArray::assign(const StridedArray &source) const {
   int64_t bytes = getElementBytes(elementType);
   if (getElementCount() == 0)
     return;
@@ -113,10 +113,10 @@ void Array::assign(const Array &source) const {
   } while (advance(position, starts));
 }
 
-TypedAttr Array::toAttribute(Type type, StringRef name) const {
+TypedAttr StridedArray::toAttribute(Type type, StringRef name) const {
   auto *storage = std::get_deleter<Storage>(owner);
   bool isWholeStorage = storage && storage->elementCount == getElementCount() && isDense(*this);
-  Array dense = isWholeStorage ? *this : clone();
+  StridedArray dense = isWholeStorage ? *this : clone();
   TypedAttr tensor = createConstant(
       RankedTensorType::get(shape, elementType), name,
       ArrayRef(dense.data, getElementCount() * getElementBytes(elementType)), dense.owner);
