@@ -1,2 +1,28 @@
+find_package(CLI11 2.1 REQUIRED CONFIG)
+find_package(LibArchive REQUIRED)
+find_package(spdlog REQUIRED CONFIG)
+
+# Pages and scripts are built in, each as FILE.inc, which holds a raw string literal.
+file(GLOB_RECURSE texts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.html *.css *.js *.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${texts})
+foreach(text IN LISTS texts)
+  file(READ ${text} content)
+  file(CONFIGURE OUTPUT ${text}.inc CONTENT "R\"embedded(@content@)embedded\"\n" @ONLY)
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(Main|TensorcOpt)\\.cpp$")
+add_library(TensorcCli STATIC ${sources})
+tensorc_target(TensorcCli TensorcAbi TensorcEmit TensorcPipeline
+               LibArchive::LibArchive spdlog::spdlog CLI11::CLI11 ${CMAKE_DL_LIBS})
+if(TARGET TensorcOnnx)
+  target_link_libraries(TensorcCli PUBLIC TensorcOnnx)
+else()
+  set_source_files_properties(NoOnnx.cpp PROPERTIES COMPILE_DEFINITIONS TENSORC_NO_ONNX)
+endif()
+
+add_executable(tensorc Main.cpp)
+tensorc_target(tensorc TensorcCli)
+
 add_executable(tensorc-opt TensorcOpt.cpp)
 tensorc_target(tensorc-opt TensorcPipeline)

@@ -1,0 +1,92 @@
+#include "cli/Console.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/WithColor.h"
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+using namespace tensorc;
+
+static std::unique_ptr<spdlog::logger> verboseLog;
+static bool isProgressShown = false;
+static bool arePlain = false;
+
+std::string tensorc::escapeControls(StringRef text) {
+  std::string escaped;
+  for (unsigned char c : text) {
+    if (c < ' ' || c == 0x7F)
+      escaped += "\\x" + llvm::utohexstr(c, /*LowerCase=*/true, /*Width=*/2);
+    else
+      escaped += static_cast<char>(c);
+  }
+  return escaped;
+}
+
+static raw_ostream &printLabel(MessageKind kind) {
+  switch (kind) {
+  case MessageKind::Error:
+    return llvm::WithColor::error(llvm::errs(), "", arePlain);
+  case MessageKind::Warning:
+    return llvm::WithColor::warning(llvm::errs(), "", arePlain);
+  case MessageKind::Note:
+    return llvm::WithColor::note(llvm::errs(), "", arePlain);
+  case MessageKind::Remark:
+    return llvm::WithColor::remark(llvm::errs(), "", arePlain);
+  }
+  llvm_unreachable("unknown kind of message");
+}
+
+void tensorc::printMessage(MessageKind kind, const Twine &text) {
+  clearProgress();
+  llvm::outs().flush();
+  raw_ostream &os = printLabel(kind);
+  std::string whole = text.str();
+  for (StringRef line : llvm::split(StringRef(whole).rtrim('\n'), '\n'))
+    os << escapeControls(line) + "\n";
+}
+
+LogicalResult tensorc::reportError(const Twine &text) {
+  printMessage(MessageKind::Error, text);
+  return failure();
+}
+
+LogicalResult tensorc::reportError(Error error) {
+  return error ? reportError(llvm::toString(std::move(error))) : success();
+}
+
+Error tensorc::prefixError(const Twine &subject, Error error) {
+  if (!error)
+    return error;
+  return llvm::createStringError(subject + ": " + llvm::toString(std::move(error)));
+}
+
+void tensorc::showProgress(const Twine &activity) {
+  std::string line = escapeControls(activity.str());
+  if (verboseLog) {
+    verboseLog->log(spdlog::level::info, spdlog::string_view_t(line));
+    return;
+  }
+  if (arePlain || !llvm::sys::Process::StandardErrHasColors())
+    return;
+  // Wrapping is turned off for this line, so that a carriage return reaches its start.
+  llvm::errs() << "\r\033[K\033[?7l" + line + "\033[?7h";
+  isProgressShown = true;
+}
+
+void tensorc::clearProgress() {
+  if (std::exchange(isProgressShown, false))
+    llvm::errs() << "\r\033[K";
+}
+
+void tensorc::enableVerboseLog() {
+  verboseLog = std::make_unique<spdlog::logger>("tensorc",
+                                                std::make_shared<spdlog::sinks::stderr_sink_st>());
+  verboseLog->set_pattern("[%T.%e] %v");
+}
+
+void tensorc::usePlainMessages() {
+  arePlain = true;
+  isProgressShown = false;
+}

@@ -1,0 +1,203 @@
+#include "cli/Driver/Compilation.h"
+
+#include "cli/Driver/CrashGuard.h"
+#include "cli/Driver/DumpFolder.h"
+#include "cli/Driver/Frontends.h"
+#include "cli/Driver/Listing.h"
+#include "cli/Driver/MlirInput.h"
+#include "cli/Files.h"
+#include "compiler/Pipeline.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using namespace tensorc;
+
+static constexpr StringRef importStage = "import";
+
+StringRef tensorc::getLastStageName() {
+  return getStages().empty() ? importStage : getStages().back().name;
+}
+
+std::string tensorc::getModelName(StringRef modelPath) {
+  return llvm::sys::path::stem(modelPath).str();
+}
+
+/// How many of `getStages()` have run once the stage of this name has.
+static std::optional<size_t> countStagesThrough(StringRef name) {
+  for (auto [index, stage] : llvm::enumerate(getStages()))
+    if (stage.name == name)
+      return index + 1;
+  return name == importStage ? std::optional<size_t>(0) : std::nullopt;
+}
+
+static DialectRegistry createRegistry() {
+  DialectRegistry registry;
+  registerDialects(registry);
+  return registry;
+}
+
+// One thread keeps the order of messages fixed, and lets `check` fork.
+Compilation::Compilation(StringRef modelPath, CompileFlags compileFlags)
+    : modelPath(modelPath), flags(std::move(compileFlags)),
+      context(createRegistry(), MLIRContext::Threading::DISABLED), diagnostics(context, modelPath) {
+  timing.setEnabled(flags.timing);
+  if (!flags.dumpDir.empty())
+    dumps = std::make_unique<DumpFolder>(flags.dumpDir, modelPath);
+  if (flags.remarks || dumps)
+    receiveRemarks(context, [this](Remark remark) { receive(std::move(remark)); });
+}
+
+Compilation::~Compilation() { clearProgress(); }
+
+LogicalResult Compilation::fail(const Twine &text) {
+  return emitError(UnknownLoc::get(&context)) << text;
+}
+
+void Compilation::receive(Remark remark) {
+  if (!areRemarksWanted)
+    return;
+  if (flags.remarks)
+    diagnostics.print(MessageKind::Remark, remark.loc, remark.text + " [" + remark.pass + "]");
+  if (dumps)
+    dumps->addRemark(remark);
+}
+
+void Compilation::writeReproducer(ModuleOp input) {
+  SmallString<128> path;
+  llvm::sys::fs::createUniquePath("tensorc-reproducer-%%%%%%.mlir", path, /*MakeAbsolute=*/true);
+  Listing listing(input, Weights::Kept);
+  if (succeeded(reportError(writeFile(path, [&](raw_ostream &os) { listing.print(os); }))))
+    printMessage(MessageKind::Note, "`tensorc compile " + path + "` reproduces this");
+}
+
+LogicalResult Compilation::guard(const Twine &step, ModuleOp input,
+                                 function_ref<LogicalResult()> work) {
+  showProgress(modelPath + ": " + step);
+  return runGuarded(work, [&] {
+    printMessage(MessageKind::Error, modelPath + ": internal error in " + step +
+                                         "; this is a fault of tensorc, not of the model");
+    if (input)
+      writeReproducer(input);
+  });
+}
+
+LogicalResult Compilation::readModel() {
+  TimingScope timer = timing.getRootScope().nest(importStage);
+  OwningOpRef<ModuleOp> module = importModel(modelPath, context, flags);
+  if (!module || (flags.verify && failed(verify(*module))))
+    return failure();
+  modules.push_back(std::move(module));
+  return success();
+}
+
+/// Text that was stopped at a stage keeps its target, unless the flags name another.
+LogicalResult Compilation::chooseTargets() {
+  Target recorded = Target::read(getModule());
+  bool isResumed = getModule()->hasAttr("tensorc.target");
+  bool isChosen = !flags.triple.empty() || !flags.cpus.empty();
+  if (isResumed && isChosen && stagesRun > 0 && stagesRun == getStages().size())
+    return fail("--target and --cpu come too late: this text is code for " + recorded.cpu);
+  if (isResumed && !isChosen) {
+    targets = {recorded};
+  } else {
+    StringRef triple = isResumed && flags.triple.empty() ? recorded.triple : flags.triple;
+    auto resolved = resolveTargets(UnknownLoc::get(&context), triple, flags.cpus);
+    if (failed(resolved))
+      return failure();
+    targets = std::move(*resolved);
+  }
+  for (Target &target : targets)
+    target.strictMath = flags.strictMath || recorded.strictMath;
+  targets.front().write(getModule());
+  return success();
+}
+
+LogicalResult Compilation::load() {
+  if (failed(guard("the 'import' stage", nullptr, [&] { return readModel(); })))
+    return failure();
+  auto recorded = getModule()->getAttrOfType<StringAttr>(stageAttributeName);
+  StringRef stage = recorded ? recorded.strref() : importStage;
+  std::optional<size_t> count = countStagesThrough(stage);
+  if (!count)
+    return fail("the text comes from a stage '" + stage + "', which this release does not have");
+  stagesRun = *count;
+  return failure(failed(chooseTargets()) || failed(finishStage(stage)));
+}
+
+LogicalResult Compilation::finishStage(StringRef stage) {
+  for (OwningOpRef<ModuleOp> &module : modules)
+    (*module)->setAttr(stageAttributeName, StringAttr::get(&context, stage));
+  return dumps ? reportError(dumps->addStage(stagesRun, stage, getModule())) : success();
+}
+
+LogicalResult Compilation::runPasses(const Stage &stage, ModuleOp module, bool isShown) {
+  TimingScope timer = timing.getRootScope().nest(stage.name);
+  PassManager passes = PassManager::on<ModuleOp>(&context);
+  stage.addPasses(passes);
+  passes.enableVerifier(flags.verify);
+  if (flags.timing)
+    passes.enableTiming(timer);
+  if (isShown && flags.dumpPasses)
+    dumps->addPasses(stagesRun + 1, stage.name, passes);
+  areRemarksWanted = isShown;
+
+  // Weights are attributes, which a clone shares.
+  OwningOpRef<ModuleOp> input = module.clone();
+  if (succeeded(
+          guard("the '" + stage.name + "' stage", *input, [&] { return passes.run(module); })))
+    return success();
+  printMessage(MessageKind::Note, "the '" + stage.name + "' stage failed");
+  return failure();
+}
+
+LogicalResult Compilation::runStage(const Stage &stage) {
+  if (stage.name == getLastStageName()) {
+    for (const Target &target : llvm::drop_begin(targets)) {
+      modules.emplace_back(getModule().clone());
+      target.write(*modules.back());
+    }
+  }
+  if (stage.name != "raise" || !flags.noRaise)
+    for (auto [index, module] : llvm::enumerate(modules))
+      if (failed(runPasses(stage, *module, /*isShown=*/index == 0)))
+        return failure();
+  ++stagesRun;
+  return finishStage(stage.name);
+}
+
+LogicalResult Compilation::runThrough(StringRef lastStage) {
+  size_t end = countStagesThrough(lastStage).value_or(0);
+  if (end < stagesRun)
+    return fail("the text is already past the '" + lastStage + "' stage");
+  LogicalResult result = success();
+  while (stagesRun < end && succeeded(result))
+    result = runStage(getStages()[stagesRun]);
+  // The page is most wanted when a stage has failed.
+  if (dumps && failed(reportError(dumps->writeIndex())))
+    return failure();
+  return result;
+}
+
+LogicalResult Compilation::writeMlir(StringRef path) {
+  if (modules.size() > 1)
+    return fail("the '" + getLastStageName() + "' stage has a module for each CPU; name only one");
+  Listing listing(getModule(), Weights::Kept);
+  return reportError(writeFile(path, [&](raw_ostream &os) { listing.print(os); }));
+}
+
+LogicalResult Compilation::emit(StringRef path, EmitKind kind, StringRef name) {
+  TimingScope timer = timing.getRootScope().nest("emit");
+  if (failed(reportError(createParentFolder(path))))
+    return failure();
+  auto variants = llvm::map_to_vector(modules, [](auto &module) { return *module; });
+  EmitOptions options{path.str(), kind, name.str(), llvm::join(flags.spell(), " ")};
+  OwningOpRef<ModuleOp> input = getModule().clone();
+  return guard("code generation", *input, [&] {
+    if (path == "-")
+      clearProgress();
+    return tensorc::emit(variants, options);
+  });
+}

@@ -1,0 +1,30 @@
+#include "cli/Driver/CompileFlags.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace tensorc;
+
+std::vector<std::string> CompileFlags::spell() const {
+  std::vector<std::string> words;
+  auto add = [&](const char *flag, llvm::ArrayRef<std::string> values) {
+    for (const std::string &value : values)
+      if (!value.empty())
+        words.insert(words.end(), {flag, value});
+  };
+  add("--dim", dims);
+  add("--shape", shapes);
+  add("--output", outputs);
+  add("--batch", batch);
+  add("--vmap-out", batchOutputs);
+  for (const Vmap &vmap : vmaps) {
+    add("--vmap", vmap.inputs);
+    add("--vmap-out", vmap.outputs);
+  }
+  add("--target", triple);
+  add("--cpu", llvm::join(cpus, ","));
+  if (strictMath)
+    words.emplace_back("--strict-math");
+  if (noRaise)
+    words.emplace_back("--no-raise");
+  return words;
+}

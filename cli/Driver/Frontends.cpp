@@ -1,0 +1,80 @@
+#include "cli/Driver/Frontends.h"
+
+#include "cli/Driver/MlirInput.h"
+#include "cli/Driver/ShapeFlags.h"
+#include "cli/Files.h"
+#include "compiler/Support/Constants.h"
+#include "frontends/Onnx/Importer.h"
+#include "llvm/Support/FileSystem.h"
+
+using namespace tensorc;
+
+std::optional<ModelFormat> tensorc::getModelFormat(StringRef path) {
+  if (hasEnding(path, ".onnx") || hasEnding(path, ".onnxtxt"))
+    return ModelFormat::Onnx;
+  if (hasEnding(path, ".xml"))
+    return ModelFormat::OpenVino;
+  if (hasEnding(path, ".mlir"))
+    return ModelFormat::Mlir;
+  return std::nullopt;
+}
+
+static Expected<ImportOptions> getImportOptions(const CompileFlags &flags) {
+  ImportOptions options{.outputs = flags.outputs};
+  for (const std::string &dim : flags.dims)
+    if (Error error = parseDimFlag(dim, options))
+      return error;
+  for (const std::string &shape : flags.shapes)
+    if (Error error = parseShapeFlag(shape, options))
+      return error;
+  return options;
+}
+
+OwningOpRef<ModuleOp> tensorc::importModel(StringRef path, MLIRContext &context,
+                                           const CompileFlags &flags) {
+  auto refuse = [&](const Twine &why) {
+    emitError(UnknownLoc::get(&context)) << why;
+    return nullptr;
+  };
+  Expected<ImportOptions> options = getImportOptions(flags);
+  if (!options)
+    return refuse(llvm::toString(options.takeError()));
+  if (llvm::sys::fs::is_directory(path))
+    return refuse("this is a folder, not a model's file");
+  std::optional<ModelFormat> format = getModelFormat(path);
+  if (!format)
+    return refuse("a model's name must end in .onnx, .onnxtxt, .xml or .mlir");
+
+  switch (*format) {
+  case ModelFormat::Onnx:
+    return importOnnx(path, context, *options);
+  case ModelFormat::OpenVino:
+    return refuse("OpenVINO IR is not supported");
+  case ModelFormat::Mlir:
+    if (!options->dims.empty() || !options->shapes.empty() || !options->outputs.empty())
+      return refuse("--dim, --shape and --output act during import, so not on MLIR");
+    return readMlir(path, context);
+  }
+  llvm_unreachable("unknown format");
+}
+
+/// Describes a model by the IR that it imports as.
+static FailureOr<ModelSummary> summarizeModule(OwningOpRef<ModuleOp> module) {
+  if (!module)
+    return failure();
+  ModelSummary summary{.format = "MLIR"};
+  module->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (ElementsAttr weights;
+        op->getNumResults() == 1 && (weights = getConstantTensor(op->getResult(0)))) {
+      summary.parameterCount += weights.size();
+      summary.parameterBytes += weights.size() * getElementBytes(weights.getElementType());
+    } else if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>)) {
+      ++summary.opCounts[op->getName().getStringRef().str()];
+    }
+  });
+  return summary;
+}
+
+FailureOr<ModelSummary> tensorc::summarizeModel(StringRef path, MLIRContext &context) {
+  return summarizeModule(importModel(path, context, {}));
+}

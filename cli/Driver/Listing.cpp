@@ -1,0 +1,61 @@
+#include "cli/Driver/Listing.h"
+
+#include "cli/Driver/Locations.h"
+#include "mlir/IR/AsmState.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace tensorc;
+
+static size_t getIndent(StringRef line) { return line.size() - line.ltrim(' ').size(); }
+
+Listing::Listing(ModuleOp module, Weights weights) {
+  OpPrintingFlags flags;
+  if (weights == Weights::Elided)
+    flags.elideLargeElementsAttrs(64).elideLargeResourceString(0);
+  AsmState::LocationMap positions;
+  AsmState state(module, flags, &positions);
+  llvm::raw_string_ostream os(text);
+  module->print(os, state);
+
+  for (StringRef line : llvm::split(StringRef(text).rtrim('\n'), '\n'))
+    lines.push_back({line});
+  for (auto [op, position] : positions) {
+    Line &line = lines[position.first - 1];
+    if (!line.op || op->isAncestor(line.op))
+      line = {line.text, op, /*isFirst=*/true};
+  }
+
+  // Any other line continues or closes the last op that started no further to the right.
+  SmallVector<const Line *> open;
+  for (Line &line : lines) {
+    while (!open.empty() && getIndent(open.back()->text) + line.isFirst > getIndent(line.text))
+      open.pop_back();
+    if (line.isFirst)
+      open.push_back(&line);
+    else if (!open.empty())
+      line.op = open.back()->op;
+  }
+}
+
+/// Names are given for what stands directly in a function or in its loops over whole tensors.
+/// Inside a kernel's loops they would outnumber the code.
+static bool deservesName(Operation *op) {
+  if (op->hasTrait<OpTrait::ConstantLike>() || op->hasTrait<OpTrait::IsTerminator>())
+    return false;
+  return isa<SymbolOpInterface>(op) || isa<SymbolOpInterface>(op->getParentOp()) ||
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
+}
+
+void Listing::print(raw_ostream &os) const {
+  std::string current;
+  for (const Line &line : lines) {
+    if (line.isFirst && deservesName(line.op)) {
+      std::string nodes = describeNodes(line.op->getLoc());
+      if (!nodes.empty() && (nodes != current || isa<SymbolOpInterface>(line.op)))
+        os.indent(getIndent(line.text)) << "// " << nodes << "\n";
+      if (!nodes.empty())
+        current = nodes;
+    }
+    os << line.text << "\n";
+  }
+}

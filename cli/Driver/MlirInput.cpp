@@ -1,0 +1,65 @@
+#include "cli/Driver/MlirInput.h"
+
+#include "cli/Files.h"
+#include "compiler/Support/Signature.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace tensorc;
+
+static LogicalResult requireWeights(ModuleOp module) {
+  auto findElided = [](DenseResourceElementsAttr weights) {
+    return weights.getRawHandle().getBlob() ? WalkResult::advance() : WalkResult::interrupt();
+  };
+  auto visit = [&](Operation *op) {
+    if (!op->getAttrDictionary().walk(findElided).wasInterrupted())
+      return WalkResult::advance();
+    InFlightDiagnostic error = op->emitError("this constant's data is not in the file");
+    error.attachNote() << "--dump-dir leaves weights out; --stop-after writes text that compiles";
+    return WalkResult::interrupt();
+  };
+  return failure(module.walk(visit).wasInterrupted());
+}
+
+static LogicalResult inlineCalls(ModuleOp module) {
+  auto findCall = [](func::CallOp) { return WalkResult::interrupt(); };
+  PassManager passes(module.getContext());
+  if (module.walk(findCall).wasInterrupted())
+    passes.addPass(createInlinerPass({}, [](OpPassManager &) {}));
+  passes.addPass(createSymbolDCEPass());
+  if (failed(passes.run(module)))
+    return failure();
+  auto refuse = [](func::CallOp call) -> WalkResult {
+    return call.emitError() << "cannot inline the call to '" << call.getCallee()
+                            << "': it is recursive or has no body";
+  };
+  return failure(module.walk(refuse).wasInterrupted());
+}
+
+static LogicalResult normalize(ModuleOp module) {
+  func::FuncOp function = getModelFunction(module);
+  if (!function)
+    return emitError(module.getLoc()) << "a model must have exactly one public function";
+  FailureOr<Signature> signature = Signature::read(module);
+  if (failed(signature) || failed(inlineCalls(module)))
+    return failure();
+  signature->write(module);
+  return SymbolTable(module).rename(function, "main");
+}
+
+OwningOpRef<ModuleOp> tensorc::readMlir(StringRef path, MLIRContext &context) {
+  Expected<std::string> text = readTextFile(path);
+  if (!text) {
+    std::ignore = reportError(text.takeError());
+    return nullptr;
+  }
+  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(*text, &context, path);
+  if (!module || failed(requireWeights(*module)))
+    return nullptr;
+  if (!(*module)->hasAttr(stageAttributeName) && failed(normalize(*module)))
+    return nullptr;
+  return module;
+}

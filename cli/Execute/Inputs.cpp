@@ -1,0 +1,190 @@
+#include "cli/Execute/Inputs.h"
+
+#include "cli/Data/ArrayFile.h"
+#include "cli/Driver/ShapeFlags.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+
+#include <random>
+
+using namespace tensorc;
+
+std::optional<size_t> PortValues::find(StringRef name) const {
+  for (auto [index, port] : llvm::enumerate(ports))
+    if (name == port->name)
+      return index;
+  return std::nullopt;
+}
+
+Error PortValues::set(size_t index, Array array, StringRef source) {
+  if (index >= ports.size())
+    return makeError("{0}: the model has no {1} number {2}; its {1}s are {3}", source, role, index,
+                     formatNames(ports));
+  const tensorc_port &port = *ports[index];
+  if (values[index])
+    return makeError("{0}: {1} '{2}' is given twice", source, role, port.name);
+  if (array.isUntyped && port.type > TENSORC_BF16)
+    array.type = port.type;
+  if (role == "input" && array.type != port.type)
+    return makeError("{0}: input '{1}' must be {2}, but the file holds {3}", source, port.name,
+                     tensorc_type_name(port.type), tensorc_type_name(array.type));
+  array.name = port.name;
+  values[index] = std::move(array);
+  return Error::success();
+}
+
+Error PortValues::set(StringRef name, Array array, StringRef source) {
+  if (std::optional<size_t> index = find(name))
+    return set(*index, std::move(array), source);
+  return makeError("{0}: the model has no {1} '{2}'; its {1}s are {3}", source, role, name,
+                   formatNames(ports));
+}
+
+bool PortValues::isEmpty() const {
+  return llvm::none_of(values, [](const std::optional<Array> &value) { return value.has_value(); });
+}
+
+Expected<std::vector<Array>> PortValues::takeAll() {
+  std::vector<Array> arrays;
+  SmallVector<const tensorc_port *> missing;
+  for (auto [port, value] : llvm::zip_equal(ports, values)) {
+    if (value)
+      arrays.push_back(std::move(*value));
+    else
+      missing.push_back(port);
+  }
+  if (!missing.empty())
+    return makeError("there is no value for the {0}{1} {2}", role, missing.size() > 1 ? "s" : "",
+                     formatNames(missing));
+  return arrays;
+}
+
+/// Parts `NAME=FILE`, either side of which may hold `=`. The name is empty for a bare `FILE`.
+static std::pair<StringRef, StringRef> splitInputFlag(StringRef flag, const PortValues &values) {
+  for (size_t at = flag.find('='); at != StringRef::npos; at = flag.find('=', at + 1))
+    if (values.find(flag.take_front(at)))
+      return {flag.take_front(at), flag.drop_front(at + 1)};
+  if (flag.contains('=') && !llvm::sys::fs::exists(flag))
+    return flag.split('=');
+  return {"", flag};
+}
+
+static Error readInputFlag(StringRef flag, PortValues &values) {
+  auto [name, path] = splitInputFlag(flag, values);
+  Expected<std::vector<Array>> arrays = readArrays(path);
+  if (!arrays)
+    return arrays.takeError();
+  if (!name.empty()) {
+    for (Array &array : *arrays)
+      if (arrays->size() == 1 || array.name == name)
+        return values.set(name, std::move(array), path);
+    return makeError("{0}: there is no array '{1}' among {2}", path, name, formatArrays(*arrays));
+  }
+  if (arrays->size() == 1 && values.getPorts().size() == 1)
+    return values.set(0, std::move(arrays->front()), path);
+  for (Array &array : *arrays) {
+    std::string key = array.name;
+    if (key.empty())
+      return makeError("{0}: say which input this is, as in --input NAME={0}; the inputs are {1}",
+                       path, formatNames(values.getPorts()));
+    if (Error error = values.set(key, std::move(array), path))
+      return error;
+  }
+  return Error::success();
+}
+
+Expected<PortValues> tensorc::readInputFlags(Ports ports, ArrayRef<std::string> flags) {
+  PortValues values(ports, "input");
+  for (const std::string &flag : flags)
+    if (Error error = readInputFlag(flag, values))
+      return error;
+  return values;
+}
+
+Expected<DimSizes> tensorc::readDimFlags(Ports ports, ArrayRef<std::string> flags) {
+  ImportOptions options;
+  for (const std::string &flag : flags)
+    if (Error error = parseDimFlag(flag, options))
+      return error;
+  llvm::SetVector<StringRef> names;
+  for (const tensorc_port *port : ports)
+    for (const tensorc_axis &axis : getAxes(*port))
+      if (axis.size < 0 && *axis.name)
+        names.insert(axis.name);
+
+  DimSizes sizes;
+  for (auto &[name, range] : options.dims) {
+    if (!names.contains(name))
+      return makeError("--dim {0}: no input has that dimension; the dynamic ones are: {1}", name,
+                       names.empty() ? "none" : llvm::join(names, ", "));
+    if (range.min != range.max)
+      return makeError("--dim {0}: a run needs one size, not a range", name);
+    sizes[name] = range.min;
+  }
+  return sizes;
+}
+
+/// Shapes in which each axis that `sizes` leaves open is 1 if it leads, and otherwise `extent`.
+static std::vector<tensorc_tensor> proposeShapes(const PortValues &given, DimSizes sizes,
+                                                 int64_t extent) {
+  std::vector<tensorc_tensor> shapes;
+  for (auto [index, port] : llvm::enumerate(given.getPorts())) {
+    if (const std::optional<Array> &array = given[index]) {
+      shapes.push_back(array->getView());
+      continue;
+    }
+    shapes.push_back({.type = port->type, .rank = port->rank});
+    for (auto [position, axis] : llvm::enumerate(getAxes(*port))) {
+      int64_t size = std::clamp<int64_t>(position == 0 ? 1 : extent, axis.min, axis.max);
+      if (*axis.name)
+        size = sizes.try_emplace(axis.name, size).first->second;
+      shapes.back().shape[position] = axis.size >= 0 ? axis.size : size;
+    }
+  }
+  return shapes;
+}
+
+static Expected<std::vector<tensorc_tensor>> chooseShapes(Session &session, const PortValues &given,
+                                                          DimSizes sizes) {
+  for (auto [index, port] : llvm::enumerate(given.getPorts()))
+    if (const std::optional<Array> &array = given[index])
+      for (auto [axis, size] : llvm::zip(getAxes(*port), array->shape))
+        sizes.try_emplace(axis.name, size);
+
+  // A short sequence, an image that survives five halvings, and the least that is not empty.
+  constexpr int64_t extents[] = {32, 224, 1};
+  for (int64_t extent : extents) {
+    std::vector<tensorc_tensor> shapes = proposeShapes(given, sizes, extent);
+    if (!llvm::errorToBool(session.checkShapes(shapes)))
+      return shapes;
+  }
+  return session.checkShapes(proposeShapes(given, sizes, extents[0]));
+}
+
+Expected<std::vector<Array>> tensorc::completeInputs(Session &session, PortValues given,
+                                                     DimSizes sizes) {
+  auto shapes = chooseShapes(session, given, std::move(sizes));
+  if (!shapes)
+    return shapes.takeError();
+  std::mt19937_64 generator;
+  std::normal_distribution<double> normal;
+  for (auto [index, shape] : llvm::enumerate(*shapes)) {
+    if (given[index])
+      continue;
+    Expected<Array> array = Array::create(shape.type, ArrayRef(shape.shape, shape.rank));
+    if (!array)
+      return array.takeError();
+    for (size_t element = 0, count = array->size(); element < count; ++element)
+      array->set(element, isFloat(shape.type) ? normal(generator) : 1);
+    llvm::cantFail(given.set(index, std::move(*array), ""));
+  }
+  return given.takeAll();
+}
+
+std::string tensorc::formatArrays(ArrayRef<Array> arrays) {
+  auto format = [](const Array &array) {
+    return escapeControls(array.name) + ": " + array.formatType();
+  };
+  return arrays.empty() ? "none" : llvm::join(llvm::map_range(arrays, format), ", ");
+}

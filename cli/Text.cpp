@@ -1,0 +1,75 @@
+#include "cli/Text.h"
+
+#include "cli/Console.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Unicode.h"
+
+#include <cmath>
+
+using namespace tensorc;
+
+static std::string formatScaled(double value, double step, ArrayRef<StringRef> units) {
+  for (; value >= 999.5 && units.size() > 1; value /= step)
+    units = units.drop_front();
+  int decimals = value >= 99.95 || value == std::floor(value) ? 0 : value >= 9.995 ? 1 : 2;
+  return formatv("{0}{1}", llvm::format("%.*f", decimals, value), units.front());
+}
+
+std::string tensorc::formatSeconds(double seconds) {
+  return formatScaled(seconds * 1e6, 1000, {" us", " ms", " s"});
+}
+
+std::string tensorc::formatCount(double count) {
+  return formatScaled(count, 1000, {"", " k", " M", " G", " T"});
+}
+
+std::string tensorc::formatBytes(double bytes) {
+  return formatScaled(bytes, 1024, {" B", " KiB", " MiB", " GiB", " TiB"});
+}
+
+std::string tensorc::formatPlural(size_t count, StringRef noun) {
+  return formatv("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
+}
+
+static size_t getWidth(StringRef text) {
+  int width = llvm::sys::unicode::columnWidthUTF8(text);
+  return width < 0 ? text.size() : width;
+}
+
+void tensorc::printTable(raw_ostream &os, StringRef alignment,
+                         ArrayRef<std::vector<std::string>> rows, unsigned indent) {
+  SmallVector<size_t> widths(alignment.size());
+  for (const std::vector<std::string> &row : rows)
+    for (auto [width, cell] : llvm::zip(widths, row))
+      width = std::max(width, getWidth(escapeControls(cell)));
+  for (const std::vector<std::string> &row : rows) {
+    std::string line(indent, ' ');
+    for (auto [side, width, cell] : llvm::zip(alignment, widths, row)) {
+      std::string text = escapeControls(cell);
+      std::string padding(width - getWidth(text), ' ');
+      line += (side == 'r' ? padding + text : text + padding) + "  ";
+    }
+    os << StringRef(line).rtrim(' ') << "\n";
+  }
+}
+
+static std::string toUtf8(StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
+llvm::json::Value tensorc::toJson(StringRef text) { return toUtf8(text); }
+
+void tensorc::printJson(raw_ostream &os, llvm::json::Value value) {
+  llvm::json::OStream(os, /*IndentSize=*/2).value(value);
+  os << "\n";
+}
+
+std::string tensorc::escapeMarkup(StringRef text) {
+  std::string escaped;
+  llvm::raw_string_ostream os(escaped);
+  // XML has no way to write most control characters.
+  llvm::interleave(
+      llvm::split(text, '\n'), os,
+      [&](StringRef line) { llvm::printHTMLEscaped(toUtf8(escapeControls(line)), os); }, "&#10;");
+  return escaped;
+}

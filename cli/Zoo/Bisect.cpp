@@ -1,0 +1,82 @@
+#include "cli/Zoo/Bisect.h"
+
+#include "cli/Driver/Frontends.h"
+#include "cli/Text.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Process.h"
+#include "llvm/Support/Program.h"
+
+using namespace tensorc;
+namespace json = llvm::json;
+
+static constexpr char script[] =
+#include "cli/Zoo/find_node.py.inc"
+    ;
+
+static std::string getFindingsPath(StringRef folder) { return folder.str() + "/findings.json"; }
+
+/// The first Python that has what the script imports: the user's choice, the one on the path, the
+/// one that this program was installed beside, or that of the checkout it was built in.
+static std::optional<std::string> findPython(StringRef self) {
+  std::vector<std::string> candidates;
+  if (std::optional<std::string> chosen = llvm::sys::Process::GetEnv("TENSORC_PYTHON")) {
+    candidates = {*chosen};
+  } else {
+    std::string folder = llvm::sys::path::parent_path(self).str();
+    candidates = {"python3", folder + "/python3", folder + "/../../.venv/bin/python"};
+  }
+  StringRef probe = "import importlib.util as u, sys;"
+                    "sys.exit(not (u.find_spec('onnx') and u.find_spec('onnxruntime')))";
+  for (const std::string &candidate : candidates)
+    if (auto path = llvm::sys::findProgramByName(candidate))
+      if (llvm::sys::ExecuteAndWait(*path, {*path, "-c", probe}) == 0)
+        return *path;
+  return std::nullopt;
+}
+
+LogicalResult tensorc::bisect(const Case &found, const CaseSettings &settings, StringRef inputs,
+                              StringRef reproducer, StringRef folder) {
+  const CompileFlags &flags = settings.flags;
+  if (getModelFormat(found.path) != ModelFormat::Onnx)
+    return reportError("it takes only ONNX models");
+  if (!flags.batch.empty() || !flags.vmaps.empty())
+    return reportError("ONNX Runtime has nothing like --batch or --vmap to compare with");
+  std::string self = llvm::sys::fs::getMainExecutable(nullptr, nullptr);
+  std::optional<std::string> python = findPython(self);
+  if (!python)
+    return reportError("it needs a Python with onnx and onnxruntime; TENSORC_PYTHON may name one");
+
+  // A part of the model has other inputs, to which the flags about shapes do not apply.
+  CompileFlags codeFlags{.triple = flags.triple,
+                         .cpus = flags.cpus,
+                         .strictMath = flags.strictMath,
+                         .noRaise = flags.noRaise};
+  json::Object request{{"tensorc", self},
+                       {"model", toJson(found.path)},
+                       {"inputs", inputs},
+                       {"outputs", flags.outputs},
+                       {"pin_shapes", !flags.dims.empty() || !flags.shapes.empty()},
+                       {"flags", codeFlags.spell()},
+                       {"rtol", settings.rtol},
+                       {"atol", settings.atol},
+                       {"timeout", settings.timeoutSeconds},
+                       {"reproducer", toJson(reproducer)},
+                       {"findings", getFindingsPath(folder)}};
+  std::string path = folder.str() + "/find_node.py";
+  if (failed(reportError(writeFile(path, [](raw_ostream &os) { os << script; }))))
+    return failure();
+  std::string argument = formatv("{0}", json::Value(std::move(request)));
+  return success(llvm::sys::ExecuteAndWait(*python, {*python, path, argument}) == 0);
+}
+
+Bisection tensorc::readBisection(const ProcessPool::Outcome &outcome) {
+  if (auto text =
+          llvm::expectedToOptional(readTextFile(getFindingsPath(outcome.folder->getPath()))))
+    if (auto findings = llvm::expectedToOptional(json::parse<Bisection>(*text)))
+      return *findings;
+  StringRef log = StringRef(outcome.log).rtrim();
+  StringRef cause = log.substr(log.rfind('\n') + 1);
+  cause.consume_front("error: ");
+  return {.message = "cannot bisect: " + (outcome.isTimedOut ? "it took too long" : cause.str())};
+}

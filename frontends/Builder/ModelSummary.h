@@ -1,0 +1,23 @@
+// What a model's file holds, which can be told even of a model that does not import.
+#pragma once
+
+#include "compiler/Support/Signature.h"
+
+#include <map>
+
+namespace tensorc {
+
+struct ModelSummary {
+  /// Such as `ONNX, opset 17`.
+  std::string format;
+  /// The tool that wrote the file, if it says.
+  std::string producer;
+  /// As the file declares it. A port whose type is not a tensor's has no element type.
+  Signature declared;
+  /// How many nodes there are of each operator, in subgraphs too.
+  std::map<std::string, int64_t> opCounts;
+  int64_t parameterCount = 0;
+  int64_t parameterBytes = 0;
+};
+
+} // namespace tensorc
