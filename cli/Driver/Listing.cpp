@@ -40,7 +40,8 @@ Listing::Listing(ModuleOp module, Weights weights) {
 /// Names are given for what stands directly in a function or in its loops over whole tensors.
 /// Inside a kernel's loops they would outnumber the code.
 static bool deservesName(Operation *op) {
-  if (op->hasTrait<OpTrait::ConstantLike>() || op->hasTrait<OpTrait::IsTerminator>())
+  if (!op->getParentOp() || op->hasTrait<OpTrait::ConstantLike>() ||
+      op->hasTrait<OpTrait::IsTerminator>())
     return false;
   return isa<SymbolOpInterface>(op) || isa<SymbolOpInterface>(op->getParentOp()) ||
          llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
