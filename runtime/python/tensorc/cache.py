@@ -31,7 +31,12 @@ _CPU_FIELDS = ("vendor_id", "cpu family", "model\t", "flags", "Features", "CPU i
 def _private_directory() -> Path:
     directory = tempfile.mkdtemp(prefix="tensorc-cache-")
     owner = os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(directory, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(directory, ignore_errors=True)
+
     return Path(directory)
 
 
@@ -71,7 +76,7 @@ def _map(path: Path) -> Iterator[mmap.mmap | bytes]:
 
 
 def _find_external_data(model: Path, contents: mmap.mmap | bytes) -> list[Path]:
-    """The other files that a model reads. A false match only adds a name that is hashed as empty."""
+    """The other files that a model reads. A false match does no harm."""
     if model.suffix.lower() == ".xml":
         return [model.with_suffix(".bin")]
     names = set()

@@ -60,10 +60,13 @@ _FILE_NAMES = {
 
 def find_command() -> str:
     """The compiler that came with this package, or else the one on PATH."""
-    command = shutil.which(Path(__file__).with_name("bin") / "tensorc") or shutil.which("tensorc")
+    package = Path(__file__).parent
+    # A wheel has it inside the package. Installed, the package is PREFIX/lib/python/tensorc.
+    folders = [package / "bin", package.parent.parent.parent / "bin", *os.get_exec_path()]
+    command = shutil.which("tensorc", path=os.pathsep.join(map(str, folders)))
     if command is None:
         raise CompileError("the `tensorc` command is neither in this package nor on PATH")
-    return os.fspath(command)
+    return command
 
 
 def read_model(model: Model) -> Path | bytes:

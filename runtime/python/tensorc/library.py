@@ -28,7 +28,7 @@ def is_library(model: Path | bytes) -> bool:
 
 
 def _check_header(header: bytes, file_bytes: int) -> None:
-    """Finds the faults on which the system's loader would crash, or say that the file is missing."""
+    """Finds the faults on which the loader would crash, or say that the file is missing."""
     if len(header) < 64 or not header.startswith(ELF_MAGIC):
         raise OSError("it is not a shared library")
     machine, sections, section_bytes, section_count = struct.unpack("<18xH20xQ10xHH2x", header)
@@ -40,7 +40,7 @@ def _check_header(header: bytes, file_bytes: int) -> None:
 
 
 def _spell_uniquely(path: Path, status: os.stat_result) -> bytes:
-    """The loader knows a library by its path, so each file that has had one gets its own spelling."""
+    """The loader knows a library by its path, so each file at a path gets its own spelling."""
     identity = (status.st_dev, status.st_ino)
     seen = _file_numbers.setdefault(path, [])
     if identity not in seen:

@@ -40,7 +40,7 @@ class NodeArg:
         return f"tensor({_ONNX_NAMES.get(name, name.replace('_', ''))})"
 
     def convert(self, value: ArrayLike) -> NDArray[Any]:
-        """A dense array of `value`. Python's numbers and lists take this type; arrays must have it."""
+        """A dense array. Python's numbers and lists take this type; arrays must have it."""
         try:
             array = np.asarray(value)
             is_untyped = type(value) in (list, tuple, bool, int, float)
@@ -57,7 +57,9 @@ class NodeArg:
 
 def _fits(numbers: np.dtype[Any], dtype: np.dtype[Any]) -> bool:
     """Whether Python's numbers of one kind keep their meaning in `dtype`."""
-    return numbers.kind in ("biuf" if "float" in dtype.name else "b" if dtype == bool else "biu")
+    if dtype.kind == "b":
+        return numbers.kind == "b"
+    return numbers.kind in ("biuf" if "float" in dtype.name else "biu")
 
 
 def _find_dtype(name: str) -> np.dtype[Any]:
