@@ -9,13 +9,14 @@ from models.zoo import published
 from models.zoo.cache import cached
 from models.zoo.decoding import check_greedy_decoding
 from models.zoo.judges import Close, Judge, SameDirection, SameSpectrum
+from models.zoo.large import DenseLayers, check_compilers_heap
 from models.zoo.sources import Converted, Exported, Published
 
 
 @dataclass(frozen=True)
 class Entry:
     name: str
-    source: Exported | Converted | Published
+    source: Exported | Converted | Published | DenseLayers
     judge: Judge = field(default_factory=Close)
     scenario: Callable[[Runner, Path], None] | None = None
     """A check that spans several runs."""
@@ -106,6 +107,7 @@ def _shrunk(recipes: list[str], suffix: str, *, dynamo: bool, opset: int | None)
 
 GROUPS: dict[str, list[Entry]] = {
     "full": _FULL_SIZE,
+    "large": [Entry("dense_3gb", DenseLayers(8192, 12), scenario=check_compilers_heap)],
     "script": [
         *_shrunk(_BOTH_EXPORTERS + _TORCHSCRIPT_ONLY, "script", dynamo=False, opset=None),
         # Opset 14 predates LayerNormalization and Gelu, so both are spelled out.
