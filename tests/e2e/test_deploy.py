@@ -1,0 +1,156 @@
+"""What `tensorc compile` writes, as C programs on this and other machines use it."""
+
+import os
+import platform
+import re
+import resource
+import subprocess
+
+import ml_dtypes
+import numpy as np
+import pytest
+from onnx import helper
+from support import make_model, parse_model, random, save_model, tensorc
+from two_models import CALLER, NAMES, run_caller, save_layer
+
+from tensorc import InferenceSession
+
+STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
+ARM_ROOT = "/usr/aarch64-linux-gnu"
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
+
+
+def output_of(*command, **options):
+    return subprocess.check_output(command, text=True, **options)
+
+
+def compile_both(folder, pattern, *flags):
+    outputs = [folder / pattern.format(name) for name in NAMES]
+    for seed, (name, output) in enumerate(zip(NAMES, outputs, strict=True)):
+        tensorc("compile", save_layer(folder / name, seed), "-o", output, *flags)
+    return outputs
+
+
+def link(folder, models, *flags, language=("-std=c99", "-xc")):
+    command = ["clang-22", *flags, *STRICT, "-I.", *language, CALLER, "-xnone", *models]
+    subprocess.run([*command, "-lm", "-lpthread", "-o", "caller"], cwd=folder, check=True)
+    return folder / "caller"
+
+
+def defined_symbols(path, *flags):
+    listing = output_of("nm", "--defined-only", "--extern-only", "-j", *flags, path)
+    return {line for line in listing.split() if not line.endswith(":")}
+
+
+@pytest.mark.parametrize("pattern", ["lib{}.so", "lib{}.a", "{}.o", "{}.s", "{}.ll"])
+def test_two_models_link_into_one_program(tmp_path, pattern):
+    models = compile_both(tmp_path, pattern)
+    run_caller(link(tmp_path, models, "-Wno-override-module", "-Qunused-arguments"))
+    if pattern.endswith((".a", ".o")):
+        assert defined_symbols(models[0]) == {"first_model"}
+        run_caller(link(tmp_path, models, "-static", "-fuse-ld=lld"))
+
+
+def test_shared_library_is_small_and_needs_only_an_old_c_library(tmp_path):
+    first, second = compile_both(tmp_path, "lib{}.so")
+    assert defined_symbols(first, "--dynamic") == {"first_model", "tensorc_get_model"}
+    headers = output_of("readelf", "--dynamic", "--version-info", "--segments", "--wide", first)
+    assert set(re.findall(r"NEEDED.*\[(\w+)", headers)) <= {"libc", "libm", "libpthread"}
+    assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 28
+    assert re.findall(r"LOAD .* (R.*?) +0x\w+$", headers, re.M)[-1] == "R"
+    assert first.stat().st_size - 64 * 64 * 4 < 100_000
+
+    subprocess.run(["strip", first], check=True)
+    run_caller(link(tmp_path, [first, second], language=("-std=c++11", "-xc++")))
+
+
+@on_x86
+def test_one_library_picks_among_cpus_and_holds_the_weights_once(tmp_path):
+    models = compile_both(tmp_path, "lib{}.so", "--cpu", "x86-64-v2,x86-64-v4,x86-64-v3")
+    assert InferenceSession(models[0]).get_info()["weight_bytes"] < 2 * 64 * 64 * 4
+    caller = link(tmp_path, models)
+    assert run_caller(caller) in ("x86-64-v3", "x86-64-v4")
+    assert run_caller("qemu-x86_64", "-cpu", "Nehalem", caller) == "x86-64-v2"
+    assert run_caller("qemu-x86_64", "-cpu", "Haswell", caller) == "x86-64-v3"
+
+
+@on_x86
+@pytest.mark.parametrize("pattern", ["lib{}.so", "{}.o"])
+def test_a_cpu_that_lacks_features_gets_a_status(tmp_path, pattern):
+    caller = link(tmp_path, compile_both(tmp_path, pattern, "--cpu", "x86-64-v3"))
+    for cpu in ("qemu64", "SandyBridge"):
+        result = subprocess.run(["qemu-x86_64", "-cpu", cpu, caller], capture_output=True)
+        assert result.returncode == 3
+        assert b"this CPU lacks features" in result.stdout
+
+
+@on_x86
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_carries_the_conversions_that_old_cpus_lack(compile_model, dtype):
+    cast = helper.make_node(
+        "Cast", ["x"], ["y"], to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    )
+    x = np.append(random(99) * 100, [0, 1e-7, np.inf, np.nan]).astype("f")
+    compile_model(make_model([cast], {"x": x}), "--cpu", "x86-64").check(
+        x=x, expected=[x.astype(dtype)], rtol=0, atol=0
+    )
+
+
+@on_x86
+@pytest.mark.parametrize("pattern", ["lib{}.so", "lib{}.a"])
+def test_cross_compiles_for_aarch64(tmp_path, pattern):
+    flags = ["--target", "aarch64-linux-gnu", "--cpu", "generic,neoverse-n1"]
+    models = compile_both(tmp_path, pattern, *flags)
+    cross = [
+        "--target=aarch64-linux-gnu",
+        "-fuse-ld=lld",
+        "-nostdlib",
+        f"-isystem{ARM_ROOT}/include",
+    ]
+    libc = [f"{ARM_ROOT}/lib/{name}" for name in ("Scrt1.o", "libc.so.6", "libm.so.6")]
+    caller = link(tmp_path, models + libc, *cross, f"-L{ARM_ROOT}/lib")
+    for cpu, picked in (("cortex-a53", "generic"), ("max", "neoverse-n1")):
+        assert run_caller("qemu-aarch64", "-L", ARM_ROOT, "-cpu", cpu, caller) == picked
+
+
+@pytest.mark.parametrize("ending", [".so", ".a"])
+def test_the_same_input_gives_the_same_bytes(tmp_path, ending):
+    def one_cpu():
+        os.sched_setaffinity(0, list(os.sched_getaffinity(0))[:1])
+
+    results = []
+    for name, limit in (("here", None), ("some where else", one_cpu)):
+        folder = tmp_path / name
+        folder.mkdir()
+        output = folder / f"lib{name}{ending}"
+        tensorc("compile", save_layer(folder / "model", 0), "-o", output, preexec_fn=limit)
+        results.append((output.read_bytes(), (folder / "model.h").read_bytes()))
+    assert results[0] == results[1]
+
+
+@pytest.mark.parametrize("name", ["lib.so", "lib.a", "model.ll"])
+def test_a_failed_write_leaves_the_old_files_alone(tmp_path, name):
+    text = "g (float[n, 512] x) => (float[n, 512] y) { y = MatMul(x, w) }"
+    model = save_model(parse_model(text, {"w": random((512, 512))}), tmp_path / "model")
+    folder = tmp_path / "out"
+    assert "cannot write" in tensorc("compile", model, "-o", folder / name, status=1).stderr
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+
+    folder.mkdir()
+    (folder / name).write_text("old")
+    result = tensorc("compile", model, "-o", folder / name, status=1, preexec_fn=fill_disk)
+    assert "cannot write" in result.stderr
+    assert {path.name: path.read_text() for path in folder.iterdir()} == {name: "old"}
+
+
+def test_names_from_the_model_stay_inside_the_headers_comment(tmp_path):
+    name = "*/ #error /* ??/ \\\né"
+    model = make_model([helper.make_node("Neg", [name], ["y"])], {name: (np.float32, [name, 3])})
+    tensorc("compile", save_model(model, tmp_path / "3d-net"), cwd=tmp_path)
+    assert "y: float32[" in (tmp_path / "3d-net.h").read_text()
+    source = '#include "3d-net.h"\ntensorc_entry entry = _3d_net_model;\n'
+    command = ["clang-22", *STRICT, "-std=c99", "-fsyntax-only", "-xc", "-"]
+    subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
+    assert InferenceSession(tmp_path / "lib3d-net.so").get_inputs()[0].name == name
