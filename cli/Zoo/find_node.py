@@ -69,7 +69,9 @@ class Search:
         self.model = load_model(Path(request["model"]))
         self.nodes = list(self.model.graph.node)
         self.weights = {tensor.name: tensor for tensor in self.model.graph.initializer}
-        self.inputs = {v.name: v for v in self.model.graph.input if v.name not in self.weights}
+        self.inputs: dict[str, onnx.ValueInfoProto] = {
+            v.name: v for v in self.model.graph.input if v.name not in self.weights
+        }
         self.producers = {name: i for i, node in enumerate(self.nodes) for name in node.output}
         self.values = self.run_reference()
         self.verdicts: dict[int, bool] = {}
