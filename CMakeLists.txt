@@ -10,6 +10,7 @@ include(TensorcLibrary)
 
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+add_subdirectory(frontends)
 add_subdirectory(cli)
 include(Install)
 if(TENSORC_BUILD_TESTS)

@@ -13,13 +13,8 @@ endforeach()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(Main|TensorcOpt)\\.cpp$")
 add_library(TensorcCli STATIC ${sources})
-tensorc_target(TensorcCli TensorcAbi TensorcEmit TensorcPipeline
+tensorc_target(TensorcCli TensorcAbi TensorcEmit TensorcOnnx TensorcPipeline
                LibArchive::LibArchive spdlog::spdlog CLI11::CLI11 ${CMAKE_DL_LIBS})
-if(TARGET TensorcOnnx)
-  target_link_libraries(TensorcCli PUBLIC TensorcOnnx)
-else()
-  set_source_files_properties(NoOnnx.cpp PROPERTIES COMPILE_DEFINITIONS TENSORC_NO_ONNX)
-endif()
 
 add_executable(tensorc Main.cpp)
 tensorc_target(tensorc TensorcCli)

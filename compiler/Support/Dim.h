@@ -46,6 +46,14 @@ public:
   };
 
   Dim() = default;
+  Dim(const Dim &) = default;
+  Dim(Dim &&) = default;
+  ~Dim() = default;
+  /// Survives being moved onto itself, which inserting an empty range into a SmallVector does.
+  Dim &operator=(Dim other) noexcept {
+    terms.swap(other.terms);
+    return *this;
+  }
   template <std::integral T>
   Dim(T value) {
     if (value)

@@ -114,6 +114,8 @@ public:
   Tensor fromScalars(ArrayRef<Dim> shape, Type elementType, ArrayRef<Scalar> elements);
   /// A vector of `i64`.
   Tensor fromDims(ArrayRef<Dim> elements);
+  /// The same for sizes of tensors, which are taken not to be negative whatever their form.
+  Tensor getShapeTensor(ArrayRef<Dim> sizes);
 
   /// Whether tensors of this shape are worth following element by element.
   static bool isSmall(ArrayRef<Dim> shape);
@@ -123,6 +125,8 @@ public:
   /// where they can be, and are read at run time otherwise. `what` names the tensor in errors.
   FailureOr<Scalars> getScalars(const Tensor &tensor, const Twine &what);
   FailureOr<Shape> getDims(const Tensor &tensor, const Twine &what);
+  /// The same, where the elements must not be negative.
+  FailureOr<Shape> getSizes(const Tensor &tensor, const Twine &what);
   /// The same, where the elements must be known at compile time.
   FailureOr<SmallVector<int64_t>> getIntegers(const Tensor &tensor, const Twine &what);
   FailureOr<SmallVector<double>> getReals(const Tensor &tensor, const Twine &what);

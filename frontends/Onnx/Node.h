@@ -6,7 +6,6 @@
 
 namespace onnx {
 class AttributeProto;
-class NodeProto;
 } // namespace onnx
 
 namespace tensorc {
@@ -14,22 +13,23 @@ namespace tensorc {
 class GraphImporter;
 class Subgraph;
 struct Datum;
+struct Step;
 
 /// An attribute that is of the wrong type, or is missing and has no default, records an error in
 /// the builder and reads as zero or empty.
 class Node {
 public:
-  Node(const onnx::NodeProto &proto, int64_t opset, ArrayRef<const Datum *> inputs,
-       GraphImporter &graph);
+  Node(const Step &step, ArrayRef<const Datum *> inputs, GraphImporter &importer);
 
   StringRef getOpType() const;
   /// The version of the op's domain that the model imports.
-  int64_t getOpset() const { return opset; }
+  int64_t getOpset() const;
 
   /// The counts include the operands and results that are omitted in the middle.
   size_t getInputCount() const { return data.size(); }
   size_t getOutputCount() const;
   bool hasInput(size_t index) const { return index < data.size() && data[index]; }
+  /// Whether anything reads the output.
   bool hasOutput(size_t index) const;
 
   /// An input that the op's schema or table entry requires.
@@ -73,8 +73,7 @@ private:
   const onnx::AttributeProto *find(StringRef name, int kind, bool required);
   size_t choose(StringRef name, ArrayRef<StringRef> choices);
 
-  const onnx::NodeProto &proto;
-  int64_t opset;
+  const Step &step;
   ArrayRef<const Datum *> data;
   GraphImporter &importer;
   Builder &b;

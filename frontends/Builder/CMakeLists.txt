@@ -1,0 +1,1 @@
+tensorc_library(TensorcBuilder TensorcDialect TensorcSupport)

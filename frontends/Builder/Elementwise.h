@@ -1,0 +1,39 @@
+// Activations and the other elementwise functions that are more than one operator.
+#pragma once
+
+#include "frontends/Builder/Builder.h"
+
+namespace tensorc {
+
+/// Each of these gives NaN for NaN, except `thresholdedRelu` and `shrink`, which give 0.
+Scalar relu(const Scalar &x);
+Scalar leakyRelu(const Scalar &x, const Scalar &slope);
+Scalar thresholdedRelu(const Scalar &x, const Scalar &threshold);
+Scalar elu(const Scalar &x, const Scalar &alpha);
+Scalar selu(const Scalar &x, const Scalar &alpha, const Scalar &gamma);
+Scalar celu(const Scalar &x, const Scalar &alpha);
+Scalar hardSigmoid(const Scalar &x, const Scalar &slope, const Scalar &offset);
+Scalar hardSwish(const Scalar &x);
+Scalar swish(const Scalar &x, const Scalar &sharpness);
+Scalar softplus(const Scalar &x);
+Scalar softsign(const Scalar &x);
+Scalar mish(const Scalar &x);
+Scalar gelu(const Scalar &x);
+Scalar geluTanh(const Scalar &x);
+Scalar shrink(const Scalar &x, double threshold, double bias);
+Scalar sign(const Scalar &x);
+/// `high` wins if it is below `low`. Unlike `clamp`, this is one instruction for each bound.
+Scalar clip(const Scalar &x, const Scalar &low, const Scalar &high);
+
+/// The base and the exponent may be of any two types. The result has the compute type of the base.
+Scalar power(const Scalar &base, const Scalar &exponent);
+/// A shift by the width or more gives 0.
+Scalar shiftLogically(const Scalar &x, const Scalar &count, bool left);
+
+/// Ends the run if an integer `divisor` holds a 0.
+void checkDivisor(Builder &b, const Tensor &divisor);
+
+/// The numbers from `start` by `step`, up to and not including `limit`. All three have one type.
+Tensor range(Builder &b, const Scalar &start, const Scalar &limit, const Scalar &step);
+
+} // namespace tensorc

@@ -1,0 +1,268 @@
+#include "frontends/Builder/Layout.h"
+
+#include "frontends/Builder/Broadcast.h"
+#include "frontends/Builder/Generic.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+namespace tensorc {
+
+namespace {
+/// The finest split of two shapes into runs of axes that hold the same elements.
+struct Grouping {
+  SmallVector<ReassociationIndices> source;
+  SmallVector<ReassociationIndices> target;
+};
+} // namespace
+
+static Grouping groupAxes(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target) {
+  Grouping grouping;
+  if (source.empty() || target.empty())
+    return grouping;
+  auto getCuts = [&](ArrayRef<Dim> shape) {
+    SmallVector<std::pair<Dim, Dim>> cuts;
+    for (size_t axis : llvm::seq(shape.size()))
+      cuts.emplace_back(b.simplify(product(shape.take_front(axis))),
+                        b.simplify(product(shape.drop_front(axis))));
+    return cuts;
+  };
+  auto sourceCuts = getCuts(source);
+  auto targetCuts = getCuts(target);
+  int64_t sourceStart = 0;
+  int64_t targetStart = 0;
+  auto closeGroup = [&](int64_t sourceEnd, int64_t targetEnd) {
+    grouping.source.push_back(
+        llvm::to_vector(llvm::seq(std::exchange(sourceStart, sourceEnd), sourceEnd)));
+    grouping.target.push_back(
+        llvm::to_vector(llvm::seq(std::exchange(targetStart, targetEnd), targetEnd)));
+  };
+  for (int64_t i : llvm::seq<int64_t>(1, source.size())) {
+    for (int64_t j : llvm::seq<int64_t>(targetStart + 1, target.size())) {
+      if (sourceCuts[i].first == targetCuts[j].first ||
+          sourceCuts[i].second == targetCuts[j].second) {
+        closeGroup(i, j);
+        break;
+      }
+    }
+  }
+  closeGroup(std::ssize(source), std::ssize(target));
+  return grouping;
+}
+
+static Value castTo(Builder &b, Value value, Type type) {
+  return value.getType() == type ? value : b.emit<tensor::CastOp>(type, value);
+}
+
+static Value emitReshape(Builder &b, const Tensor &x, ArrayRef<Dim> shape) {
+  Grouping groups = groupAxes(b, x.shape, shape);
+  Value value = x.value;
+  RankedTensorType type = b.getTensorType(shape, x.elementType);
+  // To or from a scalar, every axis must be a static 1.
+  if (shape.empty())
+    value = castTo(b, value, type.clone(SmallVector<int64_t>(x.getRank(), 1)));
+  if (x.shape.empty())
+    type = type.clone(SmallVector<int64_t>(shape.size(), 1));
+
+  if (groups.source.size() < x.shape.size())
+    value = b.emit<tensor::CollapseShapeOp>(value, groups.source);
+  if (groups.target.size() == shape.size())
+    return value;
+  value = castTo(b, value, tensor::CollapseShapeOp::inferCollapsedType(type, groups.target));
+  return b.emit<tensor::ExpandShapeOp>(
+      type, value, groups.target, b.getMixed(x.shape.empty() ? Shape(shape.size(), 1) : shape));
+}
+
+Tensor reshape(Builder &b, const Tensor &x, ArrayRef<Dim> shape) {
+  if (ArrayRef(x.shape) == shape)
+    return b.simplify(x);
+  Dim count = x.getElementCount();
+  if (Dim wanted = product(shape); count != wanted)
+    b.require(eq(count, wanted), "cannot reshape {0} elements to a shape that holds {1}",
+              {count, wanted});
+  Shape simple = llvm::map_to_vector<4>(shape, [&](const Dim &size) { return b.simplify(size); });
+  if (b.hasFailed() || b.simplify(count) == 0 || product(simple) == 0)
+    return b.empty(simple, x.elementType);
+  if (Builder::isKnown(x) && Builder::isSmall(simple))
+    return b.fromScalars(simple, x.elementType, *b.getScalars(x, "a small tensor"));
+
+  Tensor source = b.getReshapeSource(x);
+  if (source.shape == simple)
+    return source;
+  Tensor result = b.wrap(emitReshape(b, source, simple), x.elementType, simple);
+  if (result.value != source.value)
+    b.setReshapeSource(result, source);
+  return result;
+}
+
+/// Whether an entry of a target may turn out to be -1 or to stand for a copy. One that is made of
+/// sizes is meant as a size, even when it is 0.
+static bool mayBeCode(const Dim &entry) {
+  auto isChoice = [](const Dim::Atom &atom) { return atom.kind == Dim::Kind::Select; };
+  return entry.isConstant() ||
+         (entry.getBounds().min < 0 && (entry.dependsOnData() || entry.contains(isChoice)));
+}
+
+FailureOr<Tensor> reshapeToTarget(Builder &b, const Tensor &x, ArrayRef<Dim> target,
+                                  bool zeroCopies) {
+  Shape shape;
+  Shape isRest;
+  Dim restCount = 0;
+  for (auto [axis, entry] : llvm::enumerate(target)) {
+    bool isCode = mayBeCode(entry);
+    b.require(le(isCode ? -1 : 0, entry), "the target shape holds the negative size {0}", entry);
+    isRest.push_back(isCode ? eq(entry, -1) : 0);
+    restCount = restCount + isRest.back();
+    Dim size = entry;
+    if (isCode && zeroCopies && axis < x.shape.size())
+      size = select(eq(entry, 0), x.shape[axis], entry);
+    else if (isCode && zeroCopies)
+      b.require(ne(entry, 0), "the target shape copies axis {0}, which the input lacks", {axis});
+    size = select(isRest.back(), 1, size);
+    shape.push_back(isCode && !entry.isConstant() ? b.abbreviate(size) : b.simplify(size));
+  }
+  b.require(le(restCount, 1), "the target shape holds more than one -1");
+  Dim given = product(shape);
+  if (given == 0 && restCount == 1)
+    return b.error("the target shape holds both 0 and -1, so the -1 could be any size");
+  Dim rest = floorDiv(b.simplify(x.getElementCount()), given);
+  for (auto [size, condition] : llvm::zip_equal(shape, isRest))
+    size = condition.isConstant() ? select(condition, rest, size)
+                                  : b.abbreviate(select(condition, rest, size));
+  if (b.proves(ne(x.getElementCount(), product(shape))))
+    return b.error("cannot reshape " + toString(x.shape) + " to " + toString(target));
+  return reshape(b, x, shape);
+}
+
+Tensor flatten(Builder &b, const Tensor &x, int64_t axis) {
+  ArrayRef<Dim> shape = x.shape;
+  return reshape(b, x, {product(shape.take_front(axis)), product(shape.drop_front(axis))});
+}
+
+Shape markAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank) {
+  Shape marks(rank, 0);
+  for (const Dim &axis : axes) {
+    b.require(both(le(-rank, axis), lt(axis, rank)),
+              "axis {0} is out of range for a tensor of rank {1}", {axis, rank});
+    for (int64_t candidate : llvm::seq(rank))
+      marks[candidate] =
+          either(marks[candidate], either(eq(axis, candidate), eq(axis, candidate - rank)));
+  }
+  return marks;
+}
+
+/// The marks of `axes`, of which no two may name one axis.
+static Shape markDistinctAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank) {
+  Shape marks = markAxes(b, axes, rank);
+  b.require(eq(std::accumulate(marks.begin(), marks.end(), Dim(0)), axes.size()),
+            "an axis is named twice");
+  return marks;
+}
+
+Shape spreadOverAxes(Builder &b, ArrayRef<Dim> axes, ArrayRef<Dim> values, int64_t rank) {
+  Shape spread(rank, 0);
+  for (auto [axis, value] : llvm::zip_equal(axes, values))
+    for (auto [entry, mark] : llvm::zip_equal(spread, markAxes(b, axis, rank)))
+      entry = select(mark, value, entry);
+  return spread;
+}
+
+Shape dropMarked(ArrayRef<Dim> shape, ArrayRef<Dim> marks, int64_t count) {
+  Shape kept(std::max<int64_t>(count, 0), 1);
+  Dim position = 0;
+  for (auto [size, mark] : llvm::zip_equal(shape, marks)) {
+    for (auto [slot, result] : llvm::enumerate(kept))
+      result = select(both(1 - mark, eq(position, slot)), size, result);
+    position = position + 1 - mark;
+  }
+  return kept;
+}
+
+static Tensor reshapeByAxes(Builder &b, const Tensor &x, Shape shape, ArrayRef<Dim> axes) {
+  if (!llvm::all_of(axes, std::mem_fn(&Dim::isConstant)))
+    for (Dim &size : shape)
+      size = b.abbreviate(size);
+  return reshape(b, x, shape);
+}
+
+Tensor squeeze(Builder &b, const Tensor &x, ArrayRef<Dim> axes) {
+  Shape marks = markDistinctAxes(b, axes, x.getRank());
+  for (auto [axis, size, mark] : llvm::enumerate(x.shape, marks))
+    b.require(either(1 - mark, eq(size, 1)), "cannot squeeze axis {0}, whose size is {1}",
+              {axis, size});
+  return reshapeByAxes(b, x, dropMarked(x.shape, marks, x.getRank() - std::ssize(axes)), axes);
+}
+
+Tensor squeezeAll(Builder &b, const Tensor &x) {
+  Shape shape;
+  for (auto [axis, size] : llvm::enumerate(x.shape)) {
+    if (size == 1)
+      continue;
+    b.require(ne(size, 1),
+              "axis {0} has size 1, so squeezing without a list of axes would give a lower rank "
+              "than the model was compiled for; pin that size with --dim or --shape",
+              {axis});
+    shape.push_back(size);
+  }
+  return reshape(b, x, shape);
+}
+
+Tensor unsqueeze(Builder &b, const Tensor &x, ArrayRef<Dim> axes) {
+  Shape shape;
+  Dim position = 0;
+  for (const Dim &mark : markDistinctAxes(b, axes, x.getRank() + std::ssize(axes))) {
+    Dim size = 1;
+    for (auto [axis, candidate] : llvm::enumerate(x.shape))
+      size = select(both(1 - mark, eq(position, axis)), candidate, size);
+    shape.push_back(size);
+    position = position + 1 - mark;
+  }
+  return reshapeByAxes(b, x, shape, axes);
+}
+
+Tensor transpose(Builder &b, const Tensor &x, ArrayRef<int64_t> permutation) {
+  auto isAxis = [&](int64_t axis) { return llvm::is_contained(permutation, axis); };
+  if (std::ssize(permutation) != x.getRank() || !llvm::all_of(llvm::seq(x.getRank()), isAxis)) {
+    (void)b.error(toString(Shape(permutation)) + " is not a permutation of the axes of " +
+                  toString(x.shape));
+    return x;
+  }
+  if (isIdentityPermutation(permutation))
+    return x;
+  SmallVector<Dim> shape = applyPermutation(ArrayRef(x.shape), permutation);
+  if (Builder::isKnown(x))
+    return generateFrom(b, x, shape, x.elementType, [&](ArrayRef<Scalar> at) {
+      return b.extract(x, applyPermutation(at, invertPermutationVector(permutation)));
+    });
+  Tensor result = b.empty(shape, x.elementType);
+  if (!result.isStaticallyEmpty())
+    result.value =
+        b.emit<linalg::TransposeOp>(b.simplify(x).value, result.value, permutation)->getResult(0);
+  return result;
+}
+
+Tensor moveAxis(Builder &b, const Tensor &x, int64_t from, int64_t to) {
+  return transpose(b, x, computePermutationVector(x.getRank(), {from}, {to}));
+}
+
+FailureOr<Tensor> tile(Builder &b, const Tensor &x, ArrayRef<Dim> repeats) {
+  if (std::ssize(repeats) != x.getRank())
+    return b.error("there are " + Twine(repeats.size()) + " repeats for a tensor of rank " +
+                   Twine(x.getRank()));
+  Shape spaced;
+  Shape repeated;
+  Shape shape;
+  for (auto [size, count] : llvm::zip_equal(x.shape, repeats)) {
+    b.require(le(0, count), "the repeat count {0} is negative", count);
+    if (count != 1) {
+      spaced.push_back(1);
+      repeated.push_back(count);
+    }
+    spaced.push_back(size);
+    repeated.push_back(size);
+    shape.push_back(size * count);
+  }
+  return reshape(b, broadcastTo(b, reshape(b, x, spaced), repeated), shape);
+}
+
+} // namespace tensorc

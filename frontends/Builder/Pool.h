@@ -1,0 +1,19 @@
+// Pools over the spatial axes of `[batch, channels, spatial...]`.
+#pragma once
+
+#include "frontends/Builder/Window.h"
+
+namespace tensorc {
+
+Tensor maxPool(Builder &b, const Tensor &x, const WindowPlacement &window);
+/// Where each maximum first occurs, as an `i64` position in the flattened `x`. With `columnMajor`,
+/// the spatial axes are flattened in reverse order.
+Tensor maxPoolIndices(Builder &b, const Tensor &x, const WindowPlacement &window, bool columnMajor);
+Tensor sumPool(Builder &b, const Tensor &x, const WindowPlacement &window);
+/// What a window in ceil mode has past the padding never counts.
+Tensor averagePool(Builder &b, const Tensor &x, const WindowPlacement &window, bool countsPadding);
+
+/// The `p`-norm of whatever elements `sum` adds up.
+Tensor lpNorm(Builder &b, const Tensor &x, double p, function_ref<Tensor(const Tensor &)> sum);
+
+} // namespace tensorc

@@ -1,0 +1,2 @@
+add_subdirectory(Builder)
+add_subdirectory(Onnx)

@@ -1,0 +1,2 @@
+tensorc_library(TensorcOnnx TensorcBuilder)
+target_link_libraries(TensorcOnnx PRIVATE onnx)

@@ -1,0 +1,166 @@
+#include "frontends/Onnx/GraphImporter.h"
+
+#include "compiler/Support/Constants.h"
+#include "frontends/Onnx/OpTable.h"
+#include "frontends/Onnx/Schema.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/ScopeExit.h"
+
+#include <onnx/onnx_pb.h>
+
+namespace tensorc {
+
+GraphImporter::GraphImporter(Builder &b, ModelFile &file, const onnx::ModelProto &model)
+    : b(b), file(file), model(model), resolver(b) {
+  for (const onnx::OperatorSetIdProto &opset : model.opset_import())
+    opsets[normalizeDomain(opset.domain()).str()] = opset.version();
+  // Models named no opset before version 3 of the format.
+  if (opsets.empty() && model.ir_version() < 3)
+    opsets[""] = 1;
+}
+
+FailureOr<Tensor> GraphImporter::createConstant(llvm::Expected<TensorData> data, StringRef name) {
+  if (!data)
+    return b.error("tensor '" + name + "': " + toString(data.takeError()));
+  auto type = RankedTensorType::get(data->shape, getStorageType(data->elementType));
+  return b.constant(tensorc::createConstant(type, name, data->bytes, data->owner),
+                    data->elementType);
+}
+
+FailureOr<Tensor> GraphImporter::importTensor(const onnx::TensorProto &proto, StringRef name) {
+  return createConstant(file.read(proto, *b.getContext()), name);
+}
+
+FailureOr<Tensor> GraphImporter::importTensor(const onnx::SparseTensorProto &proto,
+                                              StringRef name) {
+  return createConstant(file.read(proto, *b.getContext()), name);
+}
+
+FailureOr<const Datum *> GraphImporter::read(Slot *slot) {
+  if (slot && !slot->datum && (slot->initializer || slot->sparseInitializer)) {
+    // An initializer goes where every region can see it.
+    OpBuilder::InsertionGuard guard(b);
+    Region *region = b.getInsertionBlock()->getParent();
+    b.setInsertionPointToStart(&region->getParentOfType<func::FuncOp>().front());
+    FailureOr<Tensor> tensor = slot->initializer
+                                   ? importTensor(*slot->initializer, slot->name)
+                                   : importTensor(*slot->sparseInitializer, slot->name);
+    if (failed(tensor))
+      return failure();
+    slot->datum = *tensor;
+  }
+  return slot && slot->datum ? &*slot->datum : static_cast<const Datum *>(nullptr);
+}
+
+/// For an op that ONNX does not define.
+static LogicalResult checkArity(Builder &b, const OpSpec &spec, ArrayRef<const Datum *> inputs) {
+  auto [least, most] = spec.inputs;
+  if (inputs.size() < least || llvm::is_contained(inputs.take_front(least), nullptr))
+    return b.error("it needs " + Twine(least) + " inputs");
+  if (inputs.size() > most)
+    return b.error("it has " + Twine(inputs.size()) + " inputs, but takes at most " + Twine(most));
+  return success();
+}
+
+FailureOr<Data> GraphImporter::importStep(const Step &step, ArrayRef<const Datum *> inputs) {
+  const OpTable::Entry *entry = OpTable::get().find(step.domain, step.opType, step.opset);
+  if (!entry) {
+    if (!hasFunctionBody(step))
+      return b.error("the operator " + step.opType + " is not supported");
+    onnx::FunctionProto body;
+    if (failed(buildFunctionBody(b, step, inputs, body)))
+      return failure();
+    return callFunction(body, step, inputs);
+  }
+
+  if (failed(checkArity(b, entry->spec, inputs)))
+    return failure();
+  if (entry->takesOnlyTensors &&
+      llvm::any_of(inputs, [](const Datum *input) { return input && !input->tensor; }))
+    return b.error("its inputs must be tensors, not sequences or optionals");
+  Node node(step, inputs, *this);
+  FailureOr<Data> results = entry->import(node, b);
+  if (failed(results) || b.hasFailed())
+    return b.error("it is not valid");
+  for (const onnx::AttributeProto &attribute : step.proto->attribute()) {
+    // Exporters leave notes of their own, and opset 1 has a hint for runtimes that work in place.
+    StringRef name = attribute.name();
+    if (!node.wasRead(name) && !name.starts_with("_") && name != "consumed_inputs")
+      return b.error("the attribute '" + name + "' is not supported");
+  }
+  return results;
+}
+
+static LogicalResult storeResults(Builder &b, const Step &step, Data results) {
+  for (auto [index, slot] : llvm::enumerate(step.outputs)) {
+    if (!slot || !slot->isUsed)
+      continue;
+    if (index >= results.size() || (results[index].tensor && !results[index].tensor->value))
+      return b.error("its output '" + slot->name + "' is not supported");
+    slot->datum = std::move(results[index]);
+  }
+  return success();
+}
+
+LogicalResult GraphImporter::run(Steps steps, ArrayRef<Slot *> wanted) {
+  llvm::scope_exit restore(
+      [this, loc = b.getLoc(), origin = b.getOrigin()] { b.setOrigin(loc, origin); });
+  // The nodes of a body that ONNX defines mean nothing to a user, who is told of their caller.
+  bool blamesCaller = !callers.empty() && !findLocalFunction(*callers.back());
+  while (!steps.empty()) {
+    const Step &step = *steps.front();
+    if (!blamesCaller)
+      step.setAsOrigin(b);
+    std::deque<Datum> simplified;
+    SmallVector<const Datum *> inputs;
+    for (Slot *slot : step.inputs) {
+      FailureOr<const Datum *> input = read(slot);
+      if (failed(input))
+        return failure();
+      inputs.push_back(*input ? &simplified.emplace_back(**input) : nullptr);
+      if (*input && (*input)->tensor)
+        simplified.back().tensor = b.simplify(*(*input)->tensor);
+    }
+
+    const onnx::FunctionProto *function = findLocalFunction(step);
+    if (!function && hasSchema(step) && failed(checkAgainstSchema(b, step, inputs)))
+      return failure();
+    FailureOr<size_t> consumed = size_t{1};
+    if (!function && step.domain.empty() && step.opType == "If") {
+      consumed = importIf(steps, b.toDim(b.getOnlyElement(*inputs[0]->tensor)), wanted);
+    } else {
+      FailureOr<Data> results =
+          function ? callFunction(*function, step, inputs) : importStep(step, inputs);
+      if (failed(results) || failed(storeResults(b, step, std::move(*results))))
+        return failure();
+    }
+    if (failed(consumed) || b.hasFailed())
+      return failure();
+    steps = steps.drop_front(*consumed);
+  }
+  return success();
+}
+
+FailureOr<Data> GraphImporter::call(const Graph &graph, ArrayRef<const Datum *> inputs) {
+  for (auto [slot, input] : llvm::zip(graph.inputs, inputs))
+    slot->datum = input ? std::optional(*input) : std::nullopt;
+  if (failed(run(llvm::to_vector(llvm::make_pointer_range(graph.steps)), graph.outputs)))
+    return failure();
+  Data outputs;
+  for (Slot *slot : graph.outputs) {
+    FailureOr<const Datum *> output = read(slot);
+    if (failed(output))
+      return failure();
+    outputs.push_back(*output ? **output : Datum());
+  }
+  return outputs;
+}
+
+FailureOr<Data> Subgraph::operator()(ArrayRef<Datum> inputs) const {
+  if (inputs.size() != getInputCount())
+    return importer->getBuilder().error("its graph has " + Twine(getInputCount()) +
+                                        " inputs, but is given " + Twine(inputs.size()));
+  return importer->call(*graph, llvm::to_vector(llvm::make_pointer_range(inputs)));
+}
+
+} // namespace tensorc
