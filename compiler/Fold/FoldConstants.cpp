@@ -7,6 +7,7 @@
 #include "compiler/Fold/Evaluator.h"
 #include "compiler/Fold/Interpreter.h"
 #include "compiler/Fold/Passes.h"
+#include "compiler/Support/Structure.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -188,6 +189,8 @@ void Folder::visit(Operation *op) {
       foldScalar(op);
     return;
   }
+  if (expandsWeights(op))
+    return;
   if (TypedAttr reshaped = reshapeInPlace(op))
     return replace(op, reshaped);
   if (!isWorthFolding(op, *cost)) {

@@ -23,7 +23,8 @@ static constexpr size_t inputLimit = 16;
 static bool isFree(GenericOp op) {
   return op.getNumDpsInputs() <= 1 &&
          llvm::all_of(op.getBody()->without_terminator(), [](Operation &nested) {
-           return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(nested);
+           return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp, arith::SIToFPOp,
+                      arith::UIToFPOp>(nested);
          });
 }
 
@@ -61,18 +62,7 @@ static GenericOp fuseProducers(RewriterBase &rewriter, GenericOp consumer) {
     OpOperand *input = findFusableInput(consumer);
     if (!input)
       return consumer;
-    rewriter.setInsertionPoint(consumer);
-    // With a copy of its own, the merged op need not keep the result for other users.
-    Operation *original = input->get().getDefiningOp();
-    Operation *producer = rewriter.clone(*original);
-    input->set(producer->getResult(0));
-    auto fused = cast<GenericOp>(linalg::fuseElementwiseOps(rewriter, input)->fusedOp);
-    fused->setLoc(rewriter.getFusedLoc({producer->getLoc(), consumer.getLoc()}));
-    rewriter.replaceOp(consumer, fused->getResults().take_back(consumer.getNumResults()));
-    rewriter.eraseOp(producer);
-    if (original->use_empty())
-      rewriter.eraseOp(original);
-    consumer = fused;
+    consumer = mergeProducer(rewriter, *input);
   }
 }
 

@@ -48,6 +48,21 @@ GenericOp tensorc::generalize(RewriterBase &rewriter, linalg::LinalgOp op) {
   return *linalg::generalizeNamedOp(rewriter, op);
 }
 
+GenericOp tensorc::mergeProducer(RewriterBase &rewriter, OpOperand &input) {
+  Operation *consumer = input.getOwner(), *original = input.get().getDefiningOp();
+  rewriter.setInsertionPoint(consumer);
+  // With a copy of its own, the merged op need not keep the result for other users.
+  Operation *producer = rewriter.clone(*original);
+  input.set(producer->getResult(0));
+  auto fused = cast<GenericOp>(linalg::fuseElementwiseOps(rewriter, &input)->fusedOp);
+  fused->setLoc(rewriter.getFusedLoc({producer->getLoc(), consumer->getLoc()}));
+  rewriter.replaceOp(consumer, fused->getResults().take_back(consumer->getNumResults()));
+  rewriter.eraseOp(producer);
+  if (original->use_empty())
+    rewriter.eraseOp(original);
+  return fused;
+}
+
 static SmallVector<AffineMap> getMapsWith(OpOperand &operand, AffineMap map) {
   SmallVector<AffineMap> maps = cast<GenericOp>(operand.getOwner()).getIndexingMapsArray();
   maps[operand.getOperandNumber()] = map;

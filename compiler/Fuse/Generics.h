@@ -17,6 +17,9 @@ Value createCopy(OpBuilder &b, Location loc, Value tensor);
 /// Replaces a named op by the generic with the same maps and body.
 linalg::GenericOp generalize(RewriterBase &rewriter, linalg::LinalgOp op);
 
+/// Merges the elementwise generic that `input` comes from into its user, and returns the new user.
+linalg::GenericOp mergeProducer(RewriterBase &rewriter, OpOperand &input);
+
 /// Makes `operand` of a generic read or write `value` through `map`.
 void setOperand(OpOperand &operand, Value value, AffineMap map);
 

@@ -35,6 +35,22 @@ static bool isTakenIn(OpOperand &use) {
   return isStrided(value) || value.getDefiningOp<tensor::PadOp>();
 }
 
+/// 4 for bytes below 16, and 8 for 16-bit integers that fit a byte: packing halves those.
+static int64_t getNeededBits(ElementsAttr constant) {
+  Type type = constant.getElementType();
+  int64_t bits = 8 * getElementBytes(type);
+  if (!type.isInteger(8) && !type.isInteger(16))
+    return bits;
+  FailureOr<ConstantData> data = ConstantData::get(constant);
+  if (failed(data))
+    return bits;
+  ArrayRef<char> bytes = data->getBytes();
+  for (const char *element = bytes.begin(); element != bytes.end(); element += bits / 8)
+    if (bits == 8 ? uint8_t(element[0]) > 15 : int8_t(element[1]) != int8_t(element[0]) >> 7)
+      return bits;
+  return bits / 2;
+}
+
 static StringRef describe(ArrayRef<Operation *> members) {
   auto generics = llvm::map_to_vector(llvm::make_filter_range(members, llvm::IsaPred<GenericOp>),
                                       llvm::CastTo<GenericOp>);
@@ -70,7 +86,8 @@ public:
     function->setAttr(kernelName, b.getUnitAttr());
     for (auto [position, operand] : llvm::enumerate(operands))
       if (isa<ShapedType>(operand.getType()) && getConstantTensor(operand))
-        function.setArgAttr(position, constantArgumentName, b.getUnitAttr());
+        function.setArgAttr(position, constantArgumentName,
+                            b.getI64IntegerAttr(getNeededBits(getConstantTensor(operand))));
   }
 
   func::FuncOp function;

@@ -18,6 +18,10 @@ def FuseElementwisePass : FusePass<"tensorc-fuse-elementwise"> {
   let summary = "Merge elementwise generics into their consumers";
 }
 
+def InlineDequantizationPass : FusePass<"tensorc-inline-dequantization"> {
+  let summary = "Make contractions read compressed weights as they are";
+}
+
 def SinkReshapesPass : FusePass<"tensorc-sink-reshapes"> {
   let summary = "Move reshapes from between a contraction and its epilogue";
 }

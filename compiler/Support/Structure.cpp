@@ -28,30 +28,38 @@ Value tensorc::getFillValue(Value tensor) {
   return op.getRegion().isAncestor(yielded.getParentRegion()) ? Value() : yielded;
 }
 
-static Value skipUnaryOps(Value value, Block *body) {
-  while (Operation *op = value.getDefiningOp()) {
-    if (op->getBlock() != body || op->getNumOperands() != 1 ||
-        !op->hasTrait<OpTrait::Elementwise>())
-      break;
-    value = op->getOperand(0);
-  }
-  return value;
+/// The body's arguments that `value` is computed from, as a bit set. Anything that depends on the
+/// position, or on memory, has every bit set.
+static uint64_t getSources(Value value, Block *body, DenseMap<Value, uint64_t> &known) {
+  if (value.getParentBlock() != body)
+    return 0;
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    return uint64_t(1) << std::min(argument.getArgNumber(), 63U);
+  if (auto found = known.find(value); found != known.end())
+    return found->second;
+  Operation *op = value.getDefiningOp();
+  uint64_t sources = op->hasTrait<OpTrait::Elementwise>() ? 0 : UINT64_MAX;
+  for (Value operand : op->getOperands())
+    sources |= getSources(operand, body, known);
+  return known[value] = sources;
 }
 
 Value tensorc::getContractionFactor(GenericOp op, unsigned input) {
-  if (op.getNumDpsInputs() != 2 || op.getNumDpsInits() != 1 || isElementwise(op))
+  int64_t inputs = op.getNumDpsInputs();
+  if (inputs < 2 || inputs > 32 || op.getNumDpsInits() != 1 || isElementwise(op))
     return {};
   Block *body = op.getBody();
   Operation *sum = body->getTerminator()->getOperand(0).getDefiningOp();
   if (!isa_and_nonnull<arith::AddFOp, arith::AddIOp>(sum))
     return {};
-  unsigned productSide = sum->getOperand(0) == body->getArgument(2);
+  unsigned productSide = sum->getOperand(0) == body->getArguments().back();
   Operation *product = sum->getOperand(productSide).getDefiningOp();
-  if (sum->getOperand(1 - productSide) != body->getArgument(2) ||
+  if (sum->getOperand(1 - productSide) != body->getArguments().back() ||
       !isa_and_nonnull<arith::MulFOp, arith::MulIOp>(product))
     return {};
+  DenseMap<Value, uint64_t> known;
   for (Value factor : product->getOperands())
-    if (skipUnaryOps(factor, body) == body->getArgument(input))
+    if (getSources(factor, body, known) == (input == 0 ? 1 : (uint64_t(1) << inputs) - 2))
       return factor;
   return {};
 }
@@ -60,7 +68,7 @@ SmallVector<unsigned> tensorc::getFreeLoops(GenericOp op, unsigned input) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   SmallVector<int64_t> sizes = op.getStaticLoopRanges();
   SmallVector<unsigned> loops;
-  for (AffineExpr expr : maps[2].getResults())
+  for (AffineExpr expr : maps.back().getResults())
     if (auto dim = dyn_cast<AffineDimExpr>(expr))
       if (unsigned loop = dim.getPosition(); sizes[loop] != 1 &&
                                              maps[input].isFunctionOfDim(loop) &&
@@ -70,8 +78,46 @@ SmallVector<unsigned> tensorc::getFreeLoops(GenericOp op, unsigned input) {
 }
 
 bool tensorc::isContraction(GenericOp op) {
-  return getContractionFactor(op, 0) && getContractionFactor(op, 1) &&
-         !(getFreeLoops(op, 0).empty() && getFreeLoops(op, 1).empty());
+  if (!getContractionFactor(op, 0) || !getContractionFactor(op, 1))
+    return false;
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  for (AffineMap parameter : ArrayRef(maps).slice(2, op.getNumDpsInputs() - 2))
+    for (unsigned loop : llvm::seq(op.getNumLoops()))
+      if (parameter.isFunctionOfDim(loop) && !maps[1].isFunctionOfDim(loop))
+        return false;
+  return !getFreeLoops(op, 0).empty() || !getFreeLoops(op, 1).empty();
+}
+
+/// Whether every use is as the right operand of a matrix product, after elementwise ops and views.
+static bool feedsOnlyMatmuls(Value weights) {
+  return llvm::all_of(weights.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    auto structured = dyn_cast<linalg::LinalgOp>(user);
+    if (structured && structured.getNumReductionLoops() != 0)
+      return use.getOperandNumber() == 1 && structured.getNumDpsInputs() == 2 &&
+             llvm::none_of(structured.getIndexingMapsArray(), isWindow);
+    return (structured || isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(user)) &&
+           user->getNumResults() == 1 &&
+           cast<ShapedType>(user->getResult(0).getType()).hasStaticShape() &&
+           feedsOnlyMatmuls(user->getResult(0));
+  });
+}
+
+bool tensorc::expandsWeights(Operation *op) {
+  // Smaller weights stay in cache, where their size costs less than expanding them would.
+  constexpr int64_t elementMinimum = 1 << 14;
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (!structured || structured.getNumReductionLoops() != 0 || op->getNumResults() != 1 ||
+      structured.hasIndexSemantics())
+    return false;
+  auto type = cast<ShapedType>(op->getResult(0).getType());
+  return type.getElementType().isF32() && type.getNumElements() >= elementMinimum &&
+         llvm::any_of(structured.getDpsInputOperands(),
+                      [](OpOperand *input) {
+                        return getElementTypeOrSelf(input->get()).getIntOrFloatBitWidth() < 32 &&
+                               coversLoops(*input);
+                      }) &&
+         feedsOnlyMatmuls(op->getResult(0));
 }
 
 /// Whether every result has an axis of its own for the loop, so that tiles write disjoint parts.

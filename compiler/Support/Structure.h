@@ -6,7 +6,8 @@
 
 namespace tensorc {
 
-/// Marks the arguments of a kernel that are constants at every call.
+/// Marks the arguments of a kernel that are constants at every call. Its value is the number of
+/// bits that each element needs, which for small integers may be half of what their type has.
 inline constexpr StringLiteral constantArgumentName = "tensorc.constant";
 
 /// Marks the private functions that the fuse stage makes.
@@ -24,8 +25,8 @@ bool coversLoops(OpOperand &operand);
 /// The scalar in every element of `tensor`, if a generic fills it with one; else null.
 Value getFillValue(Value tensor);
 
-/// Whether the body is `out += f(a) * g(b)`, with `f` and `g` chains of unary ops such as casts,
-/// and one operand has a parallel loop that the other lacks.
+/// Whether the body is `out += f(a) * g(b, parameters...)`, and one of `a` and `b` has a parallel
+/// loop that the other lacks. `f` and `g` may cast, or dequantise with the inputs after `b`.
 bool isContraction(linalg::GenericOp op);
 
 /// The value that a contraction's body multiplies for input 0 or 1.
@@ -34,6 +35,10 @@ Value getContractionFactor(linalg::GenericOp op, unsigned input);
 /// The loops, of more than one trip, that index this input of a contraction and the result, but
 /// not the other input.
 SmallVector<unsigned> getFreeLoops(linalg::GenericOp op, unsigned input);
+
+/// Whether `op`, given constant operands, widens a large weight of a matrix product. Such a weight
+/// is not folded: it stays compressed in the library, and the product's kernel expands it.
+bool expandsWeights(Operation *op);
 
 /// Generics that run tile by tile, and the parallel loops that all of them share: the kernel's
 /// axes. A tile of one op needs only the same tile of those before it.

@@ -8,14 +8,28 @@ namespace tensorc {
 /// The part that each loop of a contraction plays in `C[m, n] += sum A[m, k] * B[k, n]`. B is the
 /// operand that is read in vectors, a panel of columns at a time.
 struct Contraction {
+  /// Where the panels of B come from.
+  enum class Source : uint8_t {
+    /// Each task packs them as it goes.
+    Activations,
+    /// They are packed at compile time.
+    Weights,
+    /// Likewise, as small integers with two values of k side by side, to be multiplied in pairs.
+    PairedWeights,
+    /// They are packed at compile time in their own narrow type, and expanded as they are used.
+    CompressedWeights,
+  };
+
   /// Fails for what is better left a generic: dot products, depthwise windows, odd types.
   static std::optional<Contraction> match(const Kernel &kernel, size_t position);
 
   /// Emits the op for one tile, with its epilogue if it has one. Returns how many ops that was.
   size_t emit(Task &task, const Tile &tile) const;
 
-  /// The layout in which a constant B is packed.
-  PackedLayout getLayout(const Kernel &kernel) const;
+  /// B, and the parameters with which it is dequantised.
+  SmallVector<unsigned> getRhsInputs(const KernelOp &op) const;
+  /// The layout in which a constant input is packed: B, or one of its parameters.
+  PackedLayout getLayout(const Kernel &kernel, unsigned input) const;
 
   size_t position;
   /// The inputs that are A and B.
@@ -28,8 +42,7 @@ struct Contraction {
   SmallVector<unsigned> depth;
   Type elementType;
   int64_t panelWidth;
-  /// Whether B is a constant that is packed at compile time.
-  bool isPacked;
+  Source source;
 };
 
 /// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)

@@ -29,6 +29,8 @@ struct KernelOp {
   SmallVector<unsigned> axisLoops;
 
   AffineMap getMap(unsigned operand) const;
+  /// The position among the operands of the first init.
+  unsigned getInit() const { return generic.getNumDpsInputs(); }
   Value getOperand(unsigned operand) const { return generic->getOperand(operand); }
   std::optional<size_t> getAxis(unsigned loop) const;
 };
@@ -44,8 +46,8 @@ public:
   std::optional<Access> findAccess(const KernelOp &op, unsigned operand) const;
   /// The access of a view, with its buffer.
   Access open(const View &view);
-  /// Whether the view is a static part of a constant, so that it can be packed.
-  bool isConstant(const View &view) const;
+  /// If the view is a static part of a constant, the bits that each element needs; else 0.
+  int64_t getConstantBits(const View &view) const;
   /// The tiled function's copy of a scalar that a body captures.
   Value getScalar(Value captured);
 

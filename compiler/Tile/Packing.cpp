@@ -1,6 +1,8 @@
 #include "compiler/Tile/Packing.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <span>
@@ -46,8 +48,14 @@ std::vector<int64_t> PackedLayout::getShape() const {
   shape.push_back((columns.size + width - 1) / width);
   for (size_t i = 0; i < depth.size(); ++i)
     shape.push_back(winogradTile && i < 2 ? winogradTile + 2 : depth[i].size);
-  shape.push_back(width);
+  if (rows != Rows::Apart)
+    shape.back() /= 2;
+  shape.push_back(rows == Rows::Apart || rows == Rows::Nibbles ? width : 2 * width);
   return shape;
+}
+
+int64_t PackedLayout::getPackedBytes(int64_t elementBytes) const {
+  return rows == Rows::Apart ? elementBytes : rows == Rows::PairedHalves ? 2 : 1;
 }
 
 /// The offset of each point of the loops, in order.
@@ -89,23 +97,43 @@ static void transformWindows(const WinogradTransform::Matrix &filter, const floa
   }
 }
 
+/// Merges each two rows of a panel of integers. Narrowing keeps the low byte.
+static char *mergeRows(std::span<const char> panel, int64_t width, int64_t elementBytes,
+                       PackedLayout::Rows rows, char *packed) {
+  int64_t rowBytes = width * elementBytes;
+  for (const char *row = panel.data(); row != panel.data() + panel.size(); row += 2 * rowBytes)
+    for (const char *even = row; even != row + rowBytes; even += elementBytes) {
+      const char *odd = even + rowBytes;
+      if (rows == PackedLayout::Rows::Nibbles) {
+        *packed++ = static_cast<char>(*even | *odd << 4);
+        continue;
+      }
+      int64_t bytes = rows == PackedLayout::Rows::PairedHalves ? 2 : 1;
+      packed = std::copy_n(odd, bytes, std::copy_n(even, bytes, packed));
+    }
+  return packed;
+}
+
 void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) const {
-  auto *packOne = elementBytes == 8 ? packPanel<8> : packPanel<4>;
-  std::vector<int64_t> rows = getOffsets(depth);
-  std::vector<float> taps(winogradTile ? rows.size() * width : 0);
+  std::array packers = {packPanel<1>, packPanel<2>, packPanel<4>, packPanel<8>};
+  auto *packOne = packers[std::countr_zero(uint64_t(elementBytes))];
+  std::vector<int64_t> offsets = getOffsets(depth);
+  std::vector<char> panel(offsets.size() * width * elementBytes);
   for (int64_t matrix : getOffsets(batch))
     for (int64_t first = 0; first < columns.size; first += width) {
       const char *start = source + (offset + matrix + first * columns.stride) * elementBytes;
-      Walk part = {std::min(width, columns.size - first), columns.stride};
-      if (!winogradTile) {
-        packOne(start, rows, part, width, packed);
-        packed += std::ssize(rows) * width * elementBytes;
-        continue;
+      packOne(start, offsets, {std::min(width, columns.size - first), columns.stride}, width,
+              panel.data());
+      if (winogradTile) {
+        int64_t count = depth[2].size * width;
+        transformWindows(WinogradTransform(winogradTile).filter,
+                         reinterpret_cast<float *>(panel.data()), count,
+                         reinterpret_cast<float *>(packed));
+        packed += (winogradTile + 2) * (winogradTile + 2) * count * elementBytes;
+      } else if (rows != Rows::Apart) {
+        packed = mergeRows(panel, width, elementBytes, rows, packed);
+      } else {
+        packed = std::ranges::copy(panel, packed).out;
       }
-      int64_t count = depth[2].size * width;
-      packOne(start, rows, part, width, reinterpret_cast<char *>(taps.data()));
-      transformWindows(WinogradTransform(winogradTile).filter, taps.data(), count,
-                       reinterpret_cast<float *>(packed));
-      packed += (winogradTile + 2) * (winogradTile + 2) * count * elementBytes;
     }
 }

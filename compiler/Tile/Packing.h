@@ -17,16 +17,28 @@ struct Walk {
 /// The layout `[batch...][panel][depth...][width]`: the columns are cut into panels of `width`,
 /// and the last panel is filled with zeros.
 struct PackedLayout {
+  /// How two rows that follow each other along the last of `depth` are stored.
+  enum class Rows : uint8_t {
+    Apart,
+    /// Integers side by side, as `[width][2]`, in one byte or two each.
+    PairedBytes,
+    PairedHalves,
+    /// In the low and the high four bits of a byte.
+    Nibbles,
+  };
+
   int64_t offset = 0;
   std::vector<Walk> batch;
   Walk columns;
   std::vector<Walk> depth;
   int64_t width = 0;
+  Rows rows = Rows::Apart;
   /// When not 0, `depth` is a 3x3 window and the channels, and the window is replaced by its
   /// Winograd transform for output tiles of this side.
   int64_t winogradTile = 0;
 
   std::vector<int64_t> getShape() const;
+  int64_t getPackedBytes(int64_t elementBytes) const;
   /// `source` may be unaligned.
   void pack(const char *source, char *packed, int64_t elementBytes) const;
   auto operator<=>(const PackedLayout &) const = default;

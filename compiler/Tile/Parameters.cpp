@@ -29,9 +29,16 @@ Value Parameters::getInput(BlockArgument argument) {
   return get(inputs, scalars.size(), {argument}, LaunchOp::getFlatType(argument.getType()));
 }
 
+static Type getPackedType(Type element, const PackedLayout &layout) {
+  if (layout.rows == PackedLayout::Rows::Apart)
+    return element;
+  return IntegerType::get(element.getContext(),
+                          8 * layout.getPackedBytes(getElementBytes(element)));
+}
+
 Value Parameters::getPacked(BlockArgument argument, const PackedLayout &layout) {
   return get(inputs, scalars.size(), {.source = argument, .layout = layout},
-             LaunchOp::getFlatType(argument.getType()));
+             LaunchOp::getFlatType(getPackedType(getElementTypeOrSelf(argument), layout)));
 }
 
 Value Parameters::addOutput(Value like, bool updates) {
@@ -56,10 +63,11 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout, Packe
   auto resource = dyn_cast<DenseResourceElementsAttr>(constant);
   std::string name = (resource ? resource.getRawHandle().getKey().str() : "weights") + "_packed";
   Type element = constant.getElementType();
-  packed = createConstant(
-      RankedTensorType::get(layout.getShape(), element), name, [&](MutableArrayRef<char> bytes) {
-        layout.pack(data->getBytes().data(), bytes.data(), getElementBytes(element));
-      });
+  packed =
+      createConstant(RankedTensorType::get(layout.getShape(), getPackedType(element, layout)), name,
+                     [&](MutableArrayRef<char> bytes) {
+                       layout.pack(data->getBytes().data(), bytes.data(), getElementBytes(element));
+                     });
   return packed;
 }
 

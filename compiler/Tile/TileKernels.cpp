@@ -18,6 +18,18 @@ namespace tensorc {
 
 using namespace tensorc;
 
+static void report(Location loc, const Contraction &contraction) {
+  if (contraction.elementType.isInteger() &&
+      contraction.source != Contraction::Source::PairedWeights)
+    return (void)remarkMissed(loc, "tile",
+                              "multiplies wide integers: the fast integer GEMM needs constant "
+                              "8-bit weights and an even number of channels");
+  static constexpr std::array sources = {"activations packed at run time", "packed weights",
+                                         "integer weights in pairs", "compressed weights"};
+  remarkPassed(loc, "tile",
+               Twine("runs as batch-reduce GEMM on ") + sources[size_t(contraction.source)]);
+}
+
 static void emitKernel(Kernel &kernel) {
   Location loc = kernel.ops.front().generic->getLoc();
   if (std::optional<Winograd> winograd = Winograd::match(kernel)) {
@@ -25,9 +37,7 @@ static void emitKernel(Kernel &kernel) {
     return winograd->emit(kernel);
   }
   if (std::optional<Contraction> contraction = Contraction::match(kernel, 0))
-    remarkPassed(loc, "tile",
-                 Twine("runs as batch-reduce GEMM, packed at ") +
-                     (contraction->isPacked ? "compile time" : "run time"));
+    report(loc, *contraction);
   emitTiles(kernel);
 }
 

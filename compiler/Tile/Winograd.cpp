@@ -24,8 +24,9 @@ static constexpr int64_t blockTiles = 30;
 
 std::optional<Winograd> Winograd::match(const Kernel &kernel) {
   std::optional<Contraction> c = Contraction::match(kernel, 0);
-  if (!c || !c->isPacked || !c->elementType.isF32() || kernel.target.strictMath || !c->m ||
-      c->depth.size() != 3 || !c->batch.empty() || c->outerRows.empty() || c->outerRows.size() > 2)
+  if (!c || c->source != Contraction::Source::Weights || !c->elementType.isF32() ||
+      kernel.target.strictMath || !c->m || c->depth.size() != 3 || !c->batch.empty() ||
+      c->outerRows.empty() || c->outerRows.size() > 2)
     return std::nullopt;
   const KernelOp &op = kernel.ops[0];
   const View *input = kernel.findView(op.getOperand(c->lhs));
@@ -149,7 +150,7 @@ void Winograd::emit(Kernel &kernel) const {
         {inputs.buffer, i * inputs.strides[0], {channels * span, channels, 1}}, channels);
   });
 
-  PackedLayout layout = c.getLayout(kernel);
+  PackedLayout layout = c.getLayout(kernel, c.rhs);
   layout.winogradTile = side;
   Value weights =
       kernel.parameters.getPacked(kernel.findView(op.getOperand(c.rhs))->argument, layout);

@@ -40,6 +40,41 @@ Gemm::Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op)
   std::tie(b, sizes) = Access::ofView(builder, op.getInputs()[1]);
   columns = *sizes[2].getConstant();
   c = Access::ofView(builder, op.getOutputs()[0]).first;
+  isPaired = a.getElementType() != c.getElementType();
+  if (isPaired) {
+    depth = std::exchange(taps, 1);
+    a.strides = {0, a.strides[1], a.strides[0]};
+    b.strides = {0, b.strides[0], b.strides[2]};
+  }
+}
+
+/// `count` elements at `offset`, as 16-bit integers.
+static Value loadHalves(ImplicitLocOpBuilder &b, Value buffer, const Index &offset, int64_t count) {
+  auto type = VectorType::get(count, getElementTypeOrSelf(buffer));
+  Value loaded = vector::LoadOp::create(b, type, buffer, offset.toValue(b));
+  return type.getElementType().isInteger(16)
+             ? loaded
+             : arith::ExtSIOp::create(b, type.clone(b.getI16Type()), loaded);
+}
+
+/// Adds to each lane of `sum` the products of `pair` with two neighbours in `row`. The sums are
+/// exact. LLVM selects vpmaddwd for this, or vpdpwssd with VNNI.
+static Value emitPairedMultiplyAdd(ImplicitLocOpBuilder &b, Value pair, Value row, Value sum) {
+  auto type = cast<VectorType>(sum.getType());
+  auto halves = cast<VectorType>(row.getType());
+  Value word = vector::BitCastOp::create(b, VectorType::get(1, b.getI32Type()), pair);
+  Value pairs = vector::BitCastOp::create(
+      b, halves, vector::BroadcastOp::create(b, type, vector::ExtractOp::create(b, word, 0)));
+  Values wide = {arith::ExtSIOp::create(b, halves.clone(b.getI32Type()), pairs),
+                 arith::ExtSIOp::create(b, halves.clone(b.getI32Type()), row)};
+  Value products = arith::MulIOp::create(b, wide[0], wide[1]);
+  Values sides;
+  for (int64_t side : {0, 1})
+    sides.push_back(
+        vector::ShuffleOp::create(b, products, products,
+                                  llvm::map_to_vector(llvm::seq(type.getNumElements()),
+                                                      [&](int64_t i) { return 2 * i + side; })));
+  return arith::AddIOp::create(b, sum, arith::AddIOp::create(b, sides[0], sides[1]));
 }
 
 static Value emitMultiplyAdd(const Lanes &lanes, Value x, Value y, Value sum) {
@@ -63,6 +98,13 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
   Lanes alongB(b, target, /*loop=*/2, lanes.count);
   auto emitStep = [&](const Access &left, const Access &right, int64_t k,
                       MutableArrayRef<Value> set) {
+    if (gemm.isPaired) {
+      Value row = loadHalves(b, right.buffer, right.getOffsetAt({0, k, 0}), 2 * lanes.count);
+      for (auto [m, sum] : llvm::enumerate(set))
+        sum = emitPairedMultiplyAdd(
+            b, loadHalves(b, left.buffer, left.getOffsetAt({0, int64_t(m), k}), 2), row, sum);
+      return;
+    }
     Value row = alongB.load(right, {0, k, 0});
     for (auto [m, sum] : llvm::enumerate(set)) {
       Value element = lanes.spread(lanes.scalar().load(left, {0, int64_t(m), k}));
@@ -138,7 +180,7 @@ void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pref
 
   // The function is specialised for what is usual, and takes the rest as arguments.
   std::string name;
-  llvm::raw_string_ostream(name) << "gemm_" << gemm.c.getElementType() << '_' << tileRows << 'x'
+  llvm::raw_string_ostream(name) << "gemm_" << gemm.b.getElementType() << '_' << tileRows << 'x'
                                  << gemm.columns << (gemm.startsAtZero ? "" : "_onto");
   SmallVector<Index *> variables = {&part.a.offset, &part.a.strides[1], &part.b.offset,
                                     &part.c.offset, &part.c.strides[0], &part.rows,
@@ -150,8 +192,8 @@ void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pref
     variables.append(indices);
   };
   vary(gemm.taps != 1, "_taps", {&part.taps, &part.a.strides[0], &part.b.strides[0]});
-  vary(gemm.a.strides[2] != 1, "_strided", {&part.a.strides[2]});
-  vary(gemm.b.strides[1] != gemm.columns, "_unpacked", {&part.b.strides[1]});
+  vary(!gemm.isPaired && gemm.a.strides[2] != 1, "_strided", {&part.a.strides[2]});
+  vary(!gemm.isPaired && gemm.b.strides[1] != gemm.columns, "_unpacked", {&part.b.strides[1]});
   vary(gemm.streams, "_streams", {&ahead.offset, &ahead.step});
   std::array buffers = {&part.a.buffer, &part.b.buffer, &part.c.buffer};
   Values arguments = llvm::map_to_vector(buffers, [](Value *buffer) { return *buffer; });
@@ -193,8 +235,8 @@ void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computat
   // The tiles share the fetching of the next panel, at most a cache line for every second k.
   Prefetch prefetch;
   if (gemm.streams)
-    prefetch = {gemm.b.offset + gemm.taps * gemm.depth * gemm.columns,
-                ceilDiv(gemm.columns, max(gemm.rows / tileRows, 2))};
+    prefetch = {gemm.b.offset + gemm.taps * gemm.depth * gemm.b.strides[1],
+                ceilDiv(gemm.b.strides[1], max(gemm.rows / tileRows, 2))};
 
   Index whole = gemm.rows - gemm.rows % tileRows, fused = 0;
   if (epilogue && fitsInRegisters(*epilogue)) {

@@ -15,6 +15,8 @@ struct Gemm {
   Access a, b, c;
   Index taps, rows, depth;
   int64_t columns = 0;
+  /// Whether each k is two small integers side by side, in `a` and in `b`.
+  bool isPaired = false;
   /// Whether the sums start from zero, not from what `c` holds.
   bool startsAtZero = false;
   /// Whether the next panel follows `b` in memory, and should be fetched meanwhile.

@@ -1,0 +1,178 @@
+// A tile of a contraction runs one panel of B at a time, so that the panel stays in the nearest
+// cache while the rows of A pass it:
+//
+//   for each panel of columns:
+//     pack the panel, unless it is a weight that was packed at compile time
+//     for each outer row (of a convolution's image, say):
+//       linalg.fill, linalg.batch_reduce_matmul, the epilogue
+//
+// A is read where it lies, with any strides. A convolution's taps are the batch that is reduced.
+
+#include "compiler/Tile/Operands.h"
+
+using namespace tensorc;
+
+/// With fewer rows than this, packing or expanding a panel costs more than it saves.
+static constexpr int64_t packedRowMinimum = 3;
+
+void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const Access &lhs, const Access &rhs,
+                              const Access &c, ArrayRef<Index> sizes, Value initial, bool streams) {
+  Values inputs = {lhs.emitView(b, {sizes[0], sizes[1], sizes[3]}),
+                   rhs.emitView(b, {sizes[0], sizes[3], sizes[2]})};
+  Value output = c.emitView(b, {sizes[1], sizes[2]});
+  if (initial)
+    linalg::FillOp::create(b, initial, output);
+  auto op = linalg::BatchReduceMatmulOp::create(b, inputs, ValueRange(output));
+  if (streams)
+    op->setAttr(streamsName, b.getUnitAttr());
+}
+
+namespace {
+/// Emits one tile. Every access here is over the op's own loops.
+class TileEmitter : Contraction {
+public:
+  TileEmitter(const Contraction &contraction, Task &task, const Tile &tile)
+      : Contraction(contraction), task(task), b(task.b), tile(tile), op(task.kernel.ops[position]),
+        sizes(task.getLoopSizes(op, tile)), operands(*this, task, tile),
+        accumulator(operands.allocate(getRegisterLoops(), elementType)) {}
+
+  size_t emit() {
+    const KernelOp *epilogue = task.findEpilogue(position);
+    SmallVector<unsigned> parallel = batch;
+    parallel.append(outerRows);
+    parallel.append(getRegisterLoops());
+    SmallVector<unsigned> own = parallel;
+    Nest finish = epilogue ? task.getEpilogue(op, *epilogue, tile, accumulator, own)
+                           : Nest::copy(sizes, accumulator, task.getResult(op, 0, tile));
+
+    Indices point(sizes.size(), 0);
+    Index width;
+    auto emitEpilogue = [&] {
+      Indices start(finish.sizes.size(), 0);
+      for (auto [loop, ownLoop] : llvm::zip(parallel, own))
+        start[ownLoop] = point[loop];
+      Nest part = finish.from(start);
+      part.inputs.front().offset = 0;
+      part.sizes[own.back()] = width;
+      return part.select(ArrayRef(own).take_back(getRegisterLoops().size())).emit(b);
+    };
+    auto emitByPanel = [&] {
+      Access panel = operands.getPanel(point, width);
+      forEach(outerRows, point, [&] {
+        multiply(operands.getLhs().from(point), panel, point, width);
+        emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
+      });
+    };
+    auto emitInPlace = [&] {
+      forEach(outerRows, point, [&] {
+        Nest products = operands.getProducts(point, width, accumulator);
+        products.initialValues = {initialize(point, width)};
+        products.emit(b);
+        emitEpilogue();
+      });
+    };
+    forEach(batch, point, [&] {
+      emitLoop(b, 0, sizes[n], panelWidth, [&](const Index &column) {
+        point[n] = column;
+        width = sizes[n].estimate(panelWidth) < panelWidth
+                    ? sizes[n]
+                    : getTileSize(sizes[n], panelWidth, column);
+        if (operands.isPanelReady(width))
+          emitByPanel();
+        else
+          emitIfLess(b, getRowCount(), packedRowMinimum, emitInPlace, emitByPanel);
+      });
+    });
+    return epilogue ? 2 : 1;
+  }
+
+private:
+  SmallVector<unsigned> getRegisterLoops() const {
+    return m ? SmallVector<unsigned>{*m, n} : SmallVector<unsigned>{n};
+  }
+
+  /// The rows of the whole op, not of the tile, so that every tile sums in the same order.
+  Index getRowCount() const {
+    Index rows = m ? op.sizes[*m] : 1;
+    for (unsigned loop : outerRows)
+      rows = rows * op.sizes[loop];
+    return rows;
+  }
+
+  /// Runs `body` with `point` at each position of these loops in the tile.
+  void forEach(ArrayRef<unsigned> loops, Indices &point, function_ref<void()> body) {
+    auto trips = llvm::map_to_vector(loops, [&](unsigned loop) { return sizes[loop]; });
+    emitLoops(b, trips, [&](ArrayRef<Index> position) {
+      for (auto [loop, index] : llvm::zip(loops, position))
+        point[loop] = index;
+      body();
+    });
+    for (unsigned loop : loops)
+      point[loop] = 0;
+  }
+
+  /// Leaves the product for one panel in the accumulator.
+  void multiply(const Access &a, const Access &panel, ArrayRef<Index> point, const Index &width) {
+    Nest reductions(sizes, {a, panel}, {}, nullptr);
+    reductions.select(depth).simplify();
+    if (source == Source::PairedWeights) {
+      // The pairs are the batch, and k has two trips.
+      reductions.sizes.back() = reductions.sizes.back() / 2;
+      reductions.sizes.push_back(2);
+      for (Access &input : reductions.inputs) {
+        input.strides.back() = input.strides.back() * 2;
+        input.strides.push_back(1);
+      }
+    }
+    while (reductions.sizes.size() < 2) {
+      reductions.sizes.insert(reductions.sizes.begin(), 1);
+      for (Access &input : reductions.inputs)
+        input.strides.insert(input.strides.begin(), 1);
+    }
+    Index rows = m ? sizes[*m] : 1;
+    Access c = {accumulator.buffer, 0, {panelWidth, 1}};
+    Value initial = initialize(point, width);
+    ArrayRef<Index> outer = ArrayRef(reductions.sizes).drop_back(2);
+    if (initial && !outer.empty())
+      Nest::fill({rows, panelWidth}, std::exchange(initial, {}), c).emit(b);
+    emitLoops(b, outer, [&](ArrayRef<Index> position) {
+      Indices start(position);
+      start.append(2, 0);
+      Access left = reductions.inputs[0].from(start), right = reductions.inputs[1].from(start);
+      size_t taps = outer.size(), k = taps + 1;
+      left.strides = {left.strides[taps], m ? a.strides[*m] : 1, left.strides[k]};
+      right.strides = {right.strides[taps], right.strides[k], panel.strides[n]};
+      emitBatchReduce(b, left, right, c,
+                      {reductions.sizes[taps], rows, panelWidth, reductions.sizes[k]}, initial,
+                      source == Source::Weights || source == Source::PairedWeights);
+    });
+  }
+
+  /// Returns the value that the sums start from, or copies their starts to the accumulator.
+  Value initialize(ArrayRef<Index> point, const Index &width) {
+    Value init = op.getOperand(op.getInit());
+    if (Value fill = getFillValue(init))
+      return task.kernel.getScalar(fill);
+    if (!task.kernel.findView(init))
+      return arith::ConstantOp::create(b, b.getZeroAttr(elementType));
+    Indices extents = sizes;
+    extents[n] = width;
+    Nest::copy(extents, task.getInput(op, op.getInit(), tile).from(point), accumulator)
+        .select(getRegisterLoops())
+        .emit(b);
+    return {};
+  }
+
+  Task &task;
+  ImplicitLocOpBuilder &b;
+  const Tile &tile;
+  const KernelOp &op;
+  Indices sizes;
+  Operands operands;
+  Access accumulator;
+};
+} // namespace
+
+size_t Contraction::emit(Task &task, const Tile &tile) const {
+  return TileEmitter(*this, task, tile).emit();
+}

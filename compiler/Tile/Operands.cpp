@@ -1,0 +1,175 @@
+#include "compiler/Tile/Operands.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace tensorc;
+using Source = Contraction::Source;
+
+/// Up to this many columns, rows of B lie close enough together to be read without packing.
+static constexpr int64_t unpackedColumnLimit = 128;
+
+Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
+    : c(contraction), task(task), b(task.b), tile(tile), op(task.kernel.ops[c.position]),
+      sizes(task.getLoopSizes(op, tile)), lhs(task.getInput(op, c.lhs, tile)) {
+  for (unsigned input : c.getRhsInputs(op))
+    rhs.push_back(c.source == Source::Activations ? task.getInput(op, input, tile)
+                                                  : getPacked(input));
+
+  bool isPaired = c.source == Source::PairedWeights;
+  Type type = isPaired ? b.getI16Type() : c.elementType;
+  if (isPaired ? lhs.getElementType() == type && lhs.strides[c.depth.back()] == 1
+               : isa<BlockArgument>(getContractionFactor(op.generic, c.lhs)))
+    return;
+  SmallVector<unsigned> loops = c.batch;
+  loops.append(c.outerRows);
+  if (c.m)
+    loops.push_back(*c.m);
+  loops.append(c.depth);
+  Access converted = allocate(loops, type);
+  auto convert = [&](ValueRange elements, Nest::LoopIndex) {
+    Value value = evaluate(c.lhs, elements.take_front());
+    return Values{isPaired ? b.createOrFold<arith::TruncIOp>(type, value) : value};
+  };
+  Nest(sizes, lhs, converted, convert).select(loops).simplify().emit(b);
+  lhs = converted;
+}
+
+Access Operands::allocate(ArrayRef<unsigned> loops, Type type) {
+  Indices capacity = task.getLoopCapacity(op);
+  capacity[c.n] = c.panelWidth;
+  AffineMap map = AffineMap::getMultiDimMapWithTargets(sizes.size(), loops, b.getContext());
+  return task.allocate(type, [&] { return applyMap(map, capacity); }).access.through(map);
+}
+
+/// The stride of the columns here is that between panels, divided by their width.
+Access Operands::getPacked(unsigned input) {
+  PackedLayout layout = c.getLayout(task.kernel, input);
+  std::vector<int64_t> shape = layout.getShape();
+  BlockArgument weights = task.kernel.findView(op.getOperand(input))->argument;
+  Access access{task.kernel.parameters.getPacked(weights, layout), 0, Indices(sizes.size(), 0)};
+  SmallVector<unsigned> loops = c.batch;
+  loops.push_back(c.n);
+  loops.append(c.depth);
+  for (auto [loop, size, stride] :
+       llvm::zip(loops, shape, getDenseStrides(Indices(shape.begin(), shape.end()))))
+    if (loop == c.n)
+      access.strides[loop] = stride / c.panelWidth;
+    else if (input == c.rhs || size != 1)
+      access.strides[loop] = stride;
+  if (layout.rows == PackedLayout::Rows::Nibbles)
+    step = 2;
+  else if (layout.rows != PackedLayout::Rows::Apart)
+    access.strides[c.depth.back()] = c.panelWidth;
+  return access.from(task.getLoopOrigin(op, tile));
+}
+
+Value Operands::evaluate(unsigned input, ValueRange elements) const {
+  Block *body = op.generic.getBody();
+  IRMapping values;
+  for (auto [argument, element] : llvm::zip(body->getArguments().drop_front(input), elements))
+    values.map(argument, argument.getType() == element.getType()
+                             ? element
+                             : arith::TruncIOp::create(b, argument.getType(), element));
+  auto emit = [&](Value value, auto &self) -> void {
+    if (values.contains(value))
+      return;
+    if (value.getParentBlock() != body)
+      return values.map(value, task.kernel.getScalar(value));
+    for (Value operand : value.getDefiningOp()->getOperands())
+      self(operand, self);
+    b.clone(*value.getDefiningOp(), values);
+  };
+  Value factor = getContractionFactor(op.generic, input);
+  emit(factor, emit);
+  return values.lookup(factor);
+}
+
+Values Operands::evaluateRhs(ValueRange elements) const {
+  Values inputs = elements.take_front(rhs.size());
+  if (step == 1)
+    return {evaluate(c.rhs, inputs)};
+  // In 32 bits, since x86 has no shift of bytes, and the factor is going to be that wide.
+  Value both = arith::ExtUIOp::create(b, b.getI32Type(), inputs[0]);
+  Values factors = {arith::AndIOp::create(b, both, arith::ConstantIntOp::create(b, 15, 32)),
+                    arith::ShRUIOp::create(b, both, arith::ConstantIntOp::create(b, 4, 32))};
+  for (Value &factor : factors) {
+    inputs[0] = factor;
+    factor = evaluate(c.rhs, inputs);
+  }
+  return factors;
+}
+
+SmallVector<Access> Operands::getRhsAt(ArrayRef<Index> point) const {
+  return llvm::map_to_vector(rhs, [&](const Access &whole) {
+    Access panel = whole.from(point);
+    if (c.source != Source::Activations)
+      panel.strides[c.n] = c.source == Source::PairedWeights ? 2 : 1;
+    return panel;
+  });
+}
+
+SmallVector<Access> Operands::spreadOverStep(const Access &access) const {
+  return llvm::map_to_vector(llvm::seq(step), [&](int64_t k) {
+    Access part = access;
+    part.offset = part.offset + part.strides[c.depth.back()] * k;
+    part.strides[c.depth.back()] = part.strides[c.depth.back()] * step;
+    return part;
+  });
+}
+
+/// The trips of the op's loops over one panel. Packed weights have every column.
+Indices Operands::getStepSizes(const Index &width) const {
+  Indices extents = sizes;
+  extents[c.n] = c.source == Source::Activations ? width : c.panelWidth;
+  extents[c.depth.back()] = extents[c.depth.back()] / step;
+  return extents;
+}
+
+bool Operands::isPanelReady(const Index &width) const {
+  if (c.source != Source::Activations)
+    return c.source != Source::CompressedWeights;
+  return rhs[0].strides[c.n] == 1 && width == c.panelWidth &&
+         isa<BlockArgument>(getContractionFactor(op.generic, c.rhs)) &&
+         op.sizes[c.n].estimate(INT64_MAX) <= unpackedColumnLimit;
+}
+
+Access Operands::getPanel(ArrayRef<Index> point, const Index &width) {
+  SmallVector<Access> inputs = getRhsAt(point);
+  if (isPanelReady(width))
+    return inputs.front();
+  SmallVector<unsigned> loops = c.depth;
+  loops.push_back(c.n);
+  Access panel = allocate(loops, c.elementType);
+  Indices extents = getStepSizes(width);
+  // What the spare columns held before might be denormal, which is slow to multiply.
+  emitIfLess(b, extents[c.n], c.panelWidth, [&] {
+    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(c.elementType));
+    Nest::fill(getStepSizes(c.panelWidth), zero, panel).select(loops).simplify().emit(b);
+  });
+  auto expand = [&](ValueRange elements, Nest::LoopIndex) { return evaluateRhs(elements); };
+  Nest(extents, inputs, spreadOverStep(panel), expand).select(loops).simplify().emit(b);
+  return panel;
+}
+
+Nest Operands::getProducts(ArrayRef<Index> point, const Index &width, const Access &sums) {
+  SmallVector<Access> inputs = getRhsAt(point);
+  inputs.append(spreadOverStep(lhs.from(point)));
+  auto accumulate = [this](ValueRange elements, Nest::LoopIndex) {
+    bool isFloat = isa<FloatType>(c.elementType);
+    auto add = [&](Value x, Value y) -> Value {
+      return isFloat ? Value(arith::AddFOp::create(b, x, y)) : arith::AddIOp::create(b, x, y);
+    };
+    // The step's products are added up first, which shortens the chain through the sum.
+    Value total;
+    for (auto [x, y] : llvm::zip(evaluateRhs(elements), elements.drop_front(rhs.size()))) {
+      Value term = isFloat ? Value(arith::MulFOp::create(b, x, y)) : arith::MulIOp::create(b, x, y);
+      total = total ? add(total, term) : term;
+    }
+    return Values{add(elements.back(), total)};
+  };
+  SmallVector<unsigned> loops = c.depth;
+  loops.insert(loops.begin(), c.n);
+  if (c.m)
+    loops.insert(loops.begin(), *c.m);
+  return Nest(getStepSizes(width), inputs, sums, accumulate).select(loops).simplify();
+}
