@@ -1,0 +1,176 @@
+"""Each kind of kernel, at sizes that are empty, one, odd, and just past a tile."""
+
+import re
+
+import numpy as np
+import pytest
+from onnx.helper import make_node
+from support import SIZES, make_model, parse_model, random, tensorc
+
+F32 = np.float32
+CPUS = ["x86-64", "x86-64-v3"]
+SUMS = {"rtol": 1e-4, "atol": 1e-4}
+
+
+def kernels(model):
+    """The kinds of the kernels that the model calls, in order."""
+    text = tensorc("compile", model.path, "--stop-after", "fuse", "-o", "-").stdout
+    return re.findall(r"call @([a-z]+)_\d+", text)
+
+
+def weights(*shape, seed=1):
+    return random(shape, seed=seed) / F32(np.sqrt(np.prod(shape[1:]) or 1))
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(("depth", "columns"), [(1, 3), (37, 50), (256, 160)])
+def test_dense_layer(compile_model, cpu, depth, columns):
+    text = f"""g (float[n, {depth}] x, float[n, {columns}] r) => (y) {{
+        p = MatMul(x, w)  q = Add(p, b)  s = Add(q, r)  y = Relu(s) }}"""
+    given = {"w": weights(columns, depth).T, "b": random(columns)}
+    model = compile_model(parse_model(text, given), "--cpu", cpu)
+    assert kernels(model) == ["matmul"]
+    for n in (*range(14), 67, 200):
+        model.check(x=random((n, depth)), r=random((n, columns)), **SUMS)
+
+
+@pytest.mark.parametrize("dtype", [F32, np.float64, np.int32, np.int64])
+def test_product_of_two_inputs(compile_model, dtype):
+    inputs = {"x": (dtype, ["b", "m", "k"]), "y": (dtype, ["b", "k", "n"])}
+    model = compile_model(make_model([make_node("MatMul", ["x", "y"], ["z"])], inputs))
+    for b, m, k, n in [(1, 1, 1, 1), (2, 2, 9, 40), (3, 7, 0, 5), (0, 3, 3, 3), (2, 200, 33, 131)]:
+        x, y = random((b, m, k), dtype), random((b, k, n), dtype, seed=1)
+        model.check(x=x, y=y, expected=[x @ y], **SUMS)
+
+
+@pytest.mark.parametrize(
+    ("channels", "filters", "side", "attributes"),
+    [
+        (3, 20, 7, {"strides": [2, 2], "pads": [3, 3, 3, 3]}),
+        (8, 16, 3, {"dilations": [2, 3], "pads": [2, 0, 1, 3]}),
+        (24, 40, 1, {"strides": [2, 2]}),
+        (16, 24, 3, {"group": 2, "pads": [1, 1, 1, 1]}),
+        (40, 40, 3, {"group": 40, "pads": [1, 1, 1, 1]}),
+        (96, 96, 5, {"group": 96, "strides": [2, 2], "pads": [2, 2, 2, 2]}),
+        (20, 35, 3, {"pads": [1, 1, 1, 1]}),
+        (16, 16, 3, {}),
+    ],
+)
+def test_convolution(compile_model, channels, filters, side, attributes):
+    nodes = [make_node("Conv", ["x", "w", "b"], ["c"], **attributes), make_node("Relu", "c", "y")]
+    given = {
+        "w": weights(filters, channels // attributes.get("group", 1), side, side),
+        "b": random(filters),
+    }
+    model = compile_model(make_model(nodes, {"x": (F32, ["n", channels, "h", "v"])}, None, given))
+    for n, h, w in [(1, 5, 5), (2, 9, 14), (0, 8, 8), (1, 41, 70)]:
+        model.check(x=random((n, channels, h, w)), **SUMS)
+
+
+@pytest.mark.parametrize(("side", "algorithm"), [(7, "F(2,3)"), (14, "F(4,3)")])
+def test_winograd_is_chosen_by_size_and_not_under_strict_math(compile_model, side, algorithm):
+    nodes = [make_node("Conv", ["x", "w"], ["y"], pads=[1, 1, 1, 1])]
+    source = make_model(
+        nodes, {"x": (F32, ["n", 64, side, side])}, None, {"w": weights(48, 64, 3, 3)}
+    )
+    fast, strict = (compile_model(source, "--remarks", *flags) for flags in ([], ["--strict-math"]))
+    assert f"Winograd {algorithm}" in fast.messages
+    assert "Winograd" not in strict.messages
+    for model in (fast, strict):
+        model.check(x=random((3, 64, side, side)), **SUMS)
+
+
+def test_channels_stay_last_through_a_residual_block(compile_model):
+    text = """g (float[n, 16, 9, 9] x) => (y) {
+        a = Conv(x, u)  r = Relu(a)
+        b = Conv <pads = [1, 1, 1, 1]> (r, v)  s = Add(b, r)
+        p = MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]> (s)
+        y = GlobalAveragePool(p) }"""
+    model = compile_model(
+        parse_model(text, {"u": weights(32, 16, 1, 1), "v": weights(32, 32, 3, 3)})
+    )
+    assert kernels(model) == ["matmul", "conv", "window", "rows"]
+    model.check(x=random((2, 16, 9, 9)), **SUMS)
+
+
+def test_spelled_out_layer_norm_is_one_kernel(compile_model):
+    text = """g (float[n, d] x) => (y) <int64[1] last = {-1}, float e = {1e-5}> {
+        m = ReduceMean(x, last)  c = Sub(x, m)  q = Mul(c, c)  v = ReduceMean(q, last)
+        w = Add(v, e)  s = Sqrt(w)  y = Div(c, s) }"""
+    model = compile_model(text)
+    assert kernels(model) == ["rows"]
+    for d in (*SIZES[1:], 1000):
+        model.check(x=random((19, d)))
+
+
+def test_attention_is_one_kernel(compile_model):
+    text = """g (float[b, m, 3, 32] q, float[b, n, 3, 32] k, float[b, n, 3, 32] v,
+                 float[b, 1, 1, n] mask) => (y) {
+        qt = Transpose <perm = [0, 2, 1, 3]> (q)
+        kt = Transpose <perm = [0, 2, 3, 1]> (k)
+        vt = Transpose <perm = [0, 2, 1, 3]> (v)
+        s = MatMul(qt, kt)  t = Add(s, mask)  p = Softmax(t)  o = MatMul(p, vt)
+        y = Transpose <perm = [0, 2, 1, 3]> (o) }"""
+    model = compile_model(text)
+    assert kernels(model) == ["attention"]
+    for b, m, n in [(1, 1, 1), (2, 1, 70), (1, 7, 17), (2, 210, 133)]:
+        model.check(
+            q=random((b, m, 3, 32)) / 4,
+            k=random((b, n, 3, 32), seed=1),
+            v=random((b, n, 3, 32), seed=2),
+            mask=random((b, 1, 1, n), seed=3),
+            **SUMS,
+        )
+
+
+@pytest.mark.parametrize("op", ["ReduceSum", "ReduceMax"])
+@pytest.mark.parametrize("axes", [[0], [2], [0, 2], [0, 1, 2]])
+def test_reduction(compile_model, op, axes):
+    given = {"axes": np.array(axes)}
+    model = compile_model(
+        parse_model(f"g (float[a, b, c] x) => (y) {{ y = {op}(x, axes) }}", given)
+    )
+    for shape in [(1, 1, 1), (5, 3, 17), (67, 2, 300)]:
+        model.check(x=random(shape), rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize("zero_points", [False, True])
+def test_integer_product_is_exact_at_the_extremes(compile_model, zero_points):
+    generator = np.random.default_rng(0)
+    w = generator.choice(np.int8([-128, 127, 3]), (70, 50))
+    given = {"w": w, "zx": np.uint8(3), "zw": np.int8(-5 if zero_points else 0)}
+    text = "g (uint8[n, 70] x) => (y) { y = MatMulInteger(x, w, zx, zw) }"
+    model = compile_model(parse_model(text, given))
+    for n in SIZES:
+        x = generator.choice(np.uint8([0, 255, 254]), (n, 70))
+        model.check(x=x, expected=[(x.astype(np.int32) - 3) @ (w.astype(np.int32) - given["zw"])])
+
+
+@pytest.mark.parametrize("limit", [16, 256])
+def test_quantised_weights_stay_compressed(compile_model, limit):
+    depth, columns, block = 512, 520, 32
+    generator = np.random.default_rng(0)
+    given = {
+        "q": generator.integers(0, limit, (depth, columns), np.uint8),
+        "scale": random((depth // block, columns)) / F32(16 * limit),
+        "zero": generator.integers(0, limit, (depth // block, columns), np.uint8),
+    }
+    text = f"""g (float[n, {depth}] x) => (y) {{
+        w = DequantizeLinear <axis = 0, block_size = {block}> (q, scale, zero)  y = MatMul(x, w) }}"""
+    model = compile_model(parse_model(text, given))
+    assert model.library.stat().st_size < depth * columns * (0.5 if limit == 16 else 1) + 130_000
+    for n in (0, 1, 2, 3, 67):
+        model.check(x=random((n, depth)), **SUMS)
+
+
+def test_results_do_not_depend_on_the_thread_count(compile_model):
+    from tensorc import InferenceSession
+
+    text = "g (float[n, 300] x) => (y) { p = MatMul(x, w)  y = Softmax(p) }"
+    model = compile_model(parse_model(text, {"w": weights(700, 300).T}))
+    for n in (1, 50, 211):
+        feeds = {"x": random((n, 300))}
+        results = [
+            InferenceSession(str(model.library), threads=t).run(None, feeds) for t in (1, 2, 7)
+        ]
+        assert all(np.array_equal(results[0][0], other[0]) for other in results)
