@@ -117,7 +117,7 @@ static PackedLayout::Rows chooseRows(const Kernel &kernel, const Contraction &c)
 
 PackedLayout Contraction::getLayout(const Kernel &kernel, unsigned input) const {
   const KernelOp &op = kernel.ops[position];
-  Access access = *kernel.findAccess(op, input);
+  StridedAccess access = *kernel.findAccess(op, input);
   // A parameter has one value along a loop that it does not depend on, but fills every column.
   auto getWalk = [&](unsigned loop) {
     int64_t stride = *access.strides[loop].getConstant();

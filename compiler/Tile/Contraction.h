@@ -47,7 +47,7 @@ struct Contraction {
 
 /// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)
 /// and (m, n), and `sizes` is (batch, m, n, k). `c` is first filled with `initial`, if given.
-void emitBatchReduce(ImplicitLocOpBuilder &b, const Access &lhs, const Access &rhs, const Access &c,
-                     ArrayRef<Index> sizes, Value initial, bool streams);
+void emitBatchReduce(ImplicitLocOpBuilder &b, const StridedAccess &lhs, const StridedAccess &rhs,
+                     const StridedAccess &c, ArrayRef<Index> sizes, Value initial, bool streams);
 
 } // namespace tensorc

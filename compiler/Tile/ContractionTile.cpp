@@ -15,8 +15,9 @@ using namespace tensorc;
 /// With fewer rows than this, packing or expanding a panel costs more than it saves.
 static constexpr int64_t packedRowMinimum = 3;
 
-void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const Access &lhs, const Access &rhs,
-                              const Access &c, ArrayRef<Index> sizes, Value initial, bool streams) {
+void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const StridedAccess &lhs,
+                              const StridedAccess &rhs, const StridedAccess &c,
+                              ArrayRef<Index> sizes, Value initial, bool streams) {
   Values inputs = {lhs.emitView(b, {sizes[0], sizes[1], sizes[3]}),
                    rhs.emitView(b, {sizes[0], sizes[3], sizes[2]})};
   Value output = c.emitView(b, {sizes[1], sizes[2]});
@@ -57,7 +58,7 @@ public:
       return part.select(ArrayRef(own).take_back(getRegisterLoops().size())).emit(b);
     };
     auto emitByPanel = [&] {
-      Access panel = operands.getPanel(point, width);
+      StridedAccess panel = operands.getPanel(point, width);
       forEach(outerRows, point, [&] {
         multiply(operands.getLhs().from(point), panel, point, width);
         emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
@@ -112,25 +113,26 @@ private:
   }
 
   /// Leaves the product for one panel in the accumulator.
-  void multiply(const Access &a, const Access &panel, ArrayRef<Index> point, const Index &width) {
+  void multiply(const StridedAccess &a, const StridedAccess &panel, ArrayRef<Index> point,
+                const Index &width) {
     Nest reductions(sizes, {a, panel}, {}, nullptr);
     reductions.select(depth).simplify();
     if (source == Source::PairedWeights) {
       // The pairs are the batch, and k has two trips.
       reductions.sizes.back() = reductions.sizes.back() / 2;
       reductions.sizes.push_back(2);
-      for (Access &input : reductions.inputs) {
+      for (StridedAccess &input : reductions.inputs) {
         input.strides.back() = input.strides.back() * 2;
         input.strides.push_back(1);
       }
     }
     while (reductions.sizes.size() < 2) {
       reductions.sizes.insert(reductions.sizes.begin(), 1);
-      for (Access &input : reductions.inputs)
+      for (StridedAccess &input : reductions.inputs)
         input.strides.insert(input.strides.begin(), 1);
     }
     Index rows = m ? sizes[*m] : 1;
-    Access c = {accumulator.buffer, 0, {panelWidth, 1}};
+    StridedAccess c = {accumulator.buffer, 0, {panelWidth, 1}};
     Value initial = initialize(point, width);
     ArrayRef<Index> outer = ArrayRef(reductions.sizes).drop_back(2);
     if (initial && !outer.empty())
@@ -138,7 +140,8 @@ private:
     emitLoops(b, outer, [&](ArrayRef<Index> position) {
       Indices start(position);
       start.append(2, 0);
-      Access left = reductions.inputs[0].from(start), right = reductions.inputs[1].from(start);
+      StridedAccess left = reductions.inputs[0].from(start),
+                    right = reductions.inputs[1].from(start);
       size_t taps = outer.size(), k = taps + 1;
       left.strides = {left.strides[taps], m ? a.strides[*m] : 1, left.strides[k]};
       right.strides = {right.strides[taps], right.strides[k], panel.strides[n]};
@@ -169,7 +172,7 @@ private:
   const KernelOp &op;
   Indices sizes;
   Operands operands;
-  Access accumulator;
+  StridedAccess accumulator;
 };
 } // namespace
 

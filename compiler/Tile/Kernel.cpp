@@ -182,15 +182,15 @@ const View *Kernel::findView(Value tensor) const {
   return found == views.end() ? nullptr : &found->second;
 }
 
-std::optional<Access> Kernel::findAccess(const KernelOp &op, unsigned operand) const {
+std::optional<StridedAccess> Kernel::findAccess(const KernelOp &op, unsigned operand) const {
   GenericOp generic = op.generic;
   int64_t result = operand - generic.getNumDpsInputs();
   const View *view = findView(result < 0 ? op.getOperand(operand) : generic.getResult(result));
   return view ? std::optional(view->access.through(op.getMap(operand))) : std::nullopt;
 }
 
-Access Kernel::open(const View &view) {
-  Access access = view.access;
+StridedAccess Kernel::open(const View &view) {
+  StridedAccess access = view.access;
   if (view.argument)
     access.buffer = parameters.getInput(view.argument);
   return access;
@@ -220,7 +220,7 @@ bool Kernel::canMerge(size_t outer) const {
       AffineMap map = op.getMap(operand);
       if (isWindow(map) && (map.isFunctionOfDim(first) || map.isFunctionOfDim(second)))
         return false;
-      std::optional<Access> access = findAccess(op, operand);
+      std::optional<StridedAccess> access = findAccess(op, operand);
       if (access && access->strides[first] != access->strides[second] * axes[outer + 1])
         return false;
     }

@@ -1,7 +1,7 @@
 // A kernel on tensors, described by sizes and strides over the buffers of its tiled function.
 #pragma once
 
-#include "compiler/Support/Access.h"
+#include "compiler/Support/StridedAccess.h"
 #include "compiler/Support/Structure.h"
 #include "compiler/Support/Target.h"
 #include "compiler/Tile/Parameters.h"
@@ -10,7 +10,7 @@ namespace tensorc {
 
 /// Where a tensor's elements are. The access has a stride for each axis.
 struct View {
-  Access access;
+  StridedAccess access;
   Indices sizes;
   /// The argument that is viewed. Its buffer is asked for only when it is read as it is.
   BlockArgument argument;
@@ -43,9 +43,9 @@ public:
   /// The view of a tensor that lies outside the kernel; null for a temporary.
   const View *findView(Value tensor) const;
   /// The access of an operand that lies outside the kernel, over the loops of its op.
-  std::optional<Access> findAccess(const KernelOp &op, unsigned operand) const;
+  std::optional<StridedAccess> findAccess(const KernelOp &op, unsigned operand) const;
   /// The access of a view, with its buffer.
-  Access open(const View &view);
+  StridedAccess open(const View &view);
   /// If the view is a static part of a constant, the bits that each element needs; else 0.
   int64_t getConstantBits(const View &view) const;
   /// The tiled function's copy of a scalar that a body captures.

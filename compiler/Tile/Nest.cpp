@@ -4,21 +4,22 @@
 
 using namespace tensorc;
 
-Nest::Nest(ArrayRef<Index> sizes, ArrayRef<Access> inputs, ArrayRef<Access> outputs, Body body)
+Nest::Nest(ArrayRef<Index> sizes, ArrayRef<StridedAccess> inputs, ArrayRef<StridedAccess> outputs,
+           Body body)
     : sizes(sizes), inputs(inputs), outputs(outputs), body(std::move(body)),
       originalLoops(llvm::to_vector(llvm::seq<unsigned>(sizes.size()))) {}
 
-Nest Nest::copy(ArrayRef<Index> sizes, const Access &from, const Access &to) {
+Nest Nest::copy(ArrayRef<Index> sizes, const StridedAccess &from, const StridedAccess &to) {
   return {sizes, from, to, [](ValueRange elements, LoopIndex) { return Values{elements[0]}; }};
 }
 
-Nest Nest::fill(ArrayRef<Index> sizes, Value value, const Access &to) {
+Nest Nest::fill(ArrayRef<Index> sizes, Value value, const StridedAccess &to) {
   return {sizes, {}, to, [value](ValueRange, LoopIndex) { return Values{value}; }};
 }
 
 Nest Nest::from(ArrayRef<Index> start) const {
   Nest moved = *this;
-  for (Access &access : llvm::concat<Access>(moved.inputs, moved.outputs))
+  for (StridedAccess &access : llvm::concat<StridedAccess>(moved.inputs, moved.outputs))
     access = access.from(start);
   assert(llvm::equal(originalLoops, llvm::seq<unsigned>(start.size())));
   moved.body = [body = body, start = Indices(start)](ValueRange elements, LoopIndex index) {
@@ -28,7 +29,7 @@ Nest Nest::from(ArrayRef<Index> start) const {
 }
 
 Nest &Nest::select(ArrayRef<unsigned> loops) {
-  for (Access &access : llvm::concat<Access>(inputs, outputs))
+  for (StridedAccess &access : llvm::concat<StridedAccess>(inputs, outputs))
     access = access.select(loops);
   sizes = llvm::map_to_vector<3>(loops, [&](unsigned loop) { return sizes[loop]; });
   originalLoops = llvm::map_to_vector(loops, [&](unsigned loop) { return originalLoops[loop]; });
@@ -41,9 +42,10 @@ Nest &Nest::simplify() {
     if (sizes[loop] == 1)
       continue;
     if (!kept.empty() && !isIndexed &&
-        llvm::all_of(llvm::concat<Access>(inputs, outputs), [&](const Access &access) {
-          return access.strides[kept.back()] == access.strides[loop] * sizes[loop];
-        }))
+        llvm::all_of(llvm::concat<StridedAccess>(inputs, outputs),
+                     [&](const StridedAccess &access) {
+                       return access.strides[kept.back()] == access.strides[loop] * sizes[loop];
+                     }))
       sizes[loop] = sizes[loop] * sizes[kept.pop_back_val()];
     kept.push_back(loop);
   }
@@ -52,14 +54,14 @@ Nest &Nest::simplify() {
 
 linalg::GenericOp Nest::emit(ImplicitLocOpBuilder &b) const {
   auto allLoops = llvm::seq<unsigned>(sizes.size());
-  SmallVector<Access> operands = inputs;
+  SmallVector<StridedAccess> operands = inputs;
   operands.append(outputs);
   auto isWalked = [&](unsigned loop) {
-    return llvm::any_of(operands, [&](const Access &a) { return a.strides[loop] != 0; });
+    return llvm::any_of(operands, [&](const StridedAccess &a) { return a.strides[loop] != 0; });
   };
   SmallVector<AffineMap> maps;
   Values views;
-  for (const Access &access : operands) {
+  for (const StridedAccess &access : operands) {
     // A loop takes its range from an operand, so the first one has those that nothing walks.
     auto loops = llvm::filter_to_vector(allLoops, [&](unsigned loop) {
       return access.strides[loop] != 0 || (views.empty() && !isWalked(loop));

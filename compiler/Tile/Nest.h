@@ -1,7 +1,7 @@
 // A loop nest over views of buffers, on its way to becoming a linalg.generic.
 #pragma once
 
-#include "compiler/Support/Access.h"
+#include "compiler/Support/StridedAccess.h"
 
 #include <functional>
 
@@ -19,9 +19,10 @@ public:
   /// Computes the outputs' elements from those of the inputs and outputs.
   using Body = std::function<Values(ValueRange, LoopIndex)>;
 
-  Nest(ArrayRef<Index> sizes, ArrayRef<Access> inputs, ArrayRef<Access> outputs, Body body);
-  static Nest copy(ArrayRef<Index> sizes, const Access &from, const Access &to);
-  static Nest fill(ArrayRef<Index> sizes, Value value, const Access &to);
+  Nest(ArrayRef<Index> sizes, ArrayRef<StridedAccess> inputs, ArrayRef<StridedAccess> outputs,
+       Body body);
+  static Nest copy(ArrayRef<Index> sizes, const StridedAccess &from, const StridedAccess &to);
+  static Nest fill(ArrayRef<Index> sizes, Value value, const StridedAccess &to);
 
   /// The same nest, with its first trip at `start` of this one.
   Nest from(ArrayRef<Index> start) const;
@@ -32,7 +33,7 @@ public:
   linalg::GenericOp emit(ImplicitLocOpBuilder &b) const;
 
   Indices sizes;
-  SmallVector<Access> inputs, outputs;
+  SmallVector<StridedAccess> inputs, outputs;
   /// What each output is filled with first; null, or absent, to accumulate onto what is there.
   Values initialValues;
   /// Whether the body asks for positions, so that loops cannot be merged.

@@ -25,7 +25,7 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
   if (c.m)
     loops.push_back(*c.m);
   loops.append(c.depth);
-  Access converted = allocate(loops, type);
+  StridedAccess converted = allocate(loops, type);
   auto convert = [&](ValueRange elements, Nest::LoopIndex) {
     Value value = evaluate(c.lhs, elements.take_front());
     return Values{isPaired ? b.createOrFold<arith::TruncIOp>(type, value) : value};
@@ -34,7 +34,7 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
   lhs = converted;
 }
 
-Access Operands::allocate(ArrayRef<unsigned> loops, Type type) {
+StridedAccess Operands::allocate(ArrayRef<unsigned> loops, Type type) {
   Indices capacity = task.getLoopCapacity(op);
   capacity[c.n] = c.panelWidth;
   AffineMap map = AffineMap::getMultiDimMapWithTargets(sizes.size(), loops, b.getContext());
@@ -42,11 +42,12 @@ Access Operands::allocate(ArrayRef<unsigned> loops, Type type) {
 }
 
 /// The stride of the columns here is that between panels, divided by their width.
-Access Operands::getPacked(unsigned input) {
+StridedAccess Operands::getPacked(unsigned input) {
   PackedLayout layout = c.getLayout(task.kernel, input);
   std::vector<int64_t> shape = layout.getShape();
   BlockArgument weights = task.kernel.findView(op.getOperand(input))->argument;
-  Access access{task.kernel.parameters.getPacked(weights, layout), 0, Indices(sizes.size(), 0)};
+  StridedAccess access{task.kernel.parameters.getPacked(weights, layout), 0,
+                       Indices(sizes.size(), 0)};
   SmallVector<unsigned> loops = c.batch;
   loops.push_back(c.n);
   loops.append(c.depth);
@@ -99,18 +100,18 @@ Values Operands::evaluateRhs(ValueRange elements) const {
   return factors;
 }
 
-SmallVector<Access> Operands::getRhsAt(ArrayRef<Index> point) const {
-  return llvm::map_to_vector(rhs, [&](const Access &whole) {
-    Access panel = whole.from(point);
+SmallVector<StridedAccess> Operands::getRhsAt(ArrayRef<Index> point) const {
+  return llvm::map_to_vector(rhs, [&](const StridedAccess &whole) {
+    StridedAccess panel = whole.from(point);
     if (c.source != Source::Activations)
       panel.strides[c.n] = c.source == Source::PairedWeights ? 2 : 1;
     return panel;
   });
 }
 
-SmallVector<Access> Operands::spreadOverStep(const Access &access) const {
+SmallVector<StridedAccess> Operands::spreadOverStep(const StridedAccess &access) const {
   return llvm::map_to_vector(llvm::seq(step), [&](int64_t k) {
-    Access part = access;
+    StridedAccess part = access;
     part.offset = part.offset + part.strides[c.depth.back()] * k;
     part.strides[c.depth.back()] = part.strides[c.depth.back()] * step;
     return part;
@@ -133,13 +134,13 @@ bool Operands::isPanelReady(const Index &width) const {
          op.sizes[c.n].estimate(INT64_MAX) <= unpackedColumnLimit;
 }
 
-Access Operands::getPanel(ArrayRef<Index> point, const Index &width) {
-  SmallVector<Access> inputs = getRhsAt(point);
+StridedAccess Operands::getPanel(ArrayRef<Index> point, const Index &width) {
+  SmallVector<StridedAccess> inputs = getRhsAt(point);
   if (isPanelReady(width))
     return inputs.front();
   SmallVector<unsigned> loops = c.depth;
   loops.push_back(c.n);
-  Access panel = allocate(loops, c.elementType);
+  StridedAccess panel = allocate(loops, c.elementType);
   Indices extents = getStepSizes(width);
   // What the spare columns held before might be denormal, which is slow to multiply.
   emitIfLess(b, extents[c.n], c.panelWidth, [&] {
@@ -151,8 +152,8 @@ Access Operands::getPanel(ArrayRef<Index> point, const Index &width) {
   return panel;
 }
 
-Nest Operands::getProducts(ArrayRef<Index> point, const Index &width, const Access &sums) {
-  SmallVector<Access> inputs = getRhsAt(point);
+Nest Operands::getProducts(ArrayRef<Index> point, const Index &width, const StridedAccess &sums) {
+  SmallVector<StridedAccess> inputs = getRhsAt(point);
   inputs.append(spreadOverStep(lhs.from(point)));
   auto accumulate = [this](ValueRange elements, Nest::LoopIndex) {
     bool isFloat = isa<FloatType>(c.elementType);

@@ -12,27 +12,27 @@ public:
   /// Emits what the whole tile needs: padding and converting A.
   Operands(const Contraction &contraction, Task &task, const Tile &tile);
 
-  const Access &getLhs() const { return lhs; }
+  const StridedAccess &getLhs() const { return lhs; }
   /// Whether B can be read as it lies.
   bool isPanelReady(const Index &width) const;
   /// B at `point`, packed or expanded into scratch memory unless it is ready.
-  Access getPanel(ArrayRef<Index> point, const Index &width);
+  StridedAccess getPanel(ArrayRef<Index> point, const Index &width);
   /// The products for one panel as plain loops, with B expanded in registers.
-  Nest getProducts(ArrayRef<Index> point, const Index &width, const Access &sums);
+  Nest getProducts(ArrayRef<Index> point, const Index &width, const StridedAccess &sums);
 
   /// Dense scratch memory over these loops, in which the columns are one panel.
-  Access allocate(ArrayRef<unsigned> loops, Type type);
+  StridedAccess allocate(ArrayRef<unsigned> loops, Type type);
 
 private:
-  Access getPacked(unsigned input);
+  StridedAccess getPacked(unsigned input);
   /// The factor of this input, from the elements of it and its parameters.
   Value evaluate(unsigned input, ValueRange elements) const;
   /// B's factors for one step along k: two when they share a byte, else one.
   Values evaluateRhs(ValueRange elements) const;
   /// B and its parameters in the panel at `point`.
-  SmallVector<Access> getRhsAt(ArrayRef<Index> point) const;
+  SmallVector<StridedAccess> getRhsAt(ArrayRef<Index> point) const;
   /// An access for each of the values of k that one step covers.
-  SmallVector<Access> spreadOverStep(const Access &access) const;
+  SmallVector<StridedAccess> spreadOverStep(const StridedAccess &access) const;
   Indices getStepSizes(const Index &width) const;
 
   const Contraction &c;
@@ -41,8 +41,8 @@ private:
   const Tile &tile;
   const KernelOp &op;
   Indices sizes;
-  Access lhs;
-  SmallVector<Access> rhs;
+  StridedAccess lhs;
+  SmallVector<StridedAccess> rhs;
   /// How many values of k share a byte of B.
   int64_t step = 1;
 };

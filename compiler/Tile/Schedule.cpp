@@ -63,7 +63,7 @@ static Index getRowTrips(const KernelOp &op) {
 static std::optional<size_t> findTransposedAxis(const Kernel &kernel) {
   for (const KernelOp &op : kernel.ops)
     for (unsigned operand : llvm::seq(op.generic->getNumOperands()))
-      if (std::optional<Access> access = kernel.findAccess(op, operand))
+      if (std::optional<StridedAccess> access = kernel.findAccess(op, operand))
         for (auto [axis, loop] : llvm::enumerate(ArrayRef(op.axisLoops).drop_back()))
           if (access->strides[loop] == 1 && access->strides[op.axisLoops.back()] != 0)
             return axis;
@@ -73,7 +73,7 @@ static std::optional<size_t> findTransposedAxis(const Kernel &kernel) {
 /// Whether the kernel reduces columns: its vectors lie along its last axis.
 static bool reducesColumns(const Kernel &kernel) {
   return llvm::any_of(kernel.ops, [&](const KernelOp &op) {
-    std::optional<Access> access = kernel.findAccess(op, 0);
+    std::optional<StridedAccess> access = kernel.findAccess(op, 0);
     return !isElementwise(op.generic) && access && access->strides[op.axisLoops.back()] == 1;
   });
 }

@@ -79,7 +79,7 @@ Indices Task::getLoopOrigin(const KernelOp &op, const Tile &tile) const {
 static std::pair<Indices, Indices> getFootprint(AffineMap map, ArrayRef<Index> sizes) {
   Indices first, extents;
   for (unsigned axis : llvm::seq(map.getNumResults())) {
-    Access walk = Access{{}, 0, {1}}.through(map.getSubMap(axis));
+    StridedAccess walk = StridedAccess{{}, 0, {1}}.through(map.getSubMap(axis));
     Index extent = 1;
     for (auto [stride, size] : llvm::zip(walk.strides, sizes)) {
       int64_t step = *stride.getConstant();
@@ -95,7 +95,7 @@ static std::pair<Indices, Indices> getFootprint(AffineMap map, ArrayRef<Index> s
   return {first, extents};
 }
 
-Access Task::getTemporary(Value tensor, AffineMap map) {
+StridedAccess Task::getTemporary(Value tensor, AffineMap map) {
   if (!temporaries.contains(tensor)) {
     const KernelOp &producer = *llvm::find_if(
         kernel.ops, [&](const KernelOp &op) { return op.generic == tensor.getDefiningOp(); });
@@ -122,7 +122,7 @@ void Task::stage(const View &view, ArrayRef<Index> start, const View &to, Value 
   Nest::copy(sizes, kernel.open(view).from(from), to.access.from(skipped)).simplify().emit(b);
 }
 
-Access Task::getInput(const KernelOp &op, unsigned input, const Tile &tile) {
+StridedAccess Task::getInput(const KernelOp &op, unsigned input, const Tile &tile) {
   AffineMap map = op.getMap(input);
   const View *view = kernel.findView(op.getOperand(input));
   if (!view)
@@ -146,10 +146,10 @@ Access Task::getInput(const KernelOp &op, unsigned input, const Tile &tile) {
   return halo.access.through(map);
 }
 
-Access Task::getResult(const KernelOp &op, unsigned result, const Tile &tile) {
+StridedAccess Task::getResult(const KernelOp &op, unsigned result, const Tile &tile) {
   GenericOp generic = op.generic;
   unsigned operand = generic.getNumDpsInputs() + result;
-  if (std::optional<Access> access = kernel.findAccess(op, operand))
+  if (std::optional<StridedAccess> access = kernel.findAccess(op, operand))
     return access->from(getLoopOrigin(op, tile));
   return getTemporary(generic.getResult(result), op.getMap(operand));
 }
@@ -172,7 +172,7 @@ Values Task::cloneBody(const KernelOp &op, ValueRange elements,
     auto extract = dyn_cast<tensor::ExtractOp>(copy);
     if (!extract)
       return {};
-    Access table = kernel.open(*kernel.findView(extract.getTensor()));
+    StridedAccess table = kernel.open(*kernel.findView(extract.getTensor()));
     Index offset = table.getOffsetAt(toIndices(b, getAsOpFoldResult(extract.getIndices())));
     return fromStored(b, memref::LoadOp::create(b, table.buffer, offset.toValue(b)),
                       extract.getType());
@@ -198,9 +198,9 @@ Values Task::cloneBody(const KernelOp &op, ValueRange elements,
 }
 
 Nest Task::getNest(const KernelOp &op, const Tile &tile,
-                   std::optional<std::pair<Value, Access>> given) {
+                   std::optional<std::pair<Value, StridedAccess>> given) {
   GenericOp generic = op.generic;
-  SmallVector<Access> inputs, outputs;
+  SmallVector<StridedAccess> inputs, outputs;
   // The position among the nest's operands of each operand of the generic.
   SmallVector<size_t> positions;
   if (given)
@@ -219,7 +219,7 @@ Nest Task::getNest(const KernelOp &op, const Tile &tile,
     Value fill = getFillValue(init);
     initialValues.push_back(fill ? toStored(b, kernel.getScalar(fill)) : Value());
     if (kernel.findView(init)) {
-      Access start = getInput(op, generic.getNumDpsInputs() + result, tile);
+      StridedAccess start = getInput(op, generic.getNumDpsInputs() + result, tile);
       auto written = llvm::filter_to_vector(llvm::seq<unsigned>(sizes.size()), [&](unsigned loop) {
         return outputs.back().strides[loop] != 0;
       });
@@ -253,11 +253,11 @@ const KernelOp *Task::findEpilogue(size_t position) const {
 }
 
 Nest Task::getEpilogue(const KernelOp &op, const KernelOp &epilogue, const Tile &tile,
-                       const Access &accumulator, SmallVector<unsigned> &loops) {
+                       const StridedAccess &accumulator, SmallVector<unsigned> &loops) {
   GenericOp generic = op.generic;
   AffineMap written = op.getMap(generic.getNumDpsInputs());
   AffineMap read = epilogue.getMap(generic->use_begin()->getOperandNumber());
-  Access given = {accumulator.buffer, accumulator.offset, Indices(epilogue.sizes.size(), 0)};
+  StridedAccess given = {accumulator.buffer, accumulator.offset, Indices(epilogue.sizes.size(), 0)};
   for (unsigned &loop : loops) {
     unsigned own = read.getDimPosition(*written.getResultPosition(b.getAffineDimExpr(loop)));
     given.strides[own] = accumulator.strides[loop];

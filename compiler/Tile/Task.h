@@ -31,11 +31,11 @@ public:
   Indices getLoopCapacity(const KernelOp &op) const { return getLoopSizes(op, {{}, capacity}); }
 
   /// Where a tile of an input is, over the op's loops. Pads it in scratch memory if need be.
-  Access getInput(const KernelOp &op, unsigned input, const Tile &tile);
-  Access getResult(const KernelOp &op, unsigned result, const Tile &tile);
+  StridedAccess getInput(const KernelOp &op, unsigned input, const Tile &tile);
+  StridedAccess getResult(const KernelOp &op, unsigned result, const Tile &tile);
   /// The op on a tile. `given` stands in for the tensor of its first member, and comes first.
   Nest getNest(const KernelOp &op, const Tile &tile,
-               std::optional<std::pair<Value, Access>> given = std::nullopt);
+               std::optional<std::pair<Value, StridedAccess>> given = std::nullopt);
 
   /// Copies the box of `view` at `start` to `to`, with `outside` where the view has no element.
   /// Only the axes for which `mayLeave` is set are clipped.
@@ -46,7 +46,7 @@ public:
   const KernelOp *findEpilogue(size_t position) const;
   /// The epilogue of `op` over the loops of `op`, with `accumulator` in place of its result.
   Nest getEpilogue(const KernelOp &op, const KernelOp &epilogue, const Tile &tile,
-                   const Access &accumulator, SmallVector<unsigned> &loops);
+                   const StridedAccess &accumulator, SmallVector<unsigned> &loops);
 
   /// Emits the ops from `first` on, for one tile.
   void emitOps(const Tile &tile, size_t first = 0);
@@ -56,7 +56,7 @@ public:
   Index id;
 
 private:
-  Access getTemporary(Value tensor, AffineMap map);
+  StridedAccess getTemporary(Value tensor, AffineMap map);
   Values cloneBody(const KernelOp &op, ValueRange elements, function_ref<Index(unsigned)> position);
   /// Returns how many ops it took.
   size_t emitGeneric(size_t position, const Tile &tile);

@@ -55,8 +55,9 @@ std::optional<Winograd> Winograd::match(const Kernel &kernel) {
 /// Multiplies `matrix` into the first loop of `from`, giving that of `to`. The other two loops,
 /// of `sizes`, are carried along.
 static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matrix &matrix,
-                          const Access &from, const Access &to, ArrayRef<Index> sizes) {
-  auto getPlanes = [](const Access &access, size_t count) {
+                          const StridedAccess &from, const StridedAccess &to,
+                          ArrayRef<Index> sizes) {
+  auto getPlanes = [](const StridedAccess &access, size_t count) {
     return llvm::map_to_vector(llvm::seq<int64_t>(count), [&](int64_t plane) {
       return access.from({plane, 0, 0}).select({1, 2});
     });
@@ -82,10 +83,11 @@ static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matr
 }
 
 /// Applies `matrix` along the height and then the width of (height, width, channel) accesses.
-static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix, const Access &from,
-                            const Access &to, const Index &channels) {
+static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix,
+                            const StridedAccess &from, const StridedAccess &to,
+                            const Index &channels) {
   int64_t rows = std::ssize(matrix), columns = std::ssize(matrix[0]);
-  Access half =
+  StridedAccess half =
       task.allocate(task.b.getF32Type(), [&] { return Indices{rows, columns, channels}; }).access;
   emitTransform(task.b, matrix, from, half, {columns, channels});
   emitTransform(task.b, matrix, half.select({1, 0, 2}), to.select({1, 0, 2}), {rows, channels});
@@ -127,9 +129,10 @@ void Winograd::emit(Kernel &kernel) const {
     return tile;
   };
   // A spare cache line keeps the rows of a register tile out of each other's cache sets.
-  Access inputs =
+  StridedAccess inputs =
       task.allocate(c.elementType, [&] { return Indices{block, channels * points + 16}; }).access;
-  Access sums = task.allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
+  StridedAccess sums =
+      task.allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
 
   const View &image = *kernel.findView(op.getOperand(c.lhs));
   Value zero = arith::ConstantOp::create(b, b.getF32FloatAttr(0));
@@ -168,8 +171,8 @@ void Winograd::emit(Kernel &kernel) const {
       tile.sizes[filterAxis] = getTileSize(filters, panel, filter);
       // The transform writes whole tiles, which a temporary has room for and the image may not.
       bool isTemporary = !kernel.findView(op.generic->getResult(0));
-      Access result = task.getResult(op, 0, tile).select({c.outerRows.back(), *c.m, c.n});
-      Access whole =
+      StridedAccess result = task.getResult(op, 0, tile).select({c.outerRows.back(), *c.m, c.n});
+      StridedAccess whole =
           isTemporary
               ? result
               : task.allocate(c.elementType, [&] { return Indices{side, side, panel}; }).access;

@@ -33,13 +33,13 @@ struct GemmEmitter::Prefetch {
 Gemm::Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op)
     : streams(op->hasAttr(streamsName)) {
   Indices sizes;
-  std::tie(a, sizes) = Access::ofView(builder, op.getInputs()[0]);
+  std::tie(a, sizes) = StridedAccess::ofView(builder, op.getInputs()[0]);
   taps = sizes[0];
   rows = sizes[1];
   depth = sizes[2];
-  std::tie(b, sizes) = Access::ofView(builder, op.getInputs()[1]);
+  std::tie(b, sizes) = StridedAccess::ofView(builder, op.getInputs()[1]);
   columns = *sizes[2].getConstant();
-  c = Access::ofView(builder, op.getOutputs()[0]).first;
+  c = StridedAccess::ofView(builder, op.getOutputs()[0]).first;
   isPaired = a.getElementType() != c.getElementType();
   if (isPaired) {
     depth = std::exchange(taps, 1);
@@ -96,7 +96,7 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
   sums.append((sets - 1) * rows, arith::ConstantOp::create(b, b.getZeroAttr(sums[0].getType())));
 
   Lanes alongB(b, target, /*loop=*/2, lanes.count);
-  auto emitStep = [&](const Access &left, const Access &right, int64_t k,
+  auto emitStep = [&](const StridedAccess &left, const StridedAccess &right, int64_t k,
                       MutableArrayRef<Value> set) {
     if (gemm.isPaired) {
       Value row = loadHalves(b, right.buffer, right.getOffsetAt({0, k, 0}), 2 * lanes.count);
@@ -113,12 +113,12 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
   };
   Index whole = gemm.depth - gemm.depth % depthUnroll;
   sums = emitLoop(b, 0, gemm.taps, 1, sums, [&](const Index &tap, ValueRange before) {
-    Access left = gemm.a.from({tap, corner[0], 0}), right = gemm.b.from({tap, 0, corner[1]});
+    StridedAccess left = gemm.a.from({tap, corner[0], 0}), right = gemm.b.from({tap, 0, corner[1]});
     Index ahead = prefetch.offset + tap * gemm.depth * prefetch.step;
     auto emitSteps = [&](int64_t count) {
       return [&, count](const Index &k, ValueRange current) {
         Values next(current);
-        Access leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
+        StridedAccess leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
         for (int64_t i = 0; i < count; ++i) {
           if (gemm.streams && i % 2 == 1)
             memref::PrefetchOp::create(b, gemm.b.buffer,
@@ -151,7 +151,7 @@ void GemmEmitter::emitTiles(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pre
     Index first = tile * tileRows;
     Prefetch own = {prefetch.offset + tile * gemm.taps * gemm.depth * prefetch.step, prefetch.step};
     emitLoop(b, 0, gemm.columns, lanes.count, [&](const Index &column) {
-      Access c = gemm.c.from({first, column});
+      StridedAccess c = gemm.c.from({first, column});
       Values sums;
       for (int64_t row = 0; row < tileRows; ++row)
         sums.push_back(gemm.startsAtZero

@@ -12,7 +12,7 @@ struct Gemm {
   Gemm() = default;
   Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op);
 
-  Access a, b, c;
+  StridedAccess a, b, c;
   Index taps, rows, depth;
   int64_t columns = 0;
   /// Whether each k is two small integers side by side, in `a` and in `b`.

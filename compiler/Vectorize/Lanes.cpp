@@ -17,7 +17,7 @@ Computation::Computation(ImplicitLocOpBuilder &b, linalg::LinalgOp op)
   op.getParallelDims(parallelLoops);
   op.getReductionDims(reductionLoops);
   for (OpOperand &operand : op->getOpOperands()) {
-    auto [access, extents] = Access::ofView(b, operand.get());
+    auto [access, extents] = StridedAccess::ofView(b, operand.get());
     AffineMap map = op.getMatchingIndexingMap(&operand);
     for (auto [axis, extent] : llvm::enumerate(extents))
       sizes[map.getDimPosition(axis)] = extent;
@@ -33,8 +33,8 @@ bool Computation::isVectorizable() const {
 }
 
 bool Computation::isMaskable(unsigned loop) const {
-  return llvm::all_of(llvm::concat<const Access>(inputs, outputs),
-                      [&](const Access &access) {
+  return llvm::all_of(llvm::concat<const StridedAccess>(inputs, outputs),
+                      [&](const StridedAccess &access) {
                         return access.strides[loop] == 0 ||
                                (access.strides[loop] == 1 &&
                                 access.getElementType().getIntOrFloatBitWidth() >= 32);
@@ -76,11 +76,11 @@ Value Lanes::loadAt(Value buffer, const Index &offset, const Index &stride) cons
   return vector::FromElementsOp::create(b, type, elements);
 }
 
-Value Lanes::load(const Access &access, ArrayRef<Index> point) const {
+Value Lanes::load(const StridedAccess &access, ArrayRef<Index> point) const {
   return loadAt(access.buffer, access.getOffsetAt(point), count == 1 ? 0 : access.strides[loop]);
 }
 
-void Lanes::store(Value value, const Access &access, ArrayRef<Index> point) const {
+void Lanes::store(Value value, const StridedAccess &access, ArrayRef<Index> point) const {
   Index offset = access.getOffsetAt(point);
   value = spread(value);
   if (count == 1)

@@ -1,7 +1,7 @@
 // Evaluates the body of a linalg op for several consecutive trips of one loop at once.
 #pragma once
 
-#include "compiler/Support/Access.h"
+#include "compiler/Support/StridedAccess.h"
 #include "compiler/Support/Target.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -13,7 +13,7 @@ struct Computation {
 
   Indices sizes;
   SmallVector<unsigned> parallelLoops, reductionLoops;
-  SmallVector<Access> inputs, outputs;
+  SmallVector<StridedAccess> inputs, outputs;
   /// What each output was filled with just before; null when its memory must be read.
   Values initialValues;
   Block *body;
@@ -35,8 +35,8 @@ public:
   Lanes scalar() const { return {b, target, loop, 1}; }
 
   /// A scalar where the access does not move with the loop.
-  Value load(const Access &access, ArrayRef<Index> point) const;
-  void store(Value value, const Access &access, ArrayRef<Index> point) const;
+  Value load(const StridedAccess &access, ArrayRef<Index> point) const;
+  void store(Value value, const StridedAccess &access, ArrayRef<Index> point) const;
   Value spread(Value value) const;
   /// `next` in the active lanes, and `previous` in the others.
   Value blend(Value next, Value previous) const;

@@ -58,13 +58,13 @@ public:
 private:
   /// The instructions for one vector along `loop`, or none if the loop cannot be vectorised.
   std::optional<double> getCost(unsigned loop, int64_t lanes) const {
-    auto getAccessCost = [&](const Access &access) -> double {
+    auto getAccessCost = [&](const StridedAccess &access) -> double {
       return access.strides[loop] == 0 || access.strides[loop] == 1 ? 1.0 : 2.0 * double(lanes);
     };
     double trips = 1, cost = double(c.body->getOperations().size());
     for (unsigned reduction : c.reductionLoops)
       trips *= double(std::max<int64_t>(c.sizes[reduction].estimate(dynamicSizeGuess), 1));
-    for (const Access &input : c.inputs)
+    for (const StridedAccess &input : c.inputs)
       cost += getAccessCost(input);
     if (llvm::is_contained(c.reductionLoops, loop)) {
       for (size_t output = 0; output < c.outputs.size(); ++output)
@@ -72,7 +72,7 @@ private:
           return std::nullopt;
       return cost + 8 * double(lanes) / trips;
     }
-    for (const Access &output : epilogue ? epilogue->outputs : c.outputs)
+    for (const StridedAccess &output : epilogue ? epilogue->outputs : c.outputs)
       cost += getAccessCost(output) / trips;
     return cost;
   }
@@ -81,7 +81,7 @@ private:
     if (!c.isVectorizable() || (epilogue && !epilogue->isVectorizable()))
       return {b, target, 0, 1};
     int64_t elementBytes = 4;
-    for (const Access &access : llvm::concat<const Access>(c.inputs, c.outputs))
+    for (const StridedAccess &access : llvm::concat<const StridedAccess>(c.inputs, c.outputs))
       elementBytes = std::max(elementBytes, getElementBytes(access.getElementType()));
     int64_t native = target.getVectorBytes() / elementBytes;
 
@@ -103,9 +103,9 @@ private:
 
   /// Several registers side by side hide the latency of a chain of dependent instructions.
   int64_t getRegisterCount(unsigned loop, int64_t native) const {
-    bool isContiguous = llvm::all_of(llvm::concat<const Access>(c.inputs, c.outputs), [&](auto &a) {
-      return a.strides[loop] == 0 || a.strides[loop] == 1;
-    });
+    bool isContiguous =
+        llvm::all_of(llvm::concat<const StridedAccess>(c.inputs, c.outputs),
+                     [&](auto &a) { return a.strides[loop] == 0 || a.strides[loop] == 1; });
     if (!isContiguous || !c.body->getOps<memref::LoadOp>().empty() || c.outputs.size() > 2)
       return 1;
     return !c.reductionLoops.empty() && c.sizes[loop].isMultipleOf(4 * native) ? 4 : 2;

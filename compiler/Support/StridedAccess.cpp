@@ -1,10 +1,10 @@
-#include "compiler/Support/Access.h"
+#include "compiler/Support/StridedAccess.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace tensorc;
 
-std::pair<Access, Indices> Access::ofView(ImplicitLocOpBuilder &b, Value view) {
+std::pair<StridedAccess, Indices> StridedAccess::ofView(ImplicitLocOpBuilder &b, Value view) {
   while (auto cast = view.getDefiningOp<memref::CastOp>())
     view = cast.getSource();
   auto op = view.getDefiningOp<memref::ReinterpretCastOp>();
@@ -13,7 +13,7 @@ std::pair<Access, Indices> Access::ofView(ImplicitLocOpBuilder &b, Value view) {
           toIndices(b, op.getMixedSizes())};
 }
 
-Value Access::emitView(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes) const {
+Value StridedAccess::emitView(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes) const {
   auto toMixed = [&](const Index &index) { return index.toMixed(b); };
   auto toStatic = [](const Index &index) { return index.estimate(ShapedType::kDynamic); };
   auto layout = StridedLayoutAttr::get(b.getContext(), toStatic(offset),
@@ -25,7 +25,7 @@ Value Access::emitView(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes) const {
                                            llvm::map_to_vector(strides, toMixed));
 }
 
-Index Access::getOffsetAt(ArrayRef<Index> point) const {
+Index StridedAccess::getOffsetAt(ArrayRef<Index> point) const {
   // Constant terms go last, where they become displacements of one address.
   Index variable = offset, constant = 0;
   for (auto [index, stride] : llvm::zip_equal(point, strides)) {
@@ -36,14 +36,14 @@ Index Access::getOffsetAt(ArrayRef<Index> point) const {
   return variable + constant;
 }
 
-Access Access::select(ArrayRef<unsigned> loops) const {
+StridedAccess StridedAccess::select(ArrayRef<unsigned> loops) const {
   return {buffer, offset, llvm::map_to_vector<3>(loops, [&](unsigned i) { return strides[i]; })};
 }
 
-Access Access::through(AffineMap map) const {
+StridedAccess StridedAccess::through(AffineMap map) const {
   SmallVector<int64_t> point(map.getNumDims(), 0);
   auto constants = map.compose(point);
-  Access access{buffer, getOffsetAt(Indices(constants.begin(), constants.end()))};
+  StridedAccess access{buffer, getOffsetAt(Indices(constants.begin(), constants.end()))};
   for (int64_t &coordinate : point) {
     coordinate = 1;
     Index stride = 0;

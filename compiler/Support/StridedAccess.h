@@ -18,23 +18,23 @@ inline constexpr StringLiteral streamsName = "tensorc.streams";
 inline constexpr int64_t rowTileMultiple = 12;
 
 /// The element of a flat buffer at each point of some loops: `offset + sum(point * strides)`.
-struct Access {
+struct StridedAccess {
   Value buffer;
   Index offset;
   Indices strides;
 
   /// Recovers the access of a view that `emitView` made, and its sizes.
-  static std::pair<Access, Indices> ofView(ImplicitLocOpBuilder &b, Value view);
+  static std::pair<StridedAccess, Indices> ofView(ImplicitLocOpBuilder &b, Value view);
   Value emitView(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes) const;
 
   Type getElementType() const { return cast<MemRefType>(buffer.getType()).getElementType(); }
   Index getOffsetAt(ArrayRef<Index> point) const;
   /// The same walk, starting from `point`.
-  Access from(ArrayRef<Index> point) const { return {buffer, getOffsetAt(point), strides}; }
+  StridedAccess from(ArrayRef<Index> point) const { return {buffer, getOffsetAt(point), strides}; }
   /// The walk over just these loops, in this order.
-  Access select(ArrayRef<unsigned> loops) const;
+  StridedAccess select(ArrayRef<unsigned> loops) const;
   /// The walk over the loops of a linear `map` that gives a point of this access.
-  Access through(AffineMap map) const;
+  StridedAccess through(AffineMap map) const;
 };
 
 /// The value of a linear map at `point`.
