@@ -37,7 +37,7 @@ private:
   Interface interface;
   const EmitOptions &options;
   Target baseline;
-  Weights weights;
+  WeightSection weights;
   llvm::LLVMContext context;
   /// One for each of the interface's variants.
   SmallVector<std::unique_ptr<llvm::Module>> code;

@@ -6,7 +6,7 @@
 using namespace tensorc;
 
 static constexpr StringLiteral sectionName = ".lrodata";
-static constexpr uint64_t placeholderBytes = Weights::alignment;
+static constexpr uint64_t placeholderBytes = WeightSection::alignment;
 
 /// A small constant stays with LLVM, which may fold its elements into the code.
 static ElementsAttr getWeight(LLVM::GlobalOp global) {
@@ -16,7 +16,7 @@ static ElementsAttr getWeight(LLVM::GlobalOp global) {
   return value.getNumElements() > 64 || isa<DenseResourceElementsAttr>(value) ? value : nullptr;
 }
 
-FailureOr<uint64_t> Weights::place(ElementsAttr value) {
+FailureOr<uint64_t> WeightSection::place(ElementsAttr value) {
   if (auto found = offsets.find(value); found != offsets.end())
     return found->second;
   FailureOr<ConstantData> data = ConstantData::get(value);
@@ -28,7 +28,7 @@ FailureOr<uint64_t> Weights::place(ElementsAttr value) {
   return offset;
 }
 
-LogicalResult Weights::extractFrom(ModuleOp module) {
+LogicalResult WeightSection::extractFrom(ModuleOp module) {
   IRRewriter rewriter(module.getContext());
   auto pointer = LLVM::LLVMPointerType::get(module.getContext());
   SymbolTable symbols(module);
@@ -64,7 +64,7 @@ LogicalResult Weights::extractFrom(ModuleOp module) {
   return failure(walk.wasInterrupted());
 }
 
-void Weights::write(raw_ostream &os) const {
+void WeightSection::write(raw_ostream &os) const {
   for (const ConstantData &blob : blobs) {
     ArrayRef<char> bytes = blob.getBytes();
     os.write(bytes.data(), bytes.size());
@@ -77,7 +77,7 @@ std::string tensorc::printWeightsSection(const Target &target, StringRef symbol,
   llvm::raw_string_ostream os(text);
   // The flag `l` has x86-64 linkers place the section where its size troubles no relocation.
   os << llvm::formatv(".section {0},\"{1}\",%progbits\n.balign {2}\n{3}:\n", sectionName,
-                      target.isArm() ? "a" : "al", Weights::alignment, symbol);
+                      target.isArm() ? "a" : "al", WeightSection::alignment, symbol);
   if (!file.empty()) {
     os << ".incbin \"";
     os.write_escaped(file) << "\"\n";
@@ -86,7 +86,7 @@ std::string tensorc::printWeightsSection(const Target &target, StringRef symbol,
   return text;
 }
 
-llvm::Error tensorc::spliceWeights(StringRef elf, const Weights &weights, raw_ostream &os) {
+llvm::Error tensorc::spliceWeights(StringRef elf, const WeightSection &weights, raw_ostream &os) {
   using Elf = llvm::object::ELF64LE;
   // The copy's headers are edited in place.
   SmallVector<char, 0> image(elf.begin(), elf.end());

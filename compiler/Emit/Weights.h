@@ -13,7 +13,7 @@ namespace tensorc {
 /// The constant pointer through which code finds the weights, however far away they are.
 inline constexpr StringLiteral weightsBaseSymbol = "tensorc_weights_base";
 
-class Weights {
+class WeightSection {
 public:
   /// Moves the module's large globals here. One that an earlier module had too is kept once.
   LogicalResult extractFrom(ModuleOp module);
@@ -36,6 +36,6 @@ private:
 std::string printWeightsSection(const Target &target, StringRef symbol, StringRef file = "");
 
 /// Writes an object or a shared library with `weights` in the place of its placeholder.
-llvm::Error spliceWeights(StringRef elf, const Weights &weights, raw_ostream &os);
+llvm::Error spliceWeights(StringRef elf, const WeightSection &weights, raw_ostream &os);
 
 } // namespace tensorc
