@@ -31,7 +31,7 @@ static int64_t getRowElements(const OpGroup &group, size_t position) {
   return elements;
 }
 
-static bool isHeavy(GenericOp op) {
+bool tensorc::isHeavy(GenericOp op) {
   return isContraction(op) || (hasWindow(op) && !isElementwise(op));
 }
 

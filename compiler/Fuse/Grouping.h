@@ -5,6 +5,9 @@
 
 namespace tensorc {
 
+/// Whether `op` is a contraction or a window, which is always the root of its kernel or attention.
+bool isHeavy(linalg::GenericOp op);
+
 /// The ops of one kernel, in program order: generics, and the insert_slices that take their
 /// results. It may stand where the last of them does. `taken` holds the ops of other kernels.
 SmallVector<Operation *> growKernel(linalg::GenericOp root, const DenseSet<Operation *> &taken);

@@ -163,7 +163,11 @@ struct OutlineKernelsPass : tensorc::impl::OutlineKernelsPassBase<OutlineKernels
     eraseDeadOps(model);
     SmallVector<SmallVector<Operation *>> groups;
     DenseSet<Operation *> taken;
-    for (GenericOp root : collect<GenericOp>(model)) {
+    // Contractions choose first, or a small op before one could take its epilogue.
+    SmallVector<GenericOp> roots = collect<GenericOp>(model);
+    SmallVector<GenericOp> ordered = llvm::filter_to_vector(roots, isHeavy);
+    ordered.append(roots);
+    for (GenericOp root : ordered) {
       if (taken.contains(root) || llvm::all_of(root->getUses(), isTakenIn))
         continue;
       // A fill stands alone, since other kernels may take it in.
@@ -172,6 +176,12 @@ struct OutlineKernelsPass : tensorc::impl::OutlineKernelsPassBase<OutlineKernels
         groups.back() = {root};
       taken.insert_range(groups.back());
     }
+    // Kernels are numbered in program order.
+    DenseMap<Operation *, size_t> positions;
+    for (auto [position, root] : llvm::enumerate(roots))
+      positions[root] = position;
+    llvm::sort(groups,
+               [&](const auto &a, const auto &b) { return positions[a[0]] < positions[b[0]]; });
     KernelTable table(getOperation());
     for (ArrayRef<Operation *> members : groups)
       outline(members, table);

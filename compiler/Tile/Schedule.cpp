@@ -63,7 +63,8 @@ static Index getRowTrips(const KernelOp &op) {
 static std::optional<size_t> findTransposedAxis(const Kernel &kernel) {
   for (const KernelOp &op : kernel.ops)
     for (unsigned operand : llvm::seq(op.generic->getNumOperands()))
-      if (std::optional<StridedAccess> access = kernel.findAccess(op, operand))
+      if (std::optional<StridedAccess> access = kernel.findAccess(op, operand);
+          access && !isReordered(kernel, op, operand))
         for (auto [axis, loop] : llvm::enumerate(ArrayRef(op.axisLoops).drop_back()))
           if (access->strides[loop] == 1 && access->strides[op.axisLoops.back()] != 0)
             return axis;
@@ -78,16 +79,34 @@ static bool reducesColumns(const Kernel &kernel) {
   });
 }
 
+/// A window's tile is a run of channels, by a patch of the image that has little halo.
+static Indices getWindowTile(const Kernel &kernel) {
+  Indices tile(kernel.axes.size(), 1);
+  size_t axis = tile.size() - 1;
+  tile[axis] = min(max(kernel.axes[axis], 1), runElements);
+  for (int64_t run : {64, 48, 32})
+    if (tile[axis] == runElements && kernel.axes[axis].isMultipleOf(run) &&
+        !kernel.axes[axis].isMultipleOf(runElements))
+      tile[axis] = run;
+  Index room = tileElements / tile[axis];
+  for (int64_t patchAxes = std::min<int64_t>(axis, 2); patchAxes > 0; --patchAxes) {
+    --axis;
+    tile[axis] = getEvenTile(kernel.axes[axis], patchAxes == 2 ? 16 : room, patchAxes == 2 ? 4 : 1);
+    room = max(room / tile[axis], 1);
+  }
+  return tile;
+}
+
 /// Fills a tile from the last axis outwards.
 static Indices getRowTile(const Kernel &kernel) {
   Indices tile(kernel.axes.size(), 1);
   if (tile.empty())
     return tile;
-  bool isWindow = hasWindow(kernel.ops.front().generic);
-  Index elements = isWindow ? 2 : 1;
-  if (!isWindow)
-    for (const KernelOp &op : kernel.ops)
-      elements = max(elements, getRowTrips(op));
+  if (hasWindow(kernel.ops.front().generic) && reducesColumns(kernel))
+    return getWindowTile(kernel);
+  Index elements = 1;
+  for (const KernelOp &op : kernel.ops)
+    elements = max(elements, getRowTrips(op));
   auto fill = [&](size_t axis, const Index &limit, int64_t step) {
     tile[axis] = getEvenTile(kernel.axes[axis], limit, step);
     elements = elements * tile[axis];
@@ -97,17 +116,19 @@ static Indices getRowTile(const Kernel &kernel) {
   size_t last = tile.size() - 1;
   std::optional<size_t> transposed = findTransposedAxis(kernel);
   if (transposed || reducesColumns(kernel))
-    fill(last, isWindow || transposed ? runElements : max(getRoom(), runElements), runElements / 2);
+    fill(last, transposed ? runElements : max(getRoom(), runElements), runElements / 2);
   else
-    fill(last, getRoom(), elements.estimate(2) == 1 ? runElements : 1);
+    fill(last, getRoom(), elements == 1 ? runElements : 1);
   if (transposed) {
     fill(*transposed, getRoom(), 1);
     return tile;
   }
-  // A window's tile is about square, so that little of it is halo.
-  for (size_t axis = last, left = isWindow ? 2 : 1; axis-- > 0 && left > 0; --left) {
-    left += kernel.axes[axis + 1].estimate(runElements) < runElements / 4;
-    fill(axis, isWindow && left == 2 && axis > 0 ? min(getRoom(), 16) : getRoom(), 1);
+  // Each axis that is tiled costs a loop, so more are taken only while the tile may be tiny.
+  int64_t known = 1;
+  for (size_t axis = last; axis-- > 0 && known < tileElements / 8;) {
+    fill(axis, getRoom(), 1);
+    known *= kernel.axes[axis + 1].estimate(runElements / 4) *
+             kernel.axes[axis].estimate(runElements / 4);
   }
   return tile;
 }

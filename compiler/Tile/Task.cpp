@@ -146,6 +146,35 @@ StridedAccess Task::getInput(const KernelOp &op, unsigned input, const Tile &til
   return halo.access.through(map);
 }
 
+bool tensorc::isReordered(const Kernel &kernel, const KernelOp &op, unsigned input) {
+  const View *view = input < op.getInit() ? kernel.findView(op.getOperand(input)) : nullptr;
+  if (!view || !kernel.getConstantBits(*view) || op.axisLoops.empty() ||
+      !(isElementwise(op.generic) || hasWindow(op.generic)) || isWindow(op.getMap(input)))
+    return false;
+  Index stride = kernel.findAccess(op, input)->strides[op.axisLoops.back()];
+  return stride != 0 && stride != 1;
+}
+
+StridedAccess Task::getReordered(const KernelOp &op, unsigned input, const Tile &tile) {
+  StridedAccess access = *kernel.findAccess(op, input);
+  auto loops = llvm::filter_to_vector(llvm::seq<unsigned>(op.sizes.size()), [&](unsigned loop) {
+    return access.strides[loop] != 0 && loop != op.axisLoops.back();
+  });
+  loops.push_back(op.axisLoops.back());
+  AffineMap map = AffineMap::getMultiDimMapWithTargets(op.sizes.size(), loops, b.getContext());
+  Indices sizes = applyMap(map, op.sizes);
+  PackedLayout layout{.offset = *access.offset.getConstant()};
+  for (auto [size, stride] : llvm::zip(sizes, access.select(loops).strides))
+    layout.depth.push_back({*size.getConstant(), *stride.getConstant()});
+  layout.columns = layout.depth.back();
+  layout.width = std::max<int64_t>(layout.columns.size, 1);
+  layout.depth.pop_back();
+  Value buffer =
+      kernel.parameters.getPacked(kernel.findView(op.getOperand(input))->argument, layout);
+  return StridedAccess{buffer, 0, getDenseStrides(sizes)}.through(map).from(
+      getLoopOrigin(op, tile));
+}
+
 StridedAccess Task::getResult(const KernelOp &op, unsigned result, const Tile &tile) {
   GenericOp generic = op.generic;
   unsigned operand = generic.getNumDpsInputs() + result;
@@ -209,7 +238,8 @@ Nest Task::getNest(const KernelOp &op, const Tile &tile,
     bool isGiven = given && tensor == given->first;
     positions.push_back(isGiven ? 0 : inputs.size());
     if (!isGiven)
-      inputs.push_back(getInput(op, input, tile));
+      inputs.push_back(isReordered(kernel, op, input) ? getReordered(op, input, tile)
+                                                      : getInput(op, input, tile));
   }
   Indices sizes = getLoopSizes(op, tile), origin = getLoopOrigin(op, tile);
   Values initialValues;

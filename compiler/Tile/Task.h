@@ -17,6 +17,9 @@ Index getTileSize(const Index &size, const Index &tile, const Index &origin);
 /// Splits `linear` into coordinates below `counts`, the last one fastest.
 Indices delinearize(Index linear, ArrayRef<Index> counts);
 
+/// Whether an input is a constant that is laid out anew, to be contiguous along the last axis.
+bool isReordered(const Kernel &kernel, const KernelOp &op, unsigned input);
+
 /// While it lives, the kernel's builder stands in the body of an scf.forall.
 class Task {
 public:
@@ -56,6 +59,7 @@ public:
   Index id;
 
 private:
+  StridedAccess getReordered(const KernelOp &op, unsigned input, const Tile &tile);
   StridedAccess getTemporary(Value tensor, AffineMap map);
   Values cloneBody(const KernelOp &op, ValueRange elements, function_ref<Index(unsigned)> position);
   /// Returns how many ops it took.

@@ -39,10 +39,14 @@ std::optional<Winograd> Winograd::match(const Kernel &kernel) {
 
   AffineMap map = op.getMap(c->lhs);
   auto loop = [&](unsigned position) { return getAffineDimExpr(position, map.getContext()); };
-  std::optional<unsigned> height =
-      map.getResultPosition(loop(c->outerRows.back()) + loop(c->depth[0]));
-  std::optional<unsigned> width = map.getResultPosition(loop(*c->m) + loop(c->depth[1]));
-  std::optional<unsigned> channel = map.getResultPosition(loop(c->depth[2]));
+  auto findAxis = [&](AffineExpr expr) -> std::optional<unsigned> {
+    const AffineExpr *found = llvm::find(map.getResults(), expr);
+    return found == map.getResults().end() ? std::nullopt
+                                           : std::optional(found - map.getResults().begin());
+  };
+  std::optional<unsigned> height = findAxis(loop(c->outerRows.back()) + loop(c->depth[0]));
+  std::optional<unsigned> width = findAxis(loop(*c->m) + loop(c->depth[1]));
+  std::optional<unsigned> channel = findAxis(loop(c->depth[2]));
   int64_t imageSide = std::min(op.sizes[*c->m].estimate(largeImageSide),
                                op.sizes[c->outerRows.back()].estimate(largeImageSide));
   if (!height || !width || !channel || input->access.strides[*channel] != 1 ||

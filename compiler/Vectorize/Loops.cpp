@@ -17,6 +17,7 @@ using namespace tensorc;
 static constexpr int64_t dynamicSizeGuess = 128;
 /// Windows of up to this many taps are unrolled whole, and rows of larger ones.
 static constexpr int64_t unrolledTaps = 9;
+static constexpr int64_t jammedTrips = 4;
 
 /// The op that folds one more value into this output, if partial results may be folded with it too.
 static Operation *findCombiner(const Computation &c, size_t output, const Target &target) {
@@ -44,13 +45,18 @@ public:
     bool alongReduction = lanes.count > 1 && llvm::is_contained(c.reductionLoops, lanes.loop);
     auto outer = llvm::filter_to_vector(
         c.parallelLoops, [&](unsigned loop) { return lanes.count == 1 || loop != lanes.loop; });
-    forEach(outer, {}, [&](ValueRange) {
+    auto emitInner = [&] {
       if (lanes.count == 1)
         emitPoint(lanes);
       else if (alongReduction)
         emitAlongReduction(lanes);
       else
         emitAlongParallel(lanes);
+    };
+    if (lanes.count > 1 && !alongReduction && canJam(outer))
+      jammedLoop = outer.pop_back_val();
+    forEach(outer, {}, [&](ValueRange) {
+      jammedLoop ? emitJammed(emitInner) : emitInner();
       return Values();
     });
   }
@@ -61,19 +67,19 @@ private:
     auto getAccessCost = [&](const StridedAccess &access) -> double {
       return access.strides[loop] == 0 || access.strides[loop] == 1 ? 1.0 : 2.0 * double(lanes);
     };
-    double trips = 1, cost = double(c.body->getOperations().size());
+    double depth = 1, cost = double(c.body->getOperations().size());
     for (unsigned reduction : c.reductionLoops)
-      trips *= double(std::max<int64_t>(c.sizes[reduction].estimate(dynamicSizeGuess), 1));
+      depth *= double(std::max<int64_t>(c.sizes[reduction].estimate(dynamicSizeGuess), 1));
     for (const StridedAccess &input : c.inputs)
       cost += getAccessCost(input);
     if (llvm::is_contained(c.reductionLoops, loop)) {
       for (size_t output = 0; output < c.outputs.size(); ++output)
         if (!findCombiner(c, output, target))
           return std::nullopt;
-      return cost + 8 * double(lanes) / trips;
+      return cost + 8 * double(lanes) / depth;
     }
     for (const StridedAccess &output : epilogue ? epilogue->outputs : c.outputs)
-      cost += getAccessCost(output) / trips;
+      cost += getAccessCost(output) / depth;
     return cost;
   }
 
@@ -108,7 +114,10 @@ private:
                      [&](auto &a) { return a.strides[loop] == 0 || a.strides[loop] == 1; });
     if (!isContiguous || !c.body->getOps<memref::LoadOp>().empty() || c.outputs.size() > 2)
       return 1;
-    return !c.reductionLoops.empty() && c.sizes[loop].isMultipleOf(4 * native) ? 4 : 2;
+    return !c.reductionLoops.empty() && c.parallelLoops.size() <= 1 &&
+                   c.sizes[loop].isMultipleOf(4 * native)
+               ? 4
+               : 2;
   }
 
   int64_t getLaneLimit(unsigned loop) const {
@@ -117,6 +126,25 @@ private:
     return size < 4 && !llvm::is_contained(c.reductionLoops, loop)
                ? size
                : int64_t(llvm::bit_floor(uint64_t(size)));
+  }
+
+  /// Whether the innermost of these loops can run several trips side by side, which pays for a
+  /// reduction: neighbouring windows share their weights and most of their inputs.
+  bool canJam(ArrayRef<unsigned> outer) const {
+    return !outer.empty() && !c.reductionLoops.empty() && !readsOutputs() &&
+           c.outputs.size() == 1 && c.sizes[outer.back()].estimate(jammedTrips) >= jammedTrips;
+  }
+
+  void emitJammed(function_ref<void()> emitInner) {
+    const Index &size = c.sizes[*jammedLoop];
+    auto emitInSteps = [&](int64_t step) {
+      trips = step;
+      emitLoop(b, 0, size, step, [&](const Index &i) {
+        point[*jammedLoop] = size.isMultipleOf(step) ? i : min(i, size - step);
+        emitInner();
+      });
+    };
+    emitIfLess(b, size, jammedTrips, [&] { emitInSteps(1); }, [&] { emitInSteps(jammedTrips); });
   }
 
   /// Runs `body` with `point` at each position of these loops, carrying values through.
@@ -160,13 +188,34 @@ private:
     });
   }
 
+  /// Runs `body` with `point` at each of the trips that run side by side.
+  void forEachJammed(function_ref<void(int64_t)> body) {
+    if (!jammedLoop)
+      return body(0);
+    Index first = point[*jammedLoop];
+    for (int64_t trip = 0; trip < trips; ++trip) {
+      point[*jammedLoop] = first + trip;
+      body(trip);
+    }
+    point[*jammedLoop] = first;
+  }
+
   /// The whole computation at one point of the parallel loops.
   void emitPoint(const Lanes &lanes) {
-    Values initial;
-    if (readsOutputs() || !c.reductionLoops.empty() || c.initialValues.front())
-      initial = getInitialValues(lanes);
-    finish(lanes, forEach(c.reductionLoops, initial,
-                          [&](ValueRange sums) { return lanes.evaluate(c, point, sums); }));
+    if (c.reductionLoops.empty() && !readsOutputs() && !c.initialValues.front())
+      return finish(lanes, lanes.evaluate(c, point, {}));
+    size_t outputs = c.outputs.size();
+    Values sums;
+    forEachJammed([&](int64_t) { sums.append(getInitialValues(lanes)); });
+    sums = forEach(c.reductionLoops, sums, [&](ValueRange current) {
+      Values next;
+      forEachJammed([&](int64_t trip) {
+        next.append(lanes.evaluate(c, point, current.slice(trip * outputs, outputs)));
+      });
+      return next;
+    });
+    forEachJammed(
+        [&](int64_t trip) { finish(lanes, ValueRange(sums).slice(trip * outputs, outputs)); });
   }
 
   bool isMaskable(unsigned loop) const {
@@ -261,6 +310,9 @@ private:
   const Computation &c;
   const Computation *epilogue;
   Indices start, point;
+  /// The loop of which `trips` trips run side by side.
+  std::optional<unsigned> jammedLoop;
+  int64_t trips = 1;
 };
 } // namespace
 
