@@ -73,6 +73,7 @@ public:
   /// Applies the facts.
   Dim simplify(const Dim &dim) const { return known.facts.simplify(dim); }
   Tensor simplify(const Tensor &tensor);
+  const DimFacts &getFacts() const { return known.facts; }
   bool proves(const Dim &condition) const { return simplify(condition) == 1; }
   /// Takes `condition` as a fact without a check, until the current Scope ends.
   void assume(const Dim &condition) { known.facts.assume(condition); }
@@ -101,6 +102,8 @@ public:
   // Tensors.
 
   RankedTensorType getTensorType(ArrayRef<Dim> shape, Type elementType);
+  /// Gives a tensor value a type that differs in which sizes are static.
+  Value castShape(Value value, Type type);
   /// Describes `value`, whose sizes are known to be `shape`. Casts it if its type says otherwise.
   Tensor wrap(Value value, Type elementType, ArrayRef<Dim> shape);
   /// Describes `value`, with a new symbol for each dynamic size.

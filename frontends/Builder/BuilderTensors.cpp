@@ -27,12 +27,15 @@ RankedTensorType Builder::getTensorType(ArrayRef<Dim> shape, Type elementType) {
       getStorageType(elementType));
 }
 
+Value Builder::castShape(Value value, Type type) {
+  return value.getType() == type ? value : emit<tensor::CastOp>(type, value);
+}
+
 Tensor Builder::wrap(Value value, Type elementType, ArrayRef<Dim> shape) {
   Tensor tensor{value, elementType, simplifyShape(*this, shape)};
   RankedTensorType type =
       tensor.getType().clone(llvm::map_to_vector(tensor.shape, std::mem_fn(&Dim::getStaticSize)));
-  if (type != value.getType())
-    tensor.value = emit<tensor::CastOp>(type, value);
+  tensor.value = castShape(value, type);
   return tensor;
 }
 

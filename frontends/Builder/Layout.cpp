@@ -50,17 +50,13 @@ static Grouping groupAxes(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target
   return grouping;
 }
 
-static Value castTo(Builder &b, Value value, Type type) {
-  return value.getType() == type ? value : b.emit<tensor::CastOp>(type, value);
-}
-
 static Value emitReshape(Builder &b, const Tensor &x, ArrayRef<Dim> shape) {
   Grouping groups = groupAxes(b, x.shape, shape);
   Value value = x.value;
   RankedTensorType type = b.getTensorType(shape, x.elementType);
   // To or from a scalar, every axis must be a static 1.
   if (shape.empty())
-    value = castTo(b, value, type.clone(SmallVector<int64_t>(x.getRank(), 1)));
+    value = b.castShape(value, type.clone(SmallVector<int64_t>(x.getRank(), 1)));
   if (x.shape.empty())
     type = type.clone(SmallVector<int64_t>(shape.size(), 1));
 
@@ -68,7 +64,7 @@ static Value emitReshape(Builder &b, const Tensor &x, ArrayRef<Dim> shape) {
     value = b.emit<tensor::CollapseShapeOp>(value, groups.source);
   if (groups.target.size() == shape.size())
     return value;
-  value = castTo(b, value, tensor::CollapseShapeOp::inferCollapsedType(type, groups.target));
+  value = b.castShape(value, tensor::CollapseShapeOp::inferCollapsedType(type, groups.target));
   return b.emit<tensor::ExpandShapeOp>(
       type, value, groups.target, b.getMixed(x.shape.empty() ? Shape(shape.size(), 1) : shape));
 }

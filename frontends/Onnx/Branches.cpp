@@ -1,9 +1,100 @@
+// Imports If. Ranks are static, so where the branches give different ones, the nodes that use the
+// results are imported inside both branches, until what comes out has one rank again:
+//
+//   y = If(c) { Squeeze(x) } else { x }     =>    z = If(c) { Flatten(Squeeze(x)) }
+//   z = Flatten(y)                                    else  { Flatten(x) }
+#include "frontends/Builder/Control.h"
 #include "frontends/Onnx/GraphImporter.h"
 
 namespace tensorc {
 
-FailureOr<size_t> GraphImporter::importIf(Steps, const Dim &, ArrayRef<Slot *>) {
-  return b.error("the operator If is not supported");
+/// The nodes of one branch, and then a step that names its results as the If's outputs.
+FailureOr<GraphImporter::Steps> GraphImporter::getBranchSteps(const Step &step, bool isThen) {
+  StringRef name = isThen ? "then_branch" : "else_branch";
+  auto entry = step.subgraphs.find(name);
+  if (entry == step.subgraphs.end() || !entry->second.inputs.empty() ||
+      entry->second.outputs.size() != step.outputs.size())
+    return reject("'" + name + "' must be a graph with no inputs and " +
+                  Twine(step.outputs.size()) + " outputs");
+  const Graph &graph = entry->second;
+  Steps steps;
+  llvm::append_range(steps, llvm::make_pointer_range(graph.steps));
+  steps.push_back(&renamings.emplace_back(
+      Step{.inputs = graph.outputs, .outputs = step.outputs, .reads = graph.outputs}));
+  return steps;
+}
+
+/// Moves the steps that do not depend on the first in front of it. Returns whether there were any.
+static bool hoistIndependent(std::deque<const Step *> &steps) {
+  DenseSet<Slot *> dependent(llvm::from_range, steps.front()->outputs);
+  std::deque<const Step *> before;
+  std::deque<const Step *> after{steps.front()};
+  for (const Step *step : llvm::drop_begin(steps)) {
+    bool depends = llvm::any_of(step->reads, [&](Slot *slot) { return dependent.contains(slot); });
+    (depends ? after : before).push_back(step);
+    if (depends)
+      dependent.insert_range(step->outputs);
+  }
+  steps = before;
+  llvm::append_range(steps, after);
+  return !before.empty();
+}
+
+/// What the first `count` steps define, and something else reads.
+static SmallVector<Slot *> findLive(const std::deque<const Step *> &steps, size_t count,
+                                    ArrayRef<Slot *> wanted) {
+  DenseSet<Slot *> read(llvm::from_range, wanted);
+  for (const Step *step : llvm::drop_begin(steps, count))
+    read.insert_range(step->reads);
+  SmallVector<Slot *> live;
+  for (size_t index : llvm::seq(count))
+    llvm::copy_if(steps[index]->outputs, std::back_inserter(live),
+                  [&](Slot *slot) { return slot && read.contains(slot); });
+  return live;
+}
+
+LogicalResult GraphImporter::importIf(Steps &steps, const Dim &condition, ArrayRef<Slot *> wanted) {
+  std::array branches{getBranchSteps(*steps.front(), false), getBranchSteps(*steps.front(), true)};
+  if (failed(branches[0]) || failed(branches[1]))
+    return failure();
+  auto inlineBranch = [&](bool isThen) {
+    steps.pop_front();
+    steps.insert(steps.begin(), branches[isThen]->begin(), branches[isThen]->end());
+    return success();
+  };
+  if (condition.isConstant())
+    return inlineBranch(condition != 0);
+
+  for (size_t count = 1;; count = std::min(count + 1 + count / 4, steps.size())) {
+    SmallVector<Slot *> live = findLive(steps, count, wanted);
+    std::optional<bool> failedBranch;
+    auto importBranch = [&](bool isThen) -> FailureOr<Data> {
+      Steps inside = *branches[isThen];
+      inside.insert(inside.end(), steps.begin() + 1, steps.begin() + static_cast<int64_t>(count));
+      FailureOr<Data> results = run(inside, live);
+      if (failed(results))
+        failedBranch = isThen;
+      return results;
+    };
+    FailureOr<Data> results = branch(b, condition, importBranch, &ranksDiffer);
+    if (succeeded(results)) {
+      for (auto [slot, result] : llvm::zip_equal(live, *results))
+        slot->datum = std::move(result);
+      steps.erase(steps.begin(), steps.begin() + static_cast<int64_t>(count));
+      return success();
+    }
+    if (isInvalid || (ranksDiffer ? count == steps.size() : !failedBranch))
+      return failure();
+    Builder::Error error = b.takeError();
+    if (!std::exchange(ranksDiffer, false)) {
+      // A valid model may hold a branch that suits none of its shapes, as long as it is not taken.
+      b.require(*failedBranch ? 1 - condition : condition,
+                "the branch that is taken fails at " + error.origin + ": " + error.message);
+      return inlineBranch(!*failedBranch);
+    }
+    if (count == 1 && hoistIndependent(steps))
+      return success();
+  }
 }
 
 } // namespace tensorc

@@ -19,9 +19,14 @@ GraphImporter::GraphImporter(Builder &b, ModelFile &file, const onnx::ModelProto
     opsets[""] = 1;
 }
 
+LogicalResult GraphImporter::reject(const Twine &message) {
+  isInvalid = true;
+  return b.error(message);
+}
+
 FailureOr<Tensor> GraphImporter::createConstant(llvm::Expected<TensorData> data, StringRef name) {
   if (!data)
-    return b.error("tensor '" + name + "': " + toString(data.takeError()));
+    return reject("tensor '" + name + "': " + toString(data.takeError()));
   auto type = RankedTensorType::get(data->shape, getStorageType(data->elementType));
   return b.constant(tensorc::createConstant(type, name, data->bytes, data->owner),
                     data->elementType);
@@ -66,7 +71,7 @@ FailureOr<Data> GraphImporter::importStep(const Step &step, ArrayRef<const Datum
   const OpTable::Entry *entry = OpTable::get().find(step.domain, step.opType, step.opset);
   if (!entry) {
     if (!hasFunctionBody(step))
-      return b.error("the operator " + step.opType + " is not supported");
+      return reject("the operator " + step.opType + " is not supported");
     onnx::FunctionProto body;
     if (failed(buildFunctionBody(b, step, inputs, body)))
       return failure();
@@ -86,7 +91,7 @@ FailureOr<Data> GraphImporter::importStep(const Step &step, ArrayRef<const Datum
     // Exporters leave notes of their own, and opset 1 has a hint for runtimes that work in place.
     StringRef name = attribute.name();
     if (!node.wasRead(name) && !name.starts_with("_") && name != "consumed_inputs")
-      return b.error("the attribute '" + name + "' is not supported");
+      return reject("the attribute '" + name + "' is not supported");
   }
   return results;
 }
@@ -102,58 +107,67 @@ static LogicalResult storeResults(Builder &b, const Step &step, Data results) {
   return success();
 }
 
-LogicalResult GraphImporter::run(Steps steps, ArrayRef<Slot *> wanted) {
+LogicalResult GraphImporter::advance(Steps &steps, ArrayRef<Slot *> wanted) {
+  const Step &step = *steps.front();
+  std::deque<Datum> simplified;
+  SmallVector<const Datum *> inputs;
+  for (Slot *slot : step.inputs) {
+    FailureOr<const Datum *> input = read(slot);
+    if (failed(input))
+      return failure();
+    inputs.push_back(*input ? &simplified.emplace_back(**input) : nullptr);
+    if (*input && (*input)->tensor)
+      simplified.back().tensor = b.simplify(*(*input)->tensor);
+  }
+
+  FailureOr<Data> results;
+  if (!step.proto) {
+    results = Data(simplified.begin(), simplified.end());
+  } else if (const onnx::FunctionProto *function = findLocalFunction(step)) {
+    results = callFunction(*function, step, inputs);
+  } else if (hasSchema(step) && failed(checkAgainstSchema(b, step, inputs))) {
+    return reject("it does not match its schema");
+  } else if (step.domain.empty() && step.opType == "If") {
+    return importIf(steps, b.simplify(b.toDim(b.getOnlyElement(*inputs[0]->tensor))), wanted);
+  } else {
+    results = importStep(step, inputs);
+  }
+  steps.pop_front();
+  return failed(results) ? failure() : storeResults(b, step, std::move(*results));
+}
+
+FailureOr<Data> GraphImporter::run(Steps steps, ArrayRef<Slot *> wanted) {
   llvm::scope_exit restore(
       [this, loc = b.getLoc(), origin = b.getOrigin()] { b.setOrigin(loc, origin); });
   // The nodes of a body that ONNX defines mean nothing to a user, who is told of their caller.
   bool blamesCaller = !callers.empty() && !findLocalFunction(*callers.back());
   while (!steps.empty()) {
-    const Step &step = *steps.front();
-    if (!blamesCaller)
-      step.setAsOrigin(b);
-    std::deque<Datum> simplified;
-    SmallVector<const Datum *> inputs;
-    for (Slot *slot : step.inputs) {
-      FailureOr<const Datum *> input = read(slot);
-      if (failed(input))
-        return failure();
-      inputs.push_back(*input ? &simplified.emplace_back(**input) : nullptr);
-      if (*input && (*input)->tensor)
-        simplified.back().tensor = b.simplify(*(*input)->tensor);
-    }
-
-    const onnx::FunctionProto *function = findLocalFunction(step);
-    if (!function && hasSchema(step) && failed(checkAgainstSchema(b, step, inputs)))
+    if (!blamesCaller && steps.front()->proto)
+      steps.front()->setAsOrigin(b);
+    if (failed(advance(steps, wanted)) || b.hasFailed())
       return failure();
-    FailureOr<size_t> consumed = size_t{1};
-    if (!function && step.domain.empty() && step.opType == "If") {
-      consumed = importIf(steps, b.toDim(b.getOnlyElement(*inputs[0]->tensor)), wanted);
-    } else {
-      FailureOr<Data> results =
-          function ? callFunction(*function, step, inputs) : importStep(step, inputs);
-      if (failed(results) || failed(storeResults(b, step, std::move(*results))))
-        return failure();
-    }
-    if (failed(consumed) || b.hasFailed())
-      return failure();
-    steps = steps.drop_front(*consumed);
   }
-  return success();
-}
-
-FailureOr<Data> GraphImporter::call(const Graph &graph, ArrayRef<const Datum *> inputs) {
-  for (auto [slot, input] : llvm::zip(graph.inputs, inputs))
-    slot->datum = input ? std::optional(*input) : std::nullopt;
-  if (failed(run(llvm::to_vector(llvm::make_pointer_range(graph.steps)), graph.outputs)))
-    return failure();
   Data outputs;
-  for (Slot *slot : graph.outputs) {
+  for (Slot *slot : wanted) {
     FailureOr<const Datum *> output = read(slot);
     if (failed(output))
       return failure();
     outputs.push_back(*output ? **output : Datum());
   }
   return outputs;
+}
+
+FailureOr<Data> GraphImporter::call(const Graph &graph, ArrayRef<const Datum *> inputs) {
+  for (auto [slot, input] : llvm::zip(graph.inputs, inputs))
+    slot->datum = input ? std::optional(*input) : std::nullopt;
+  Steps steps;
+  llvm::append_range(steps, llvm::make_pointer_range(graph.steps));
+  return run(std::move(steps), graph.outputs);
+}
+
+int Subgraph::getDeclaredRank(int input) const {
+  const auto &inputs = graph->proto->input();
+  return input < inputs.size() ? inputs[input].type().tensor_type().shape().dim_size() : 0;
 }
 
 FailureOr<Data> Subgraph::operator()(ArrayRef<Datum> inputs) const {

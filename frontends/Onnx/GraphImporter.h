@@ -28,17 +28,25 @@ public:
   FailureOr<Tensor> importTensor(const onnx::SparseTensorProto &proto, StringRef name);
 
 private:
-  using Steps = ArrayRef<const Step *>;
+  using Steps = std::deque<const Step *>;
 
-  /// Imports `steps` in order, so that the slots in `wanted` hold their values.
-  LogicalResult run(Steps steps, ArrayRef<Slot *> wanted);
+  /// Imports `steps` in order, and returns the values of `wanted`.
+  FailureOr<Data> run(Steps steps, ArrayRef<Slot *> wanted);
+  /// Imports the first of `steps`, and removes it.
+  LogicalResult advance(Steps &steps, ArrayRef<Slot *> wanted);
   FailureOr<Data> importStep(const Step &step, ArrayRef<const Datum *> inputs);
   /// Null for an input that a function's caller omits.
   FailureOr<const Datum *> read(Slot *slot);
   FailureOr<Tensor> createConstant(llvm::Expected<TensorData> data, StringRef name);
 
+  /// An error that no choice of branch excuses.
+  LogicalResult reject(const Twine &message);
+
   // Branches.cpp
-  FailureOr<size_t> importIf(Steps steps, const Dim &condition, ArrayRef<Slot *> wanted);
+  FailureOr<Steps> getBranchSteps(const Step &step, bool isThen);
+  /// Removes the If at the front of `steps`, or else rearranges them so that it gets nearer to
+  /// that.
+  LogicalResult importIf(Steps &steps, const Dim &condition, ArrayRef<Slot *> wanted);
 
   // Functions.cpp
   const onnx::FunctionProto *findLocalFunction(const Step &step) const;
@@ -58,6 +66,10 @@ private:
   SmallVector<const Step *> callers;
   /// Whether the builder's error is that the branches of an If give different ranks.
   bool ranksDiffer = false;
+  /// Whether it is that the model is malformed or not supported, whatever the shapes.
+  bool isInvalid = false;
+  /// Steps without a node, which pass their inputs to their outputs.
+  std::deque<Step> renamings;
 };
 
 /// A graph that is an attribute of a node. It sees the values of the graphs around it.
@@ -66,7 +78,8 @@ public:
   Subgraph(GraphImporter &importer, const Graph &graph) : importer(&importer), graph(&graph) {}
 
   size_t getInputCount() const { return graph->inputs.size(); }
-  size_t getOutputCount() const { return graph->outputs.size(); }
+  /// 0 if there is no such input, or it has no declared shape.
+  int getDeclaredRank(int input) const;
   FailureOr<Data> operator()(ArrayRef<Datum> inputs) const;
 
 private:

@@ -9,6 +9,7 @@ const OpTable &OpTable::get() {
   static const OpTable table = [] {
     OpTable ops;
     addConstantOps(ops);
+    addControlOps(ops);
     addElementwiseOps(ops);
     addLayoutOps(ops);
     addMatmulOps(ops);

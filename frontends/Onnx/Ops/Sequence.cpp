@@ -1,11 +1,99 @@
 // Sequences and optionals.
-#include "frontends/Builder/Datum.h"
+#include "frontends/Builder/Sequence.h"
+
+#include "frontends/Builder/Layout.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {
 
+template <typename T>
+static FailureOr<Data> asResult(const FailureOr<T> &result) {
+  if (failed(result))
+    return failure();
+  return Data{*result};
+}
+
+static const Sequence &getSequence(Node &node) { return *node.datum(0).sequence; }
+
+static Dim readInteger(Node &node, Builder &b, size_t index, const Dim &fallback) {
+  return node.hasInput(index) ? b.toDim(b.getOnlyElement(node.input(index))) : fallback;
+}
+
+static FailureOr<Data> importSequenceEmpty(Node &node, Builder &b) {
+  FailureOr<Type> type = node.type("dtype", b.getF32Type());
+  if (failed(type))
+    return failure();
+  return Data{Sequence{*type}};
+}
+
+static FailureOr<Data> importSequenceConstruct(Node &node, Builder &) {
+  return Data{Sequence{node.input(0).elementType, node.inputs()}};
+}
+
+static FailureOr<Data> importSequenceLength(Node &node, Builder &b) {
+  return Data{b.fromScalars({}, b.getI64Type(), {getLength(getSequence(node))})};
+}
+
+static FailureOr<Data> importSequenceAt(Node &node, Builder &b) {
+  return asResult(getItem(b, getSequence(node), readInteger(node, b, 1, 0)));
+}
+
+static FailureOr<Data> importSequenceInsert(Node &node, Builder &b) {
+  const Sequence &sequence = getSequence(node);
+  return asResult(
+      insertItem(b, sequence, node.input(1), readInteger(node, b, 2, getLength(sequence))));
+}
+
+static FailureOr<Data> importSequenceErase(Node &node, Builder &b) {
+  return asResult(eraseItem(b, getSequence(node), readInteger(node, b, 1, -1)));
+}
+
+static FailureOr<Data> importConcatFromSequence(Node &node, Builder &b) {
+  return asResult(
+      concatItems(b, getSequence(node), node.integer("axis"), node.flag("new_axis", false)));
+}
+
+static FailureOr<Data> importSplitToSequence(Node &node, Builder &b) {
+  const Tensor &x = node.input(0);
+  bool keepsAxis = node.flag("keepdims", true) || node.hasInput(1);
+  FailureOr<int64_t> axis = node.axis("axis", 0, x.getRank());
+  if (failed(axis))
+    return failure();
+  if (!keepsAxis)
+    return Data{Sequence{x.elementType, Sequence::Stacked{moveAxis(b, x, *axis, 0)}}};
+  if (node.hasInput(1) && node.input(1).getRank() > 0)
+    return asResult(cutBySizes(b, x, *axis, node.input(1)));
+  return asResult(cutEvenly(b, x, *axis, readInteger(node, b, 1, 1)));
+}
+
+static FailureOr<Data> importOptional(Node &node, Builder &) {
+  node.ignore("type"); // An empty one takes its type from whatever it meets.
+  return Data{node.hasInput(0) ? node.datum(0) : Datum()};
+}
+
+static FailureOr<Data> importOptionalHasElement(Node &node, Builder &b) {
+  return Data{b.fromScalars({}, b.getI1Type(), {node.hasInput(0) ? node.datum(0).isPresent : 0})};
+}
+
+static FailureOr<Data> importOptionalGetElement(Node &node, Builder &b) {
+  Datum content = node.datum(0);
+  b.require(std::exchange(content.isPresent, 1), "the optional is empty");
+  return Data{content};
+}
+
 void addSequenceOps(OpTable &ops) {
   ops.addGeneral("Identity", {}, [](Node &node, Builder &) { return Data{node.datum(0)}; });
+  ops.addGeneral("ConcatFromSequence", {.since = 11}, importConcatFromSequence);
+  ops.addGeneral("SequenceAt", {.since = 11}, importSequenceAt);
+  ops.addGeneral("SequenceConstruct", {.since = 11}, importSequenceConstruct);
+  ops.addGeneral("SequenceEmpty", {.since = 11}, importSequenceEmpty);
+  ops.addGeneral("SequenceErase", {.since = 11}, importSequenceErase);
+  ops.addGeneral("SequenceInsert", {.since = 11}, importSequenceInsert);
+  ops.addGeneral("SequenceLength", {.since = 11}, importSequenceLength);
+  ops.addGeneral("SplitToSequence", {.since = 11}, importSplitToSequence);
+  ops.addGeneral("Optional", {.since = 15}, importOptional);
+  ops.addGeneral("OptionalGetElement", {.since = 15}, importOptionalGetElement);
+  ops.addGeneral("OptionalHasElement", {.since = 15}, importOptionalHasElement);
 }
 
 } // namespace tensorc
