@@ -68,6 +68,8 @@ llvm::Error OutputFiles::add(StringRef path, Writer write, bool isExecutable) {
   llvm::sys::RemoveFileOnSignal(temporary);
   files.push_back({path.str(), temporary});
   llvm::raw_fd_ostream os(descriptor, /*shouldClose=*/false);
+  // The page cache keeps writes of this size and alignment in huge pages, where it has them.
+  os.SetBufferSize(2 << 20);
   llvm::Error error = writeAndFlush(os, path, write);
   std::error_code closing = llvm::sys::Process::SafelyCloseFileDescriptor(descriptor);
   return error ? std::move(error) : cannotWrite(path, closing);

@@ -133,7 +133,7 @@ def test_a_failed_write_leaves_the_old_files_alone(tmp_path, name):
     text = "g (float[n, 512] x) => (float[n, 512] y) { y = MatMul(x, w) }"
     model = save_model(parse_model(text, {"w": random((512, 512))}), tmp_path / "model")
     folder = tmp_path / "out"
-    assert "cannot write" in tensorc("compile", model, "-o", folder / name, status=1).stderr
+    assert "model.onnx" in tensorc("compile", model, "-o", model / name, status=1).stderr
 
     def fill_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
