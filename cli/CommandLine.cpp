@@ -1,5 +1,6 @@
 #include "cli/CommandLine.h"
 
+#include "cli/Driver/MappingFlags.h"
 #include "cli/Driver/ShapeFlags.h"
 #include "compiler/Emit/Emit.h"
 #include "compiler/Pipeline.h"
@@ -57,19 +58,25 @@ static void addModelFlags(CLI::App &app, CompileFlags &flags) {
       ->check(isParsedBy(parseShapeFlag));
   addRepeated(app, "--output", "TENSOR", "Make any tensor an output, and drop those not named",
               appendTo(flags.outputs));
+  auto listsAxes = [](const std::string &text) {
+    return llvm::toString(parseAxesFlag(text).takeError());
+  };
   addRepeated(app, "--batch", "all|INPUT[=AXIS],...",
               "Turn an axis of size 1 into the dimension 'batch'",
-              [&flags](const std::string &value) { appendAfterComma(flags.batch, value); });
+              [&flags](const std::string &value) { appendAfterComma(flags.batch, value); })
+      ->check(listsAxes);
   addRepeated(app, "--vmap", "all|INPUT[=AXIS],...",
               "Map the model over a new axis; repeat to nest",
-              [&flags](const std::string &value) { flags.vmaps.push_back({value}); });
+              [&flags](const std::string &value) { flags.vmaps.push_back({value}); })
+      ->check(listsAxes);
   auto placeOutputs = [&flags](const std::string &value) {
     if (flags.vmaps.empty() && flags.batch.empty())
       throw CLI::ValidationError("--vmap-out must follow a --vmap or --batch");
     appendAfterComma(flags.vmaps.empty() ? flags.batchOutputs : flags.vmaps.back().outputs, value);
   };
   addRepeated(app, "--vmap-out", "OUTPUT=AXIS,...", "Where outputs get the axis of the flag before",
-              placeOutputs);
+              placeOutputs)
+      ->check(listsAxes);
 }
 
 static void addCompileFlags(CLI::App &app, CompileFlags &flags) {

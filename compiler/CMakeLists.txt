@@ -1,5 +1,7 @@
 add_subdirectory(Support)
 add_subdirectory(Dialect)
+add_subdirectory(Batch)
+add_subdirectory(Raise)
 add_subdirectory(Emit)
 add_subdirectory(Expand)
 add_subdirectory(Fuse)
@@ -10,4 +12,4 @@ add_subdirectory(Llvm)
 add_subdirectory(Fold)
 
 add_library(TensorcPipeline STATIC Pipeline.cpp)
-tensorc_target(TensorcPipeline TensorcFold TensorcFuse TensorcTile TensorcLlvm TensorcBufferize TensorcDialect TensorcExpand TensorcSupport)
+tensorc_target(TensorcPipeline TensorcBatch TensorcRaise TensorcFold TensorcFuse TensorcTile TensorcLlvm TensorcBufferize TensorcDialect TensorcExpand TensorcSupport)

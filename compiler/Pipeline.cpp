@@ -1,11 +1,13 @@
 #include "compiler/Pipeline.h"
 
+#include "compiler/Batch/Passes.h"
 #include "compiler/Bufferize/Passes.h"
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Expand/Passes.h"
 #include "compiler/Fold/Passes.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Llvm/Passes.h"
+#include "compiler/Raise/Passes.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Vectorize/Passes.h"
 #include "mlir/InitAllDialects.h"
@@ -17,9 +19,9 @@ using namespace tensorc;
 
 ArrayRef<Stage> tensorc::getStages() {
   static const std::vector<Stage> stages = {
-      // batch
+      {"batch", "Compute all the examples of a mapped function at once", addBatchStage},
 
-      // raise
+      {"raise", "Turn loops whose trips are independent into whole-tensor ops", addRaiseStage},
 
       {"fuse", "Fold constants, choose layouts and group ops into kernels", addFuseStage},
 
@@ -40,6 +42,8 @@ void tensorc::registerDialects(DialectRegistry &registry) {
 }
 
 void tensorc::registerPasses() {
+  registerBatchPasses();
+  registerRaisePasses();
   registerExpandPasses();
   registerFusePasses();
   registerTilePasses();

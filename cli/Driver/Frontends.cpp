@@ -1,5 +1,6 @@
 #include "cli/Driver/Frontends.h"
 
+#include "cli/Driver/MappingFlags.h"
 #include "cli/Driver/MlirInput.h"
 #include "cli/Driver/ShapeFlags.h"
 #include "cli/Files.h"
@@ -30,15 +31,12 @@ static Expected<ImportOptions> getImportOptions(const CompileFlags &flags) {
   return options;
 }
 
-OwningOpRef<ModuleOp> tensorc::importModel(StringRef path, MLIRContext &context,
-                                           const CompileFlags &flags) {
+static OwningOpRef<ModuleOp> runFrontend(StringRef path, MLIRContext &context,
+                                         const ImportOptions &options) {
   auto refuse = [&](const Twine &why) {
     emitError(UnknownLoc::get(&context)) << why;
     return nullptr;
   };
-  Expected<ImportOptions> options = getImportOptions(flags);
-  if (!options)
-    return refuse(llvm::toString(options.takeError()));
   if (llvm::sys::fs::is_directory(path))
     return refuse("this is a folder, not a model's file");
   std::optional<ModelFormat> format = getModelFormat(path);
@@ -47,15 +45,39 @@ OwningOpRef<ModuleOp> tensorc::importModel(StringRef path, MLIRContext &context,
 
   switch (*format) {
   case ModelFormat::Onnx:
-    return importOnnx(path, context, *options);
+    return importOnnx(path, context, options);
   case ModelFormat::OpenVino:
     return refuse("OpenVINO IR is not supported");
   case ModelFormat::Mlir:
-    if (!options->dims.empty() || !options->shapes.empty() || !options->outputs.empty())
+    if (!options.dims.empty() || !options.shapes.empty() || !options.outputs.empty())
       return refuse("--dim, --shape and --output act during import, so not on MLIR");
     return readMlir(path, context);
   }
   llvm_unreachable("unknown format");
+}
+
+OwningOpRef<ModuleOp> tensorc::importModel(StringRef path, MLIRContext &context,
+                                           const CompileFlags &flags) {
+  ImportOptions options;
+  std::vector<Mapping> mappings;
+  Error error = getImportOptions(flags).moveInto(options);
+  if (error || (error = getMappings(flags, options).moveInto(mappings))) {
+    emitError(UnknownLoc::get(&context)) << llvm::toString(std::move(error));
+    return nullptr;
+  }
+  OwningOpRef<ModuleOp> module = runFrontend(path, context, options);
+  if (!module || mappings.empty())
+    return module;
+  if (auto stage = (*module)->getAttrOfType<StringAttr>(stageAttributeName);
+      stage && stage != "import") {
+    emitError(module->getLoc()) << "--batch and --vmap come too late: this text is past the '"
+                                << stage.strref() << "' stage";
+    return nullptr;
+  }
+  for (const Mapping &mapping : mappings)
+    if (failed(mapModel(*module, mapping)))
+      return nullptr;
+  return module;
 }
 
 /// Describes a model by the IR that it imports as.

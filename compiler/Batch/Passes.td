@@ -1,0 +1,8 @@
+include "mlir/Pass/PassBase.td"
+
+def LowerBatchPass : Pass<"tensorc-lower-batch", "::mlir::ModuleOp"> {
+  let summary = "Replace each tensorc.batch with ops that compute all its examples at once";
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect",
+    "::mlir::tensor::TensorDialect", "::tensorc::TensorcDialect"];
+}
