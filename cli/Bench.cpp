@@ -1,7 +1,11 @@
 // tensorc bench
 
 #include "cli/CommandLine.h"
+#include "cli/Driver/Compilation.h"
 #include "cli/Execute/Inputs.h"
+#include "cli/Execute/Peak.h"
+#include "cli/Execute/Profiler.h"
+#include "cli/Explain/Locations.h"
 #include "cli/Text.h"
 
 #include <chrono>
@@ -42,11 +46,13 @@ static Expected<std::vector<double>> repeat(Session &session, ArrayRef<Array> in
 }
 
 static Expected<Timings> measure(Session &session, ArrayRef<Array> inputs,
-                                 const BenchCommand &command) {
+                                 const BenchCommand &command, Profiler *profiler) {
   double seconds = command.runs > 0 ? 0 : command.seconds;
   auto warmUp = repeat(session, inputs, 2, seconds / 10);
   if (!warmUp)
     return warmUp.takeError();
+  if (profiler)
+    profiler->reset();
   auto runs = repeat(session, inputs, command.runs > 0 ? command.runs : 5, seconds);
   if (!runs)
     return runs.takeError();
@@ -94,7 +100,74 @@ static void print(const Session &session, ArrayRef<Array> inputs, const Timings 
                 formatBytes(info.total_bytes))}});
 }
 
-static Error bench(const tensorc_model &model, const BenchCommand &command) {
+static void addProfile(json::Object &report, ArrayRef<KernelProfile> kernels, double peakFlops) {
+  json::Array entries;
+  for (const KernelProfile &kernel : kernels) {
+    json::Array nodes;
+    for (Location caller : kernel.callers)
+      for (NameLoc node : getNodes(caller))
+        nodes.push_back(toJson(node.getName()));
+    entries.push_back(json::Object{{"name", kernel.name},
+                                   {"nodes", std::move(nodes)},
+                                   {"shape", toJson(kernel.shape)},
+                                   {"calls", kernel.calls},
+                                   {"time_ms", kernel.seconds * 1e3},
+                                   {"flops", kernel.flops},
+                                   {"gflops", kernel.getRate() * 1e-9},
+                                   {"share_of_peak", kernel.getRate() / peakFlops}});
+  }
+  report["kernels"] = std::move(entries);
+  report["peak_gflops"] = peakFlops * 1e-9;
+}
+
+static void printProfile(ArrayRef<KernelProfile> kernels, double runSeconds, double peakFlops) {
+  std::vector<std::vector<std::string>> rows = {
+      {"KERNEL", "CALLS", "TIME", "SHARE", "GFLOP/S", "OF PEAK", "RESULT", "FIRST CALLED FOR"}};
+  auto addRow = [&](const KernelProfile &kernel) {
+    bool hasRate = kernel.getRate() > 0;
+    rows.push_back({kernel.name, kernel.callers.empty() ? "" : formatCount(kernel.calls),
+                    formatSeconds(kernel.seconds), formatv("{0:P1}", kernel.seconds / runSeconds),
+                    hasRate ? formatv("{0:f1}", kernel.getRate() * 1e-9).str() : "",
+                    hasRate ? formatv("{0:P0}", kernel.getRate() / peakFlops).str() : "",
+                    kernel.shape,
+                    kernel.callers.empty() ? "" : describeNodes(kernel.callers.front())});
+  };
+  KernelProfile rest{.name = "between kernels", .seconds = runSeconds};
+  KernelProfile whole{.name = "mean run", .seconds = runSeconds};
+  for (const KernelProfile &kernel : kernels) {
+    addRow(kernel);
+    rest.seconds -= kernel.seconds;
+    whole.flops += kernel.flops;
+  }
+  addRow(rest);
+  addRow(whole);
+  llvm::outs() << "\n";
+  printTable(llvm::outs(), "lrrrrrll", rows);
+  llvm::outs() << formatv("\nThe measured f32 peak is {0:f1} GFLOP/s.\n", peakFlops * 1e-9);
+}
+
+static void show(const Session &session, ArrayRef<Array> inputs, const Timings &timings,
+                 const Profiler *profiler, bool asJson) {
+  std::vector<KernelProfile> kernels;
+  double peakFlops = 0;
+  if (profiler) {
+    kernels = profiler->getProfile(inputs, timings.runs.size());
+    peakFlops = measurePeakFlops(session.getInfo().threads);
+  }
+  clearProgress();
+  if (asJson) {
+    json::Object report = toJson(session, inputs, timings);
+    if (profiler)
+      addProfile(report, kernels, peakFlops);
+    printJson(llvm::outs(), std::move(report));
+    return;
+  }
+  print(session, inputs, timings);
+  if (profiler)
+    printProfile(kernels, timings.getMean(), peakFlops);
+}
+
+static Error bench(const tensorc_model &model, const BenchCommand &command, Profiler *profiler) {
   Expected<DimSizes> sizes = readDimFlags(getInputs(model), command.flags.dims);
   if (!sizes)
     return sizes.takeError();
@@ -110,14 +183,10 @@ static Error bench(const tensorc_model &model, const BenchCommand &command) {
                      llvm::toString(inputs.takeError()));
 
   showProgress(command.model + ": measuring");
-  Expected<Timings> timings = measure(*session, *inputs, command);
+  Expected<Timings> timings = measure(*session, *inputs, command, profiler);
   if (!timings)
     return prefixError(command.model, timings.takeError());
-  clearProgress();
-  if (command.json)
-    printJson(llvm::outs(), toJson(*session, *inputs, *timings));
-  else
-    print(*session, *inputs, *timings);
+  show(*session, *inputs, *timings, profiler, command.json);
   return Error::success();
 }
 
@@ -126,6 +195,16 @@ ExitStatus tensorc::execute(const BenchCommand &command) {
   flags.dims.clear();
   if (isLibrary(command.model) && !flags.spell().empty())
     return reportLateFlag(flags);
-  FailureOr<const tensorc_model *> model = openModel(command.model, flags);
-  return failed(model) ? ExitStatus::Failure : toExitStatus(bench(**model, command));
+  if (!command.profile) {
+    FailureOr<const tensorc_model *> model = openModel(command.model, flags);
+    return failed(model) ? ExitStatus::Failure : toExitStatus(bench(**model, command, nullptr));
+  }
+  if (isLibrary(command.model))
+    return reportUsage("--profile needs the model itself, to compile it with timers");
+  Compilation compilation(command.model, flags);
+  if (failed(compilation.load()))
+    return ExitStatus::Failure;
+  Profiler profiler;
+  FailureOr<const tensorc_model *> model = profiler.compile(compilation);
+  return failed(model) ? ExitStatus::Failure : toExitStatus(bench(**model, command, &profiler));
 }

@@ -3,7 +3,7 @@ find_package(LibArchive REQUIRED)
 find_package(spdlog REQUIRED CONFIG)
 
 # Pages and scripts are built in, each as FILE.inc, which holds a raw string literal.
-file(GLOB_RECURSE texts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.html *.css *.js *.py)
+file(GLOB_RECURSE texts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.html *.js *.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${texts})
 foreach(text IN LISTS texts)
   file(READ ${text} content)
@@ -15,6 +15,9 @@ list(FILTER sources EXCLUDE REGEX "/(Main|TensorcOpt)\\.cpp$")
 add_library(TensorcCli STATIC ${sources})
 tensorc_target(TensorcCli TensorcAbi TensorcEmit TensorcOnnx TensorcPipeline
                LibArchive::LibArchive spdlog::spdlog CLI11::CLI11 ${CMAKE_DL_LIBS})
+# A yardstick must be at full speed in every kind of build.
+set_source_files_properties(Execute/Peak.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)
 
 add_executable(tensorc Main.cpp)
 tensorc_target(tensorc TensorcCli)

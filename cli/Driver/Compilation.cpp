@@ -1,10 +1,10 @@
 #include "cli/Driver/Compilation.h"
 
 #include "cli/Driver/CrashGuard.h"
-#include "cli/Driver/DumpFolder.h"
 #include "cli/Driver/Frontends.h"
-#include "cli/Driver/Listing.h"
 #include "cli/Driver/MlirInput.h"
+#include "cli/Explain/DumpFolder.h"
+#include "cli/Explain/Listing.h"
 #include "cli/Files.h"
 #include "compiler/Pipeline.h"
 #include "mlir/IR/Verifier.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/Driver/CompileFlags.h"
-#include "cli/Driver/Diagnostics.h"
+#include "cli/Explain/Diagnostics.h"
 #include "compiler/Emit/Emit.h"
 #include "mlir/Support/Timing.h"
 

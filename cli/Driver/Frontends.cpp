@@ -6,6 +6,7 @@
 #include "cli/Files.h"
 #include "compiler/Support/Constants.h"
 #include "frontends/Onnx/Importer.h"
+#include "frontends/Onnx/Summary.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace tensorc;
@@ -98,5 +99,7 @@ static FailureOr<ModelSummary> summarizeModule(OwningOpRef<ModuleOp> module) {
 }
 
 FailureOr<ModelSummary> tensorc::summarizeModel(StringRef path, MLIRContext &context) {
+  if (getModelFormat(path) == ModelFormat::Onnx)
+    return summarizeOnnx(path, context);
   return summarizeModule(importModel(path, context, {}));
 }

@@ -17,10 +17,15 @@ public:
     Operation *op = nullptr;
     /// Whether `op` starts on this line.
     bool isFirst = false;
+    /// A comment for the end of the line.
+    std::string note;
   };
 
   Listing(ModuleOp module, Weights weights);
   Listing(const Listing &) = delete;
+
+  /// Notes the shapes of dynamic results, with the names of dimensions.
+  void addShapes(ModuleOp module);
 
   ArrayRef<Line> getLines() const { return lines; }
   void print(raw_ostream &os) const;

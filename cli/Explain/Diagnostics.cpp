@@ -1,6 +1,6 @@
-#include "cli/Driver/Diagnostics.h"
+#include "cli/Explain/Diagnostics.h"
 
-#include "cli/Driver/Locations.h"
+#include "cli/Explain/Locations.h"
 #include "mlir/IR/Remarks.h"
 
 using namespace tensorc;

@@ -1,25 +1,33 @@
-#include "cli/Driver/Locations.h"
+#include "cli/Explain/Locations.h"
 
 #include "cli/Console.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace tensorc;
 
-static void collectNodes(Location loc, llvm::SetVector<NameLoc> &nodes) {
-  if (auto node = dyn_cast<NameLoc>(loc)) {
-    nodes.insert(node);
-  } else if (auto fused = dyn_cast<FusedLoc>(loc)) {
+static void collectOrigins(Location loc, llvm::SetVector<Location> &origins) {
+  if (auto fused = dyn_cast<FusedLoc>(loc)) {
     for (Location part : fused.getLocations())
-      collectNodes(part, nodes);
+      collectOrigins(part, origins);
   } else if (auto call = dyn_cast<CallSiteLoc>(loc)) {
-    collectNodes(call.getCallee(), nodes);
+    collectOrigins(call.getCallee(), origins);
+  } else if (isa<NameLoc, FileLineColLoc>(loc)) {
+    origins.insert(loc);
   }
 }
 
+SmallVector<Location> tensorc::getOrigins(Location loc) {
+  llvm::SetVector<Location> origins;
+  collectOrigins(loc, origins);
+  return origins.takeVector();
+}
+
 SmallVector<NameLoc> tensorc::getNodes(Location loc) {
-  llvm::SetVector<NameLoc> nodes;
-  collectNodes(loc, nodes);
-  return nodes.takeVector();
+  SmallVector<NameLoc> nodes;
+  for (Location origin : getOrigins(loc))
+    if (auto node = dyn_cast<NameLoc>(origin))
+      nodes.push_back(node);
+  return nodes;
 }
 
 StringRef tensorc::getNodeKind(NameLoc node) {

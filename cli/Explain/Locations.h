@@ -6,6 +6,9 @@
 
 namespace tensorc {
 
+/// The nodes and the places in a text that `loc` stands for, each once.
+SmallVector<Location> getOrigins(Location loc);
+
 /// The nodes that `loc` stands for, each once. A node's child location says what kind of op it is.
 SmallVector<NameLoc> getNodes(Location loc);
 

@@ -1,4 +1,4 @@
-#include "cli/Driver/PassDumper.h"
+#include "cli/Explain/PassDumper.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"

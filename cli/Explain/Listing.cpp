@@ -1,6 +1,9 @@
-#include "cli/Driver/Listing.h"
+#include "cli/Explain/Listing.h"
 
-#include "cli/Driver/Locations.h"
+#include "cli/Console.h"
+#include "cli/Explain/Locations.h"
+#include "cli/Explain/Shapes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/AsmState.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -37,6 +40,29 @@ Listing::Listing(ModuleOp module, Weights weights) {
   }
 }
 
+void Listing::addShapes(ModuleOp module) {
+  Shapes shapes(module);
+  for (Line &line : lines) {
+    if (!line.isFirst)
+      continue;
+    bool isModel = line.op->getParentOp() == module && line.op == getModelFunction(module);
+    ValueRange values = isModel ? ValueRange(line.op->getRegion(0).getArguments())
+                                : ValueRange(line.op->getResults());
+    SmallVector<std::string> texts;
+    bool addsAnything = false;
+    for (Value value : values) {
+      if (!shapes.knows(value))
+        continue;
+      texts.push_back(escapeControls(toString(shapes.getShape(value))));
+      addsAnything |= llvm::any_of(shapes.getShape(value), [](const Dim &size) {
+        return !size.isConstant() && size.str() != "?";
+      });
+    }
+    if (addsAnything)
+      line.note = llvm::join(texts, ", ");
+  }
+}
+
 /// Names are given for what stands directly in a function or in its loops over whole tensors.
 /// Inside a kernel's loops they would outnumber the code.
 static bool deservesName(Operation *op) {
@@ -57,6 +83,6 @@ void Listing::print(raw_ostream &os) const {
       if (!nodes.empty())
         current = nodes;
     }
-    os << line.text << "\n";
+    os << line.text << (line.note.empty() ? "" : "  // ") << line.note << "\n";
   }
 }

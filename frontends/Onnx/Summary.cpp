@@ -1,0 +1,70 @@
+#include "frontends/Onnx/Summary.h"
+
+#include "frontends/Onnx/Graph.h"
+#include "frontends/Onnx/ModelFile.h"
+#include "llvm/ADT/StringSet.h"
+
+#include <onnx/onnx_pb.h>
+
+using namespace tensorc;
+
+static Type getElementType(int64_t code, MLIRContext &context) {
+  return llvm::expectedToOptional(decodeElementType(code, context)).value_or(Type());
+}
+
+static Port readDeclaration(const onnx::ValueInfoProto &value, MLIRContext &context) {
+  const onnx::TypeProto::Tensor &type = value.type().tensor_type();
+  Port port{value.name(), getElementType(type.elem_type(), context)};
+  for (const onnx::TensorShapeProto::Dimension &dimension : type.shape().dim())
+    port.axes.push_back(dimension.dim_value() > 0 ? Axis{.size = dimension.dim_value()}
+                                                  : Axis{.name = dimension.dim_param()});
+  return port;
+}
+
+static void addContents(const onnx::GraphProto &graph, MLIRContext &context,
+                        ModelSummary &summary) {
+  for (const onnx::TensorProto &weights : graph.initializer()) {
+    // A damaged file may claim any size. No sum of sizes below this bound overflows.
+    constexpr uint64_t sizeLimit = uint64_t(1) << 40;
+    uint64_t count = 1;
+    for (int64_t size : weights.dims())
+      count = std::min(llvm::SaturatingMultiply<uint64_t>(count, size), sizeLimit);
+    Type type = getElementType(weights.data_type(), context);
+    uint64_t bits = !type ? 0 : type.isInteger(1) ? 8 : type.getIntOrFloatBitWidth();
+    summary.parameterCount += static_cast<int64_t>(count);
+    summary.parameterBytes += static_cast<int64_t>((count * bits + 7) / 8);
+  }
+  for (const onnx::NodeProto &node : graph.node()) {
+    StringRef domain = normalizeDomain(node.domain());
+    ++summary.opCounts[domain.empty() ? node.op_type() : domain.str() + "." + node.op_type()];
+    for (const onnx::AttributeProto &attribute : node.attribute())
+      if (attribute.has_g())
+        addContents(attribute.g(), context, summary);
+  }
+}
+
+FailureOr<ModelSummary> tensorc::summarizeOnnx(StringRef path, MLIRContext &context) {
+  onnx::ModelProto model;
+  llvm::Expected<ModelFile> file = ModelFile::open(path);
+  if (llvm::Error error = file ? file->parse(model) : file.takeError())
+    return emitError(UnknownLoc::get(&context)) << toString(std::move(error));
+
+  ModelSummary summary{
+      .format = "ONNX",
+      .producer = StringRef(model.producer_name() + " " + model.producer_version()).trim().str()};
+  for (const onnx::OperatorSetIdProto &opset : model.opset_import()) {
+    StringRef domain = normalizeDomain(opset.domain());
+    summary.format +=
+        llvm::formatv(", {0} {1}", domain.empty() ? "opset" : domain, opset.version());
+  }
+  llvm::StringSet<> constants;
+  for (const onnx::TensorProto &weights : model.graph().initializer())
+    constants.insert(weights.name());
+  for (const onnx::ValueInfoProto &input : model.graph().input())
+    if (!constants.contains(input.name()))
+      summary.declared.inputs.push_back(readDeclaration(input, context));
+  for (const onnx::ValueInfoProto &output : model.graph().output())
+    summary.declared.outputs.push_back(readDeclaration(output, context));
+  addContents(model.graph(), context, summary);
+  return summary;
+}

@@ -1,0 +1,11 @@
+// Describes an ONNX file without importing it.
+#pragma once
+
+#include "frontends/Builder/ModelSummary.h"
+
+namespace tensorc {
+
+/// Fails, after a diagnostic, only if the file cannot be parsed.
+FailureOr<ModelSummary> summarizeOnnx(StringRef path, MLIRContext &context);
+
+} // namespace tensorc
