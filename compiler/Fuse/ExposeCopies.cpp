@@ -64,7 +64,7 @@ static void exposeExtract(RewriterBase &rewriter, tensor::ExtractSliceOp op) {
   bool updated = isUpdated(op.getSource());
   SmallVector<OpOperand *> uses;
   for (OpOperand &use : op->getUses())
-    if (!isSizeQuery(use) && (updated || !isViewRead(use)))
+    if (!isSizeQuery(use) && (!isViewRead(use) || (updated && !isCopy(use.getOwner()))))
       uses.push_back(&use);
   if (uses.empty())
     return;

@@ -43,6 +43,13 @@ Value tensorc::createCopy(OpBuilder &b, Location loc, Value tensor) {
   return createElementwise(b, loc, tensor, createEmptyLike(b, loc, tensor), {});
 }
 
+bool tensorc::isCopy(Operation *op) {
+  auto generic = dyn_cast<GenericOp>(op);
+  return generic && generic.getNumDpsInputs() == 1 && generic.getNumResults() == 1 &&
+         isElementwise(generic) &&
+         generic.getBody()->getTerminator()->getOperand(0) == generic.getBody()->getArgument(0);
+}
+
 GenericOp tensorc::generalize(RewriterBase &rewriter, linalg::LinalgOp op) {
   rewriter.setInsertionPoint(op);
   return *linalg::generalizeNamedOp(rewriter, op);

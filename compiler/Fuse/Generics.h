@@ -14,6 +14,9 @@ Value createFill(OpBuilder &b, Location loc, Value scalar, Value init);
 /// A generic that copies `tensor`.
 Value createCopy(OpBuilder &b, Location loc, Value tensor);
 
+/// Whether `op` is a generic that only moves elements: a copy, a transpose or a broadcast.
+bool isCopy(Operation *op);
+
 /// Replaces a named op by the generic with the same maps and body.
 linalg::GenericOp generalize(RewriterBase &rewriter, linalg::LinalgOp op);
 

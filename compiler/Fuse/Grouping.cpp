@@ -98,11 +98,9 @@ static bool readsAsInputs(GenericOp user, ArrayRef<Operation *> members) {
 }
 
 static tensor::InsertSliceOp findInsertion(GenericOp op) {
-  for (Operation *user : op->getUsers())
-    if (auto insert = dyn_cast<tensor::InsertSliceOp>(user))
-      if (insert.getSource().getDefiningOp() == op)
-        return insert;
-  return nullptr;
+  if (!op->hasOneUse() || op->use_begin()->getOperandNumber() != 0)
+    return nullptr;
+  return dyn_cast<tensor::InsertSliceOp>(*op->user_begin());
 }
 
 SmallVector<Operation *> tensorc::growKernel(GenericOp root, const DenseSet<Operation *> &taken) {

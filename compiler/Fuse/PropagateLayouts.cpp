@@ -155,9 +155,7 @@ static void propagate(RewriterBase &rewriter, GenericOp op) {
 /// A broadcast has no layout of its own, so its consumers must not count it as a vote against
 /// their other inputs. They read its source instead.
 static void forwardBroadcast(GenericOp op) {
-  if (op.getNumDpsInputs() != 1 || op.getNumResults() != 1 || !isElementwise(op) || hasWindow(op) ||
-      op.getBody()->getTerminator()->getOperand(0) != op.getBody()->getArgument(0) ||
-      coversLoops(*op.getDpsInputOperand(0)))
+  if (!isCopy(op) || hasWindow(op) || coversLoops(*op.getDpsInputOperand(0)))
     return;
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   AffineMap toSource = maps[0].compose(inverseAndBroadcastProjectedPermutation(maps[1]));

@@ -28,5 +28,8 @@ void tensorc::addFuseStage(OpPassManager &pm) {
   pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
   pm.addNestedPass<func::FuncOp>(createExposeCopiesPass());
   addCleanup(pm);
+  // The cleanup merged the sizes of the copies, and perhaps copies that must stay apart.
+  pm.addNestedPass<func::FuncOp>(createExposeCopiesPass());
+  pm.addNestedPass<func::FuncOp>(memref::createResolveRankedShapeTypeResultDimsPass());
   pm.addPass(createOutlineKernelsPass());
 }
