@@ -1,10 +1,12 @@
 """Fills the wheel: the Python package, with a whole installation of the compiler inside it.
 
-TENSORC_BUILD_DIR names a finished build to take them from. Without it, one is made from scratch.
+TENSORC_BUILD_DIR names a finished build to take them from. Without it, one is made from scratch,
+with any further settings in CMAKE_ARGS.
 """
 
 import os
 import platform
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -18,10 +20,22 @@ def _cmake(*arguments: str | Path) -> None:
     subprocess.run(["cmake", *arguments], check=True)
 
 
-def _build(source: Path, build: Path) -> None:
-    python = f"-DPython3_EXECUTABLE={sys.executable}"
-    _cmake("-S", source, "-B", build, "--preset", "default", "-DTENSORC_BUILD_TESTS=OFF", python)
-    _cmake("--build", build, "--target", "tensorc", "TensorcPython")
+def _install(build: Path, prefix: Path) -> Path:
+    package = prefix / "lib" / "python" / "tensorc"
+    _cmake("--install", build, "--prefix", prefix, "--component", "Python")
+    for component in ("Command", "Bundle"):
+        _cmake("--install", build, "--prefix", package, "--component", component, "--strip")
+    return package
+
+
+def _build_and_install(source: Path, prefix: Path) -> Path:
+    # In the place of ./build, the compiler cache serves what a checkout has already built.
+    with tempfile.TemporaryDirectory(prefix="build-wheel-", dir=source) as build:
+        settings = ["-DTENSORC_BUILD_TESTS=OFF", f"-DPython3_EXECUTABLE={sys.executable}"]
+        settings += shlex.split(os.environ.get("CMAKE_ARGS", ""))
+        _cmake("-S", source, "-B", build, "--preset", "default", *settings)
+        _cmake("--build", build, "--target", "tensorc", "TensorcPython")
+        return _install(Path(build), prefix)
 
 
 class WheelHook(BuildHookInterface[Any]):
@@ -29,15 +43,11 @@ class WheelHook(BuildHookInterface[Any]):
         if version == "editable":
             raise ValueError("for an editable install, run `./dev build` and use its .venv")
         self._scratch = tempfile.TemporaryDirectory(prefix="tensorc-wheel-")
-        scratch = Path(self._scratch.name)
-        build = Path(os.environ.get("TENSORC_BUILD_DIR") or scratch / "build")
-        if build.parent == scratch:
-            _build(Path(self.root), build)
-
-        package = scratch / "lib" / "python" / "tensorc"
-        _cmake("--install", build, "--prefix", scratch, "--component", "Python")
-        for component in ("Command", "Bundle"):
-            _cmake("--install", build, "--prefix", package, "--component", component, "--strip")
+        prefix = Path(self._scratch.name)
+        if build := os.environ.get("TENSORC_BUILD_DIR"):
+            package = _install(Path(build), prefix)
+        else:
+            package = _build_and_install(Path(self.root), prefix)
 
         glibc = platform.libc_ver()[1].replace(".", "_")
         build_data["tag"] = f"cp310-abi3-manylinux_{glibc}_{platform.machine()}"
