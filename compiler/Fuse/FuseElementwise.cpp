@@ -29,7 +29,7 @@ static bool isFree(GenericOp op) {
 }
 
 static bool pays(OpOperand &input, GenericOp producer, GenericOp consumer) {
-  if (producer.getNumResults() != 1 || isWindow(consumer.getMatchingIndexingMap(&input)))
+  if (isWindow(consumer.getMatchingIndexingMap(&input)))
     return false;
   if (isFree(producer))
     return true;
@@ -43,7 +43,7 @@ static bool pays(OpOperand &input, GenericOp producer, GenericOp consumer) {
 static OpOperand *findFusableInput(GenericOp consumer) {
   for (OpOperand *input : consumer.getDpsInputOperands())
     if (auto producer = input->get().getDefiningOp<GenericOp>())
-      if (pays(*input, producer, consumer) && linalg::areElementwiseOpsFusable(input))
+      if (pays(*input, producer, consumer) && canMergeProducer(*input))
         return input;
   return nullptr;
 }

@@ -144,11 +144,22 @@ static bool isLinear(AffineExpr expr) {
          isLinear(binary.getRHS());
 }
 
+static LogicalResult checkResultMaps(GenericOp op) {
+  SmallVector<utils::IteratorType> iterators = op.getIteratorTypesArray();
+  for (OpOperand &init : op.getDpsInitsMutable()) {
+    AffineMap map = op.getMatchingIndexingMap(&init);
+    bool isValid = map.isProjectedPermutation(/*allowZeroInResults=*/true);
+    for (auto [loop, size] : llvm::enumerate(op.getStaticLoopRanges()))
+      isValid &=
+          size == 1 || map.isFunctionOfDim(loop) == linalg::isParallelIterator(iterators[loop]);
+    if (!isValid)
+      return op.emitError("each result must have an axis for each parallel loop, and no other");
+  }
+  return success();
+}
+
 /// Rewrites an input whose map divides or wraps, which has no strides, as a tensor.extract.
-static LogicalResult gatherNonlinearInputs(GenericOp op) {
-  for (OpOperand &init : op.getDpsInitsMutable())
-    if (!op.getMatchingIndexingMap(&init).isProjectedPermutation(/*allowZeroInResults=*/true))
-      return op.emitError("a result's indexing map must be a projected permutation");
+static void gatherNonlinearInputs(GenericOp op) {
   for (OpOperand *input : op.getDpsInputOperands()) {
     AffineMap map = op.getMatchingIndexingMap(input);
     if (llvm::all_of(map.getResults(), isLinear))
@@ -167,7 +178,6 @@ static LogicalResult gatherNonlinearInputs(GenericOp op) {
         tensor::ExtractOp::create(b, input->get(), indices));
     setOperand(*input, input->get(), AffineMap::get(op.getNumLoops(), 0, linear, b.getContext()));
   }
-  return success();
 }
 
 namespace {
@@ -190,8 +200,9 @@ struct GeneralizePass : tensorc::impl::GeneralizePassBase<GeneralizePass> {
         continue;
       rewriter.setInsertionPoint(op);
       GenericOp generic = isa<GenericOp>(op) ? cast<GenericOp>(*op) : generalize(rewriter, op);
-      if (failed(gatherNonlinearInputs(generic)))
+      if (failed(checkResultMaps(generic)))
         return signalPassFailure();
+      gatherNonlinearInputs(generic);
       normalize(rewriter, generic);
     }
     eraseDeadOps(getOperation());

@@ -55,6 +55,20 @@ GenericOp tensorc::generalize(RewriterBase &rewriter, linalg::LinalgOp op) {
   return *linalg::generalizeNamedOp(rewriter, op);
 }
 
+/// Upstream keeps a merged producer's result whenever it is unsure of the loops' ranges.
+static GenericOp dropFirstResult(RewriterBase &rewriter, GenericOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  maps.erase(maps.begin() + op.getNumDpsInputs());
+  ValueRange inits = op.getOutputs().drop_front();
+  auto rest = GenericOp::create(rewriter, op.getLoc(), inits.getTypes(), op.getInputs(), inits,
+                                maps, op.getIteratorTypesArray());
+  rest.getRegion().takeBody(op.getRegion());
+  rest.getBody()->getTerminator()->eraseOperand(0);
+  rest.getBody()->eraseArgument(op.getNumDpsInputs());
+  rewriter.eraseOp(op);
+  return rest;
+}
+
 GenericOp tensorc::mergeProducer(RewriterBase &rewriter, OpOperand &input) {
   Operation *consumer = input.getOwner(), *original = input.get().getDefiningOp();
   rewriter.setInsertionPoint(consumer);
@@ -63,7 +77,9 @@ GenericOp tensorc::mergeProducer(RewriterBase &rewriter, OpOperand &input) {
   input.set(producer->getResult(0));
   auto fused = cast<GenericOp>(linalg::fuseElementwiseOps(rewriter, &input)->fusedOp);
   fused->setLoc(rewriter.getFusedLoc({producer->getLoc(), consumer->getLoc()}));
-  rewriter.replaceOp(consumer, fused->getResults().take_back(consumer->getNumResults()));
+  if (fused.getNumResults() != consumer->getNumResults())
+    fused = dropFirstResult(rewriter, fused);
+  rewriter.replaceOp(consumer, fused);
   rewriter.eraseOp(producer);
   if (original->use_empty())
     rewriter.eraseOp(original);
@@ -84,13 +100,30 @@ void tensorc::setOperand(OpOperand &operand, Value value, AffineMap map) {
     op.getTiedOpResult(&operand).setType(cast<RankedTensorType>(value.getType()));
 }
 
-bool tensorc::canSetMap(OpOperand &operand, AffineMap map) {
-  SmallVector<AffineMap> maps = getMapsWith(operand, map);
-  return llvm::all_of(llvm::seq(map.getNumDims()), [&](unsigned loop) {
-    return llvm::any_of(maps, [&](AffineMap other) {
-      return llvm::is_contained(other.getResults(), getAffineDimExpr(loop, map.getContext()));
+static bool determinesLoops(ArrayRef<AffineMap> maps) {
+  return llvm::all_of(llvm::seq(maps[0].getNumDims()), [&](unsigned loop) {
+    return llvm::any_of(maps, [&](AffineMap map) {
+      return llvm::is_contained(map.getResults(), getAffineDimExpr(loop, map.getContext()));
     });
   });
+}
+
+bool tensorc::canSetMap(OpOperand &operand, AffineMap map) {
+  return determinesLoops(getMapsWith(operand, map));
+}
+
+bool tensorc::canMergeProducer(OpOperand &input) {
+  auto producer = input.get().getDefiningOp<GenericOp>();
+  if (!producer || producer.getNumResults() != 1 || !linalg::areElementwiseOpsFusable(&input))
+    return false;
+  SmallVector<AffineMap> maps = cast<GenericOp>(input.getOwner()).getIndexingMapsArray();
+  SmallVector<AffineMap> own = producer.getIndexingMapsArray();
+  AffineMap toProducer =
+      inversePermutation(own.pop_back_val()).compose(maps[input.getOperandNumber()]);
+  maps.erase(maps.begin() + input.getOperandNumber());
+  for (AffineMap map : own)
+    maps.push_back(map.compose(toProducer));
+  return determinesLoops(maps);
 }
 
 bool tensorc::isUpdated(Value tensor) {

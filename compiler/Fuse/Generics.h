@@ -20,6 +20,9 @@ bool isCopy(Operation *op);
 /// Replaces a named op by the generic with the same maps and body.
 linalg::GenericOp generalize(RewriterBase &rewriter, linalg::LinalgOp op);
 
+/// Whether `mergeProducer` is legal, and leaves the range of every loop known from an operand.
+bool canMergeProducer(OpOperand &input);
+
 /// Merges the elementwise generic that `input` comes from into its user, and returns the new user.
 linalg::GenericOp mergeProducer(RewriterBase &rewriter, OpOperand &input);
 

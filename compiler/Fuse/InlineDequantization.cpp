@@ -58,8 +58,7 @@ struct InlineDequantizationPass
     IRRewriter rewriter(&getContext());
     for (GenericOp op : getCandidates()) {
       OpOperand &weights = op->getOpOperand(1);
-      if (linalg::areElementwiseOpsFusable(&weights) &&
-          coversLoops(findExpansion(weights.get())->getOpOperand(0)))
+      if (canMergeProducer(weights) && coversLoops(findExpansion(weights.get())->getOpOperand(0)))
         mergeProducer(rewriter, weights);
       else
         (void)remarkMissed(op.getLoc(), "fuse", "its weights are expanded whole on every run");

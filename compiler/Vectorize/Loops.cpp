@@ -202,7 +202,8 @@ private:
 
   /// The whole computation at one point of the parallel loops.
   void emitPoint(const Lanes &lanes) {
-    if (c.reductionLoops.empty() && !readsOutputs() && !c.initialValues.front())
+    if (c.reductionLoops.empty() && !readsOutputs() &&
+        llvm::none_of(c.initialValues, [](Value v) { return bool(v); }))
       return finish(lanes, lanes.evaluate(c, point, {}));
     size_t outputs = c.outputs.size();
     Values sums;
