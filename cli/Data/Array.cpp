@@ -103,7 +103,9 @@ long double Array::get(size_t index) const {
 
 void Array::set(size_t index, double value) {
   auto bits = static_cast<uint64_t>(static_cast<int64_t>(value));
-  if (const llvm::fltSemantics *semantics = getSemantics(type)) {
+  if (type == TENSORC_F32) {
+    bits = llvm::bit_cast<uint32_t>(static_cast<float>(value));
+  } else if (const llvm::fltSemantics *semantics = getSemantics(type)) {
     APFloat number(APFloat::semanticsHasSignedRepr(*semantics) ? value : std::abs(value));
     bool losesInfo = false;
     number.convert(*semantics, APFloat::rmNearestTiesToEven, &losesInfo);

@@ -296,7 +296,8 @@ def test_baseline(zoo, tmp_path):
 
 
 def test_slowdown_against_a_baseline(zoo, tmp_path):
-    write_case(zoo / "large", NEGATE.replace("[n, 3]", "[4096, 4096]"), expected=None)
+    product = "g (float[512, 512] x) => (float[512, 512] y) { y = MatMul(x, x) }"
+    write_case(zoo / "large", product, expected=None)
     instant = {"name": "large", "status": "unverified", "run_seconds": 0}
     (tmp_path / "baseline").write_text(json.dumps({"format_version": 1, "cases": [instant]}))
     cases = check(zoo, "--baseline", tmp_path / "baseline", "--max-slowdown", "2", status=1)
@@ -305,7 +306,7 @@ def test_slowdown_against_a_baseline(zoo, tmp_path):
 
 CHAIN = """g (float[n, 3] x) => (float[n, 3] y) {
     [first] a = MatMul(x, w)
-    [second] b = Relu(a)
+    [second] b = Abs(a)
     [side] s = Sigmoid(x)
     [third] c = Tanh(b)
     [fourth] d = Add(c, s)
