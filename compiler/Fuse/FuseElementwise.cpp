@@ -28,10 +28,22 @@ static bool isFree(GenericOp op) {
          });
 }
 
+/// Whether a product of activations can apply `producer` as it packs a tile, as attention does with
+/// the scale of its queries and keys.
+static bool isAppliedWhilePacking(GenericOp producer, GenericOp consumer) {
+  return isActivationProduct(consumer) && producer.getNumDpsInputs() == 1 &&
+         !producer.hasIndexSemantics() && coversLoops(*producer.getDpsInputOperand(0)) &&
+         llvm::hasSingleElement(producer.getBody()->without_terminator()) &&
+         isa<arith::MulFOp, arith::DivFOp>(producer.getBody()->front()) &&
+         !producer.getInputs()[0].getDefiningOp<GenericOp>();
+}
+
 static bool pays(OpOperand &input, GenericOp producer, GenericOp consumer) {
   if (isWindow(consumer.getMatchingIndexingMap(&input)))
     return false;
   if (isFree(producer))
+    return true;
+  if (producer->hasOneUse() && isAppliedWhilePacking(producer, consumer))
     return true;
   return producer->hasOneUse() && producer->getBlock() == consumer->getBlock() &&
          coversLoops(input) && !isContraction(consumer) && !hasWindow(consumer) &&

@@ -1,5 +1,6 @@
 #include "compiler/Fuse/Generics.h"
 
+#include "compiler/Support/Constants.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Iterators.h"
@@ -48,6 +49,11 @@ bool tensorc::isCopy(Operation *op) {
   return generic && generic.getNumDpsInputs() == 1 && generic.getNumResults() == 1 &&
          isElementwise(generic) &&
          generic.getBody()->getTerminator()->getOperand(0) == generic.getBody()->getArgument(0);
+}
+
+bool tensorc::isActivationProduct(GenericOp op) {
+  return isContraction(op) && !hasWindow(op) &&
+         llvm::none_of(op.getInputs(), [](Value input) { return bool(getConstantTensor(input)); });
 }
 
 GenericOp tensorc::generalize(RewriterBase &rewriter, linalg::LinalgOp op) {

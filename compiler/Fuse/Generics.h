@@ -17,6 +17,9 @@ Value createCopy(OpBuilder &b, Location loc, Value tensor);
 /// Whether `op` is a generic that only moves elements: a copy, a transpose or a broadcast.
 bool isCopy(Operation *op);
 
+/// Whether `op` is a matrix product without a constant operand, like those of attention.
+bool isActivationProduct(linalg::GenericOp op);
+
 /// Replaces a named op by the generic with the same maps and body.
 linalg::GenericOp generalize(RewriterBase &rewriter, linalg::LinalgOp op);
 

@@ -8,7 +8,6 @@
 #include "compiler/Fuse/Grouping.h"
 
 #include "compiler/Fuse/Generics.h"
-#include "compiler/Support/Constants.h"
 
 using namespace tensorc;
 using linalg::GenericOp;
@@ -43,11 +42,6 @@ static bool tilesRowsOf(const OpGroup &group, size_t position, unsigned input) {
   };
   return llvm::all_of(rows, isAxis) &&
          llvm::none_of(getFreeLoops(group.getOps()[position], 1 - input), isAxis);
-}
-
-static bool isActivationProduct(GenericOp op) {
-  return isContraction(op) && !hasWindow(op) &&
-         llvm::none_of(op.getInputs(), [](Value input) { return bool(getConstantTensor(input)); });
 }
 
 /// Whether `grown`, which is `group` and one more op, is a better kernel than the two apart.

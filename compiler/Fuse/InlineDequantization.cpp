@@ -7,10 +7,9 @@
 
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
+#include "compiler/Fuse/SplitLoops.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/Remarks.h"
-#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace tensorc {
 #define GEN_PASS_DEF_INLINEDEQUANTIZATIONPASS
@@ -32,31 +31,16 @@ static GenericOp findExpansion(Value weights) {
   return op;
 }
 
-/// Splits the loops of a contraction so that it reads its weights before their axes are merged.
-static void splitLoops(GenericOp op) {
-  RewritePatternSet patterns(op.getContext());
-  linalg::populateFoldReshapeOpsByExpansionPatterns(patterns, [](OpOperand *operand) {
-    return operand->getOperandNumber() == 1 && findExpansion(operand->get());
-  });
-  (void)applyOpPatternsGreedily(
-      {op}, std::move(patterns),
-      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingOps));
-}
-
 namespace {
 struct InlineDequantizationPass
     : tensorc::impl::InlineDequantizationPassBase<InlineDequantizationPass> {
   void runOnOperation() override {
-    auto getCandidates = [&] {
-      return llvm::filter_to_vector(collect<GenericOp>(getOperation()), [](GenericOp op) {
-        return op.getNumDpsInputs() == 2 && isContraction(op) && findExpansion(op.getInputs()[1]);
-      });
-    };
-    for (GenericOp op : getCandidates())
-      if (op.getInputs()[1].getDefiningOp<tensor::CollapseShapeOp>())
-        splitLoops(op);
     IRRewriter rewriter(&getContext());
-    for (GenericOp op : getCandidates()) {
+    for (GenericOp op : collect<GenericOp>(getOperation())) {
+      if (op.getNumDpsInputs() != 2 || !isContraction(op) || !findExpansion(op.getInputs()[1]))
+        continue;
+      if (GenericOp split = splitLoops(rewriter, op->getOpOperand(1)))
+        op = split;
       OpOperand &weights = op->getOpOperand(1);
       if (canMergeProducer(weights) && coversLoops(findExpansion(weights.get())->getOpOperand(0)))
         mergeProducer(rewriter, weights);

@@ -18,6 +18,10 @@ def FuseElementwisePass : FusePass<"tensorc-fuse-elementwise"> {
   let summary = "Merge elementwise generics into their consumers";
 }
 
+def ShareHeadsPass : FusePass<"tensorc-share-heads"> {
+  let summary = "Make attention read grouped keys and values without repeating them";
+}
+
 def InlineDequantizationPass : FusePass<"tensorc-inline-dequantization"> {
   let summary = "Make contractions read compressed weights as they are";
 }

@@ -22,6 +22,7 @@ void tensorc::addFuseStage(OpPassManager &pm) {
   pm.addNestedPass<func::FuncOp>(createPropagateLayoutsPass());
   addCleanup(pm);
   pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
+  pm.addNestedPass<func::FuncOp>(createShareHeadsPass());
   pm.addNestedPass<func::FuncOp>(createInlineDequantizationPass());
   pm.addNestedPass<func::FuncOp>(createSinkReshapesPass());
   addCleanup(pm);

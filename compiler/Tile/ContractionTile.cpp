@@ -14,6 +14,8 @@ using namespace tensorc;
 
 /// With fewer rows than this, packing or expanding a panel costs more than it saves.
 static constexpr int64_t packedRowMinimum = 3;
+/// The same for a panel that packing must transpose.
+static constexpr int64_t transposedRowMinimum = 8;
 
 void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const StridedAccess &lhs,
                               const StridedAccess &rhs, const StridedAccess &c,
@@ -81,7 +83,9 @@ public:
         if (operands.isPanelReady(width))
           emitByPanel();
         else
-          emitIfLess(b, getRowCount(), packedRowMinimum, emitInPlace, emitByPanel);
+          emitIfLess(b, getRowCount(),
+                     operands.isTransposed() ? transposedRowMinimum : packedRowMinimum, emitInPlace,
+                     emitByPanel);
       });
     });
     return epilogue ? 2 : 1;

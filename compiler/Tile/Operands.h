@@ -13,6 +13,9 @@ public:
   Operands(const Contraction &contraction, Task &task, const Tile &tile);
 
   const StridedAccess &getLhs() const { return lhs; }
+  bool isTransposed() const {
+    return c.source == Contraction::Source::Activations && rhs[0].strides[c.n] != 1;
+  }
   /// Whether B can be read as it lies.
   bool isPanelReady(const Index &width) const;
   /// B at `point`, packed or expanded into scratch memory unless it is ready.

@@ -169,8 +169,6 @@ void GemmEmitter::emitTiles(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pre
 
 void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                            int64_t tileRows, const Index &begin, const Index &end) {
-  if (begin == end)
-    return;
   Gemm part = gemm;
   Prefetch ahead = prefetch;
   part.a = gemm.a.from({0, begin, 0});
@@ -238,18 +236,26 @@ void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computat
     prefetch = {gemm.b.offset + gemm.taps * gemm.depth * gemm.b.strides[1],
                 ceilDiv(gemm.b.strides[1], max(gemm.rows / tileRows, 2))};
 
-  Index whole = gemm.rows - gemm.rows % tileRows, fused = 0;
+  // A tile of one or two rows waits for B, so a full tile is shared out with it: 4 + 3 or 4 + 4.
+  Index rest = gemm.rows % baseRows, extra = 0;
+  if (rest != 0)
+    extra =
+        selectIfLess(b, (rest - 1) * (rest - 2), 1, selectIfLess(b, gemm.rows, baseRows, 0, 4), 0);
+  Index regular = gemm.rows - rest - extra / 4 * baseRows;
+  Index whole = tileRows == baseRows ? regular : regular - regular % tileRows, fused = 0;
   if (epilogue && fitsInRegisters(*epilogue)) {
     fused = selectIfLess(b, epilogue->sizes[1], gemm.columns, 0, whole);
     emitTiles(b, gemm, prefetch, tileRows, fused, epilogue);
   }
+  auto emitRows = [&](int64_t rows, const Index &begin, const Index &end) {
+    emitIfLess(b, begin, end, [&] { emitCall(b, gemm, prefetch, rows, begin, end); });
+  };
   emitIfLess(b, fused, gemm.rows, [&] {
-    emitCall(b, gemm, prefetch, tileRows, fused, whole);
-    Index rest = gemm.rows % baseRows, last = gemm.rows - rest;
-    if (tileRows != baseRows)
-      emitCall(b, gemm, prefetch, baseRows, whole, last);
-    emitIfLess(b, 0, rest,
-               [&] { emitCall(b, gemm, prefetch, rest.estimate(anyRows), last, gemm.rows); });
+    emitRows(tileRows, fused, whole);
+    emitRows(baseRows, whole, regular);
+    Index last = regular + extra;
+    emitRows(4, regular, last);
+    emitRows((gemm.rows - last).estimate(anyRows), last, gemm.rows);
     if (epilogue)
       emitVectorLoops(b, target, *epilogue, nullptr, {fused});
   });
