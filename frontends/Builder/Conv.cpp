@@ -4,6 +4,7 @@
 #include "frontends/Builder/Generic.h"
 #include "frontends/Builder/Layout.h"
 #include "frontends/Builder/NamedWindowOp.h"
+#include "frontends/Builder/Quantize.h"
 
 namespace tensorc {
 
@@ -47,7 +48,7 @@ static Tensor convolve(Builder &b, const WindowPlacement &window, const Tensor &
   if (window.kernel.size() > namedWindowRankLimit || (groups > 1 && !isDepthwise))
     return convolveGroups(b, window, input, weights, groups, shape);
 
-  Tensor zeros = b.full(shape, input.elementType, 0);
+  Tensor zeros = b.full(shape, getSumType(input.elementType), 0);
   if (groups > 1) {
     Tensor taps = moveAxis(b, squeeze(b, weights, {1}), 0, weights.getRank() - 2);
     return emitNamedWindowOp<DepthwiseConv1DNwcWcOp, DepthwiseConv2DNhwcHwcOp,
@@ -76,16 +77,17 @@ FailureOr<Tensor> conv(Builder &b, const Tensor &x, const Tensor &weights,
   if (failed(window))
     return failure();
 
-  Tensor input = window->prepareInput(b, widen(b, b.simplify(x)), 0);
-  Tensor sums = convolve(b, *window, input, widen(b, b.simplify(weights)), options.groups);
-  Tensor result = moveAxis(b, sums, x.getRank() - 1, 1);
+  Factors factors = getFactors(b, x, weights, 0, product(ArrayRef(weights.shape).drop_front()));
+  Tensor input = window->prepareInput(b, widen(b, b.simplify(factors.lhs)), 0);
+  Tensor sums = convolve(b, *window, input, widen(b, b.simplify(factors.rhs)), options.groups);
+  Tensor result = moveAxis(b, factors.scaleSums(b, sums), x.getRank() - 1, 1);
   if (options.bias) {
     b.requireEqual(options.bias->getElementCount(), weights.shape[0],
                    "the numbers of biases and filters");
     Tensor bias = reshape(b, widen(b, *options.bias), weights.shape[0]);
     result = map(b, result, alignToAxis(b, bias, 1, x.getRank()), std::plus());
   }
-  return convert(b, result, x.elementType);
+  return convert(b, result, options.resultType ? options.resultType : x.elementType);
 }
 
 } // namespace tensorc

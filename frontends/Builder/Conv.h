@@ -9,6 +9,8 @@ struct ConvOptions {
   int64_t groups = 1;
   /// One for each filter.
   std::optional<Tensor> bias;
+  /// The default is the type of the operands.
+  Type resultType;
 };
 
 /// `x` is `[batch, channels, spatial...]`, and `weights`, of the same type, is

@@ -24,6 +24,11 @@ inline bool isSymbolic(Type type) { return type.isSignlessIntOrIndex() && !isNar
 Type getStorageType(Type type);
 /// The type that arithmetic is done in: `f32` for smaller floats, and 8 bits for smaller integers.
 Type getComputeType(Type type);
+/// The type in which products are summed: the compute type, but `i32` for `i16`.
+inline Type getSumType(Type type) {
+  return type.isSignlessInteger(16) ? IntegerType::get(type.getContext(), 32)
+                                    : getComputeType(type);
+}
 /// NumPy's name for the type.
 std::string getTypeName(Type type);
 

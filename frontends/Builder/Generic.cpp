@@ -78,13 +78,13 @@ Tensor contract(Builder &b, const Access &lhs, const Access &rhs, ArrayRef<Dim> 
                 ArrayRef<int64_t> loops) {
   Access left(widen(b, b.simplify(lhs.tensor)), lhs.indices);
   Access right(widen(b, b.simplify(rhs.tensor)), rhs.indices);
-  Tensor result = b.full(shape, left.tensor.elementType, 0);
+  Tensor result = b.full(shape, getSumType(left.tensor.elementType), 0);
   Access out(result, loops);
   SmallVector<AffineMap> maps = getMaps(b, {left, right, out});
   if (!isPlainContraction(maps) || left.tensor.isStaticallyEmpty() ||
       right.tensor.isStaticallyEmpty())
     return generic(b, {left, right}, out, [](ArrayRef<Scalar> x, ArrayRef<Scalar>) {
-      return Scalars{x[2] + x[0] * x[1]};
+      return Scalars{x[2] + x[0].to(x[2].getType()) * x[1].to(x[2].getType())};
     })[0];
 
   SmallVector<Value> operands{left.tensor.value, right.tensor.value};
@@ -103,6 +103,14 @@ Tensor contract(Builder &b, const Access &lhs, const Access &rhs, ArrayRef<Dim> 
 Tensor generate(Builder &b, ArrayRef<Dim> shape, Type elementType, ElementBody body) {
   return generic(b, {}, {b.empty(shape, elementType)},
                  [&](ArrayRef<Scalar>, ArrayRef<Scalar> at) { return Scalars{body(at)}; })[0];
+}
+
+Tensor generateWith(Builder &b, ArrayRef<Access> inputs, ArrayRef<Dim> shape, Type elementType,
+                    function_ref<Scalar(ArrayRef<Scalar>, ArrayRef<Scalar>)> body) {
+  return generic(b, inputs, {b.empty(shape, elementType)},
+                 [&](ArrayRef<Scalar> elements, ArrayRef<Scalar> at) {
+                   return Scalars{body(elements.drop_back(), at)};
+                 })[0];
 }
 
 Tensor generateFrom(Builder &b, ArrayRef<Tensor> sources, ArrayRef<Dim> shape, Type elementType,

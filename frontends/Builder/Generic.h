@@ -31,7 +31,7 @@ using GenericBody = function_ref<Scalars(ArrayRef<Scalar> elements, ArrayRef<Sca
 Tensors generic(Builder &b, ArrayRef<Access> inputs, ArrayRef<Access> outputs, GenericBody body);
 
 /// `out += lhs * rhs` from zero, where `out` has `shape` and is indexed by `loops`. The result has
-/// the compute type of the operands, which must be of one type.
+/// the sum type of the operands, which must be of one type.
 Tensor contract(Builder &b, const Access &lhs, const Access &rhs, ArrayRef<Dim> shape,
                 ArrayRef<int64_t> loops);
 
@@ -39,7 +39,10 @@ using ElementBody = function_ref<Scalar(ArrayRef<Scalar>)>;
 
 /// A tensor whose element at each index is `body(indices)`: an iota, a gather, a reversal.
 Tensor generate(Builder &b, ArrayRef<Dim> shape, Type elementType, ElementBody body);
-/// The same, but evaluated now if the result is small and all the `sources` that it reads are
+/// The same, where `body` also gets an element of each of `inputs`.
+Tensor generateWith(Builder &b, ArrayRef<Access> inputs, ArrayRef<Dim> shape, Type elementType,
+                    function_ref<Scalar(ArrayRef<Scalar> elements, ArrayRef<Scalar> indices)> body);
+/// As `generate`, but evaluated now if the result is small and all the `sources` that it reads are
 /// known.
 Tensor generateFrom(Builder &b, ArrayRef<Tensor> sources, ArrayRef<Dim> shape, Type elementType,
                     ElementBody body);

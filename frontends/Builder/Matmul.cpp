@@ -3,6 +3,7 @@
 #include "frontends/Builder/Broadcast.h"
 #include "frontends/Builder/Generic.h"
 #include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Quantize.h"
 
 #include <cmath>
 
@@ -64,11 +65,15 @@ static FailureOr<Tensor> multiply(Builder &b, const Tensor &lhs, const Tensor &r
 
 FailureOr<Tensor> matmul(Builder &b, const Tensor &lhs, const Tensor &rhs,
                          const MatmulOptions &options) {
-  Tensor left = swapLastAxes(b, lhs, options.transposeLhs);
-  FailureOr<Tensor> product = multiply(b, left, swapLastAxes(b, rhs, options.transposeRhs));
+  Factors factors{lhs, rhs};
+  if (int64_t rank = rhs.getRank(); rank >= 2)
+    factors = options.transposeRhs ? getFactors(b, lhs, rhs, rank - 2, rhs.shape[rank - 1])
+                                   : getFactors(b, lhs, rhs, rank - 1, rhs.shape[rank - 2]);
+  Tensor left = swapLastAxes(b, factors.lhs, options.transposeLhs);
+  FailureOr<Tensor> product = multiply(b, left, swapLastAxes(b, factors.rhs, options.transposeRhs));
   if (failed(product))
     return failure();
-  Tensor result = *product;
+  Tensor result = factors.scaleSums(b, *product);
   if (!isFloat(result.elementType) && (options.scale != std::trunc(options.scale) ||
                                        options.biasScale != std::trunc(options.biasScale)))
     result = convert(b, result, b.getF64Type());
@@ -80,7 +85,7 @@ FailureOr<Tensor> matmul(Builder &b, const Tensor &lhs, const Tensor &rhs,
     Tensor bias = scale(convert(b, *options.bias, result.elementType), options.biasScale);
     result = map(b, result, broadcastTo(b, bias, result.shape), std::plus());
   }
-  return convert(b, result, lhs.elementType);
+  return convert(b, result, options.resultType ? options.resultType : lhs.elementType);
 }
 
 } // namespace tensorc

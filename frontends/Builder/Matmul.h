@@ -12,6 +12,8 @@ struct MatmulOptions {
   /// Broadcasts to the result.
   std::optional<Tensor> bias;
   double biasScale = 1;
+  /// The default is the type of the operands.
+  Type resultType;
 };
 
 /// NumPy's `matmul`: `scale * (lhs @ rhs) + biasScale * bias`. The operands have one type.

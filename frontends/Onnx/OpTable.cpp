@@ -8,14 +8,26 @@ namespace tensorc {
 const OpTable &OpTable::get() {
   static const OpTable table = [] {
     OpTable ops;
+    addAttentionOps(ops);
     addConstantOps(ops);
     addControlOps(ops);
     addElementwiseOps(ops);
+    addIndexOps(ops);
     addLayoutOps(ops);
     addMatmulOps(ops);
+    addMicrosoftAttentionOps(ops);
+    addMicrosoftLayerOps(ops);
+    addMicrosoftQuantizedOps(ops);
     addNormalizeOps(ops);
+    addQuantizeOps(ops);
+    addRandomOps(ops);
+    addRearrangeOps(ops);
+    addRecurrentOps(ops);
     addReduceOps(ops);
+    addResampleOps(ops);
+    addSelectOps(ops);
     addSequenceOps(ops);
+    addSignalOps(ops);
     addWindowOps(ops);
     return ops;
   }();

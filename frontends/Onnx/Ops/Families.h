@@ -5,18 +5,49 @@
 
 namespace tensorc {
 
+void addAttentionOps(OpTable &ops);
 void addConstantOps(OpTable &ops);
 void addControlOps(OpTable &ops);
 void addElementwiseOps(OpTable &ops);
+void addIndexOps(OpTable &ops);
 void addLayoutOps(OpTable &ops);
 void addMatmulOps(OpTable &ops);
+void addMicrosoftAttentionOps(OpTable &ops);
+void addMicrosoftLayerOps(OpTable &ops);
+void addMicrosoftQuantizedOps(OpTable &ops);
 void addNormalizeOps(OpTable &ops);
+void addQuantizeOps(OpTable &ops);
+void addRandomOps(OpTable &ops);
+void addRearrangeOps(OpTable &ops);
+void addRecurrentOps(OpTable &ops);
 void addReduceOps(OpTable &ops);
+void addResampleOps(OpTable &ops);
+void addSelectOps(OpTable &ops);
 void addSequenceOps(OpTable &ops);
+void addSignalOps(OpTable &ops);
 void addWindowOps(OpTable &ops);
 
 struct Window;
 /// Reads `strides`, `dilations`, `pads`, `auto_pad` and `ceil_mode`.
 Window readWindow(Node &node);
+
+struct ConvOptions;
+/// Reads the window and `group`, and checks `kernel_shape` against the input `weights`.
+ConvOptions readConvOptions(Node &node, Builder &b, size_t weights, size_t bias);
+
+struct Quantized;
+/// The input `first`, with the scale and the optional zero point that follow it.
+Quantized readQuantized(Node &node, size_t first);
+
+/// An input of one element as an integer, or `fallback` if it is omitted.
+FailureOr<Dim> readDim(Node &node, Builder &b, size_t index, std::optional<Dim> fallback = {});
+
+/// Refuses any value of an integer attribute but its default.
+void requireDefault(Node &node, Builder &b, StringRef name, int64_t value);
+
+/// An op of ONNX Runtime's own domain, which takes from `least` to `most` inputs.
+inline OpSpec microsoftOp(size_t least, size_t most) {
+  return {.domain = "com.microsoft", .inputs = {least, most}};
+}
 
 } // namespace tensorc

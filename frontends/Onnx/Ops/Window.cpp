@@ -20,13 +20,17 @@ Window readWindow(Node &node) {
           .ceilMode = node.flag("ceil_mode", false)};
 }
 
-static FailureOr<Tensor> importConv(Node &node, Builder &b) {
-  const Tensor &weights = node.input(1);
+ConvOptions readConvOptions(Node &node, Builder &b, size_t weights, size_t bias) {
   SmallVector<int64_t> kernel = node.integers("kernel_shape");
-  for (auto [declared, size] : llvm::zip(llvm::reverse(kernel), llvm::reverse(weights.shape)))
+  for (auto [declared, size] :
+       llvm::zip(llvm::reverse(kernel), llvm::reverse(node.input(weights).shape)))
     b.requireEqual(declared, size, "the sizes of 'kernel_shape' and of the weights");
-  return conv(b, node.input(0), b.simplify(weights),
-              {readWindow(node), node.integer("group", 1), node.optionalInput(2)});
+  return {readWindow(node), node.integer("group", 1), node.optionalInput(bias)};
+}
+
+static FailureOr<Tensor> importConv(Node &node, Builder &b) {
+  ConvOptions options = readConvOptions(node, b, 1, 2);
+  return conv(b, node.input(0), b.simplify(node.input(1)), options);
 }
 
 static FailureOr<WindowPlacement> readPoolWindow(Node &node, Builder &b) {

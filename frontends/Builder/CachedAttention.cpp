@@ -1,0 +1,75 @@
+#include "frontends/Builder/CachedAttention.h"
+
+#include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Index.h"
+#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Slice.h"
+
+namespace tensorc {
+
+constexpr int64_t kStepAxis = 2;
+
+static FailureOr<Tensor> append(Builder &b, const std::optional<Tensor> &past, const Tensor &fresh,
+                                const Tensor &starts, const Dim &length) {
+  if (!past) {
+    b.requireEqual(fresh.shape[kStepAxis], length, "without a cache, the new and total lengths");
+    return fresh;
+  }
+  if (past->getRank() != 4 || past->elementType != fresh.elementType)
+    return b.error("the cache must have rank 4 and type " + getTypeName(fresh.elementType));
+  Dim growth = max(length - past->shape[kStepAxis], 0);
+  Tensor grown = pad(b, *past, {0, 0, 0, 0}, {0, 0, growth, 0});
+  return updateCache(b, grown, fresh, starts, kStepAxis, /*circular=*/false);
+}
+
+FailureOr<CachedAttentionResult> cachedAttention(Builder &b, Tensor queries, Tensor keys,
+                                                 const Tensor &values, const KeyValueCache &cache,
+                                                 CachedAttentionOptions options) {
+  Dim batch = queries.shape[0];
+  Dim steps = b.requireEqual(queries.shape[kStepAxis], keys.shape[kStepAxis],
+                             "the numbers of new queries and keys");
+  b.require(le(steps, cache.length), "there are {0} new tokens, but {1} in all",
+            {steps, cache.length});
+  Type i64 = b.getI64Type();
+  Tensor last = convert(b, reshape(b, cache.lastPositions, {batch}), i64);
+  checkElements(b, last, [&](const Scalar &position) { return position < cache.length; },
+                "the last position is {0}, but there are {1} tokens in all", {cache.length});
+  if (b.hasFailed())
+    return failure();
+  Tensor starts = map(b, last, [&](const Scalar &position) {
+    return select(eq(steps, cache.length), 0, position + 1 - steps);
+  });
+  Tensor positions = generateWith(b, {starts}, {batch, steps}, i64,
+                                  [&](auto start, auto at) { return start[0] + at[1].to(i64); });
+
+  if (options.rotary) {
+    options.rotary->positions = options.rotary->positions.value_or(positions);
+    for (Tensor *operand : {&queries, &keys}) {
+      FailureOr<Tensor> rotated = rotaryEmbedding(b, *operand, *options.rotary);
+      if (failed(rotated))
+        return failure();
+      *operand = *rotated;
+    }
+  }
+  FailureOr<Tensor> allKeys = append(b, cache.keys, keys, starts, cache.length);
+  FailureOr<Tensor> allValues = append(b, cache.values, values, starts, cache.length);
+  if (b.hasFailed())
+    return failure();
+
+  options.attention.masks.push_back(
+      generateWith(b, {Access(positions, ArrayRef<int64_t>{0, kStepAxis}), last},
+                   {batch, 1, steps, cache.length}, b.getI1Type(), [&](auto in, auto at) {
+                     Scalar key = at[3].to(i64);
+                     Scalar isPast = key <= min(in[0], in[1]);
+                     return options.window > 0 ? isPast & (key > in[0] - options.window) : isPast;
+                   }));
+  Tensor usedKeys = narrow(b, *allKeys, kStepAxis, 0, cache.length);
+  Tensor usedValues = narrow(b, *allValues, kStepAxis, 0, cache.length);
+  FailureOr<AttentionResult> result =
+      attention(b, queries, usedKeys, usedValues, options.attention);
+  if (failed(result))
+    return failure();
+  return CachedAttentionResult{result->output, *allKeys, *allValues};
+}
+
+} // namespace tensorc

@@ -1,0 +1,47 @@
+// Resampling onto a regular grid.
+#pragma once
+
+#include "frontends/Builder/Interpolation.h"
+
+namespace tensorc {
+
+/// How a position in the result maps to one in the input. The names are those of ONNX's Resize.
+enum class GridAlignment : uint8_t {
+  HalfPixel,
+  HalfPixelSymmetric,
+  PytorchHalfPixel,
+  TfHalfPixel,
+  AlignCorners,
+  Asymmetric,
+  Crop
+};
+/// Simple rounds down when enlarging and up when shrinking.
+enum class NearestRounding : uint8_t { HalfDown, HalfUp, Floor, Ceil, Simple };
+/// The last two scale every axis alike, so that the result fits within the sizes or covers them.
+enum class AspectPolicy : uint8_t { Stretch, NotLarger, NotSmaller };
+
+struct ResizeOptions {
+  /// Distinct, and not negative.
+  SmallVector<int64_t> axes;
+  /// One of these has an entry for each of `axes`, and the other is empty.
+  Scalars scales;
+  Shape sizes;
+  AspectPolicy aspect = AspectPolicy::Stretch;
+
+  Filter filter;
+  NearestRounding rounding = NearestRounding::HalfDown;
+  /// Widens the filter when shrinking.
+  bool antialias = false;
+  /// Shares the weight of taps outside the input among the others, instead of repeating the edge.
+  bool excludeOutside = false;
+
+  GridAlignment alignment = GridAlignment::HalfPixel;
+  /// For Crop: where each of `axes` starts and then where each ends, as fractions of its length.
+  Scalars region;
+  /// For Crop: the value of what lies outside the input.
+  double extrapolation = 0;
+};
+
+FailureOr<Tensor> resize(Builder &b, const Tensor &x, const ResizeOptions &options);
+
+} // namespace tensorc

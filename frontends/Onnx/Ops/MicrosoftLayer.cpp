@@ -1,0 +1,134 @@
+// The fused layers that ONNX Runtime's optimiser writes. They are taken apart again, so that the
+// compiler's own fusion serves them.
+
+#include "frontends/Builder/Elementwise.h"
+#include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Matmul.h"
+#include "frontends/Builder/Normalize.h"
+#include "frontends/Builder/Reduce.h"
+#include "frontends/Builder/Slice.h"
+#include "frontends/Onnx/Ops/Families.h"
+
+namespace tensorc {
+
+/// The sum of those of the inputs that are present, in the compute type.
+static Tensor addInputs(Node &node, Builder &b, ArrayRef<size_t> indices) {
+  Tensor sum = widen(b, node.input(indices.front()));
+  for (size_t index : indices.drop_front())
+    if (node.hasInput(index))
+      sum = map(b, sum, node.input(index), std::plus<>());
+  return sum;
+}
+
+static LogicalResult requireFloats(Node &node, Builder &b) {
+  const Tensor &x = node.input(0);
+  if (!isFloat(x.elementType))
+    return b.error("needs floats, but the input is " + getTypeName(x.elementType));
+  return success();
+}
+
+template <Scalar (*activation)(const Scalar &)>
+static FailureOr<Tensor> importBiasedActivation(Node &node, Builder &b) {
+  if (failed(requireFloats(node, b)))
+    return failure();
+  return convert(b, map(b, addInputs(node, b, {0, 1}), activation), node.input(0).elementType);
+}
+
+static FailureOr<Tensor> importQuickGelu(Node &node, Builder &b) {
+  if (failed(requireFloats(node, b)))
+    return failure();
+  double alpha = node.real("alpha", 1.702);
+  return map(b, node.input(0), [&](const Scalar &x) { return swish(x, alpha); });
+}
+
+static FailureOr<Tensor> importSimplifiedLayerNormalization(Node &node, Builder &b) {
+  node.ignore("stash_type");
+  const Tensor &x = node.input(0);
+  FailureOr<int64_t> axis = node.axis("axis", -1, x.getRank());
+  if (failed(axis) || failed(requireFloats(node, b)))
+    return failure();
+  Tensor normal = rmsNorm(b, widen(b, x), llvm::to_vector(llvm::seq(*axis, x.getRank())),
+                          node.real("epsilon", 1e-5), {node.input(1)});
+  return convert(b, normal, node.input(1).elementType);
+}
+
+/// The outputs between the first and the last are for training.
+template <bool isSimplified>
+static FailureOr<Tensors> importSkipLayerNormalization(Node &node, Builder &b) {
+  if (failed(requireFloats(node, b)) || failed(b.normalizeAxis(-1, node.input(0).getRank())))
+    return failure();
+  Type type = node.input(0).elementType;
+  Tensor sum = addInputs(node, b, {0, isSimplified ? 3U : 4U, 1});
+  int64_t axis = sum.getRank() - 1;
+  double epsilon = node.real("epsilon", 1e-12);
+  Tensor normal =
+      isSimplified
+          ? rmsNorm(b, sum, axis, epsilon, {node.input(2)})
+          : layerNorm(b, sum, axis, epsilon, {node.input(2), node.optionalInput(3)}).output;
+  return Tensors{convert(b, normal, type), {}, {}, convert(b, sum, type)};
+}
+
+static FailureOr<Tensors> importEmbedLayerNormalization(Node &node, Builder &b) {
+  enum Input : uint8_t { Ids, Segments, Words, Places, SegmentTable, Scale, Bias, Mask, Positions };
+  node.ignore("mask_index_type");
+  const Tensor &ids = node.input(Ids);
+  if (ids.getRank() != 2 || !node.hasInput(Words) || !node.hasInput(Places) ||
+      !node.hasInput(Scale) || node.hasInput(Segments) != node.hasInput(SegmentTable) ||
+      !isFloat(node.input(Words).elementType))
+    return b.error("needs a matrix of ids, a table of floats for each kind of id, and a scale");
+  Type i32 = b.getI32Type();
+  Tensor positions = node.hasInput(Positions)
+                         ? node.input(Positions)
+                         : generate(b, {ids.shape[1]}, i32, [](auto at) { return at[0]; });
+  SmallVector<std::pair<Input, Tensor>, 3> lookups = {{Words, ids}, {Places, positions}};
+  if (node.hasInput(Segments))
+    lookups.emplace_back(SegmentTable, node.input(Segments));
+  std::optional<Tensor> sum;
+  for (const auto &[table, indices] : lookups) {
+    FailureOr<Tensor> rows = gather(b, node.input(table), indices, 0);
+    if (failed(rows))
+      return failure();
+    sum = sum ? map(b, *sum, *rows, std::plus<>()) : widen(b, *rows);
+  }
+  if (sum->getRank() != 3 || (node.hasInput(Mask) && node.input(Mask).getRank() != 2))
+    return b.error("the tables and the mask must be matrices");
+
+  Type type = node.input(Words).elementType;
+  Tensor normal = layerNorm(b, *sum, 2, node.real("epsilon", 1e-12),
+                            {node.input(Scale), node.optionalInput(Bias)})
+                      .output;
+  Tensor lengths = node.hasInput(Mask)
+                       ? reduce(b, node.input(Mask), Reduction::Sum, {1}, /*keepDims=*/false)
+                       : b.full({ids.shape[0]}, i32, 0);
+  return Tensors{convert(b, normal, type), lengths, convert(b, *sum, type)};
+}
+
+static FailureOr<Tensor> importFusedMatMul(Node &node, Builder &b) {
+  // A transposed batch has its first axis where the rows belong.
+  auto read = [&](size_t index, StringRef name) {
+    const Tensor &x = node.input(index);
+    return node.flag(name, false) && x.getRank() > 2 ? moveAxis(b, x, 0, x.getRank() - 2) : x;
+  };
+  Tensor lhs = read(0, "transBatchA");
+  return matmul(b, lhs, read(1, "transBatchB"),
+                {.transposeLhs = node.flag("transA", false),
+                 .transposeRhs = node.flag("transB", false),
+                 .scale = node.real("alpha", 1)});
+}
+
+void addMicrosoftLayerOps(OpTable &ops) {
+  ops.add("Gelu", microsoftOp(1, 1), importBiasedActivation<gelu>);
+  ops.add("BiasGelu", microsoftOp(2, 2), importBiasedActivation<gelu>);
+  ops.add("FastGelu", microsoftOp(1, 2), importBiasedActivation<geluTanh>);
+  ops.add("QuickGelu", microsoftOp(1, 1), importQuickGelu);
+  // ONNX Runtime puts this one in the default domain.
+  ops.add("SimplifiedLayerNormalization", {.inputs = {2, 2}}, importSimplifiedLayerNormalization);
+  ops.add("SkipLayerNormalization", microsoftOp(3, 5), importSkipLayerNormalization<false>);
+  ops.add("SkipSimplifiedLayerNormalization", microsoftOp(3, 4),
+          importSkipLayerNormalization<true>);
+  ops.add("EmbedLayerNormalization", microsoftOp(1, 9), importEmbedLayerNormalization);
+  ops.add("FusedMatMul", microsoftOp(2, 2), importFusedMatMul);
+}
+
+} // namespace tensorc

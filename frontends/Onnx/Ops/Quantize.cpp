@@ -1,0 +1,101 @@
+#include "frontends/Builder/Quantize.h"
+#include "frontends/Builder/Broadcast.h"
+#include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Layout.h"
+#include "frontends/Onnx/Ops/Families.h"
+
+namespace tensorc {
+
+Quantized readQuantized(Node &node, size_t first) {
+  return {node.input(first), {node.input(first + 1), node.optionalInput(first + 2)}};
+}
+
+static Quantization readQuantization(Node &node) {
+  return {node.input(1), node.optionalInput(2), node.integer("axis", 1),
+          node.integer("block_size", 0)};
+}
+
+/// A type attribute in which 0 says the same as leaving it out.
+static FailureOr<Type> readTypeOr(Node &node, StringRef name, Type fallback) {
+  return node.integer(name, 0) ? node.type(name) : fallback;
+}
+
+static FailureOr<Tensor> importQuantizeLinear(Node &node, Builder &b) {
+  Type byte = b.getIntegerType(8, /*isSigned=*/false);
+  FailureOr<Type> type =
+      readTypeOr(node, "output_dtype", node.hasInput(2) ? node.input(2).elementType : byte);
+  FailureOr<Type> precision = readTypeOr(node, "precision", {});
+  if (b.hasFailed())
+    return failure();
+  if (isBool(*type) || type->getIntOrFloatBitWidth() > (isFloat(*type) ? 8 : 16))
+    return b.error("cannot quantise to " + getTypeName(*type));
+  return quantize(b, node.input(0), readQuantization(node), *type,
+                  {.saturate = node.flag("saturate", true), .precision = *precision});
+}
+
+static FailureOr<Tensor> importDequantizeLinear(Node &node, Builder &b) {
+  FailureOr<Type> type = readTypeOr(node, "output_dtype", node.input(1).elementType);
+  if (failed(type))
+    return failure();
+  if (!isFloat(*type))
+    return b.error("cannot dequantise to " + getTypeName(*type));
+  return dequantize(b, node.input(0), readQuantization(node), *type);
+}
+
+static FailureOr<Tensors> importDynamicQuantizeLinear(Node &node, Builder &b) {
+  FailureOr<Quantized> result = quantizeByRange(b, node.input(0));
+  if (failed(result))
+    return failure();
+  return Tensors{result->values, result->quantization.scale, *result->quantization.zeroPoint};
+}
+
+/// An operand of an op that takes both operands and then both zero points, and no scales.
+static Quantized readUnscaled(Node &node, size_t index) {
+  return {node.input(index), {.zeroPoint = node.optionalInput(index + 2)}};
+}
+
+static FailureOr<Tensor> importMatMulInteger(Node &node, Builder &b) {
+  return integerMatmul(b, readUnscaled(node, 0), readUnscaled(node, 1));
+}
+
+static FailureOr<Tensor> importConvInteger(Node &node, Builder &b) {
+  return integerConv(b, readUnscaled(node, 0), readUnscaled(node, 1),
+                     readConvOptions(node, b, 1, 4));
+}
+
+static FailureOr<Tensor> importQLinearMatMul(Node &node, Builder &b) {
+  Quantized lhs = readQuantized(node, 0);
+  Quantized rhs = readQuantized(node, 3);
+  FailureOr<Tensor> sums = integerMatmul(b, lhs, rhs);
+  if (failed(sums))
+    return failure();
+  if (!isInteger(node.input(7).elementType))
+    return b.error("quantised products of " + getTypeName(node.input(7).elementType) +
+                   " are not supported");
+  return requantize(b, *sums, getProductScale(b, lhs, rhs), node.input(6), node.input(7));
+}
+
+static FailureOr<Tensor> importQLinearConv(Node &node, Builder &b) {
+  Quantized x = readQuantized(node, 0);
+  Quantized weights = readQuantized(node, 3);
+  FailureOr<Tensor> sums = integerConv(b, x, weights, readConvOptions(node, b, 3, 8));
+  if (failed(sums))
+    return failure();
+  Tensor scale = getProductScale(b, x, weights);
+  scale = alignToAxis(b, reshape(b, scale, {scale.getElementCount()}), 1, sums->getRank());
+  return requantize(b, *sums, scale, node.input(6), node.input(7));
+}
+
+void addQuantizeOps(OpTable &ops) {
+  ops.add("QuantizeLinear", {.since = 10}, importQuantizeLinear);
+  ops.add("DequantizeLinear", {.since = 10}, importDequantizeLinear);
+  ops.add("DynamicQuantizeLinear", {.since = 11}, importDynamicQuantizeLinear);
+  ops.add("MatMulInteger", {.since = 10}, importMatMulInteger);
+  ops.add("ConvInteger", {.since = 10}, importConvInteger);
+  ops.add("QLinearMatMul", {.since = 10}, importQLinearMatMul);
+  ops.add("QLinearConv", {.since = 10}, importQLinearConv);
+  ops.add("QuantizeLinear", microsoftOp(2, 3), importQuantizeLinear);
+  ops.add("DequantizeLinear", microsoftOp(2, 3), importDequantizeLinear);
+}
+
+} // namespace tensorc
