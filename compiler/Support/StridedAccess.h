@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/Support/Index.h"
+#include "compiler/Support/Target.h"
 #include "mlir/IR/AffineMap.h"
 #include "mlir/IR/BuiltinTypes.h"
 
@@ -14,8 +15,10 @@ inline constexpr StringLiteral epilogueName = "tensorc.epilogue";
 /// Marks a batch-reduce matmul whose right operand is followed in memory by the next one needed.
 inline constexpr StringLiteral streamsName = "tensorc.streams";
 
-/// Register tiles have a divisor of this many rows on every target.
-inline constexpr int64_t rowTileMultiple = 12;
+/// The rows of a matrix product that one tile of registers holds.
+inline int64_t getRegisterTileRows(const Target &target) {
+  return target.getVectorBytes() == 64 ? 12 : 6;
+}
 
 /// The element of a flat buffer at each point of some loops: `offset + sum(point * strides)`.
 struct StridedAccess {

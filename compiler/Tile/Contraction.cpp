@@ -47,6 +47,16 @@ static Contraction::Source getSource(const Kernel &kernel, const Contraction &c)
   return Contraction::Source::CompressedWeights;
 }
 
+static Index getTrips(const KernelOp &op, ArrayRef<unsigned> loops) {
+  return product(llvm::map_to_vector(loops, [&](unsigned loop) { return op.sizes[loop]; }));
+}
+
+Index Contraction::getRowCount(const KernelOp &op) const {
+  return (m ? op.sizes[*m] : 1) * getTrips(op, outerRows);
+}
+
+Index Contraction::getDepth(const KernelOp &op) const { return getTrips(op, depth); }
+
 SmallVector<unsigned> Contraction::getRhsInputs(const KernelOp &op) const {
   return llvm::to_vector(llvm::seq(rhs, rhs == 0 ? 1 : op.getInit()));
 }

@@ -26,6 +26,9 @@ struct Contraction {
   /// Emits the op for one tile, with its epilogue if it has one. Returns how many ops that was.
   size_t emit(Task &task, const Tile &tile) const;
 
+  /// The rows and the length of each sum, in the whole op.
+  Index getRowCount(const KernelOp &op) const;
+  Index getDepth(const KernelOp &op) const;
   /// B, and the parameters with which it is dequantised.
   SmallVector<unsigned> getRhsInputs(const KernelOp &op) const;
   /// The layout in which a constant input is packed: B, or one of its parameters.

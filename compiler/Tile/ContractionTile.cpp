@@ -80,10 +80,11 @@ public:
         width = sizes[n].estimate(panelWidth) < panelWidth
                     ? sizes[n]
                     : getTileSize(sizes[n], panelWidth, column);
+        // The whole op's rows decide, not the tile's, so that every tile sums in one order.
         if (operands.isPanelReady(width))
           emitByPanel();
         else
-          emitIfLess(b, getRowCount(),
+          emitIfLess(b, getRowCount(op),
                      operands.isTransposed() ? transposedRowMinimum : packedRowMinimum, emitInPlace,
                      emitByPanel);
       });
@@ -94,14 +95,6 @@ public:
 private:
   SmallVector<unsigned> getRegisterLoops() const {
     return m ? SmallVector<unsigned>{*m, n} : SmallVector<unsigned>{n};
-  }
-
-  /// The rows of the whole op, not of the tile, so that every tile sums in the same order.
-  Index getRowCount() const {
-    Index rows = m ? op.sizes[*m] : 1;
-    for (unsigned loop : outerRows)
-      rows = rows * op.sizes[loop];
-    return rows;
   }
 
   /// Runs `body` with `point` at each position of these loops in the tile.

@@ -136,16 +136,15 @@ static Indices getRowTile(const Kernel &kernel) {
 static Indices getContractionTile(Kernel &kernel, const Contraction &c) {
   const KernelOp &op = kernel.ops[c.position];
   Indices tile(kernel.axes.size(), 1);
-  Index depth = 1;
-  for (unsigned loop : c.depth)
-    depth = depth * op.sizes[loop];
+  Index depth = c.getDepth(op);
   std::optional<size_t> columnAxis = op.getAxis(c.n);
   Index rowLimit = columnAxis ? lhsElements / max(depth, 1) : scoreElements / max(op.sizes[c.n], 1);
   rowLimit = min(max(rowLimit, rowMinimum), rowMaximum);
 
   Index rows = 1;
   if (std::optional<size_t> axis = c.m ? op.getAxis(*c.m) : std::nullopt)
-    rows = tile[*axis] = getEvenTile(kernel.axes[*axis], rowLimit, rowTileMultiple);
+    rows = tile[*axis] =
+        getEvenTile(kernel.axes[*axis], rowLimit, getRegisterTileRows(kernel.target));
   if (std::optional<size_t> axis =
           c.outerRows.empty() ? std::nullopt : op.getAxis(c.outerRows.back())) {
     tile[*axis] = getEvenTile(kernel.axes[*axis], max(rowLimit / rows, 1));
@@ -162,24 +161,42 @@ static Indices getContractionTile(Kernel &kernel, const Contraction &c) {
   return tile;
 }
 
+/// The tile of task `id`. Threads take runs of consecutive tasks, so the outermost axis decides
+/// whether each has its own weights, or its own rows from one layer to the next. The larger wins.
+static Indices orderTasks(Kernel &kernel, const Contraction &c, const Index &id, Indices counts) {
+  const KernelOp &op = kernel.ops[c.position];
+  std::optional<size_t> axis = op.getAxis(c.n);
+  if (!axis || counts[*axis] == 1)
+    return delinearize(id, counts);
+  Index parts = std::exchange(counts[*axis], 1), rowTasks = product(counts);
+  Index columns = op.sizes[c.n], depth = c.getDepth(op);
+  auto choose = [&](const Index &byColumns, const Index &byRows) {
+    return selectIfLess(kernel.b, c.getRowCount(op) * (depth + columns), depth * columns, byColumns,
+                        byRows);
+  };
+  Index rowTask = choose(id % rowTasks, id / parts);
+  Indices coordinates = delinearize(rowTask, counts);
+  coordinates[*axis] = choose(id / rowTasks, id % parts);
+  return coordinates;
+}
+
 void tensorc::emitTiles(Kernel &kernel) {
   std::optional<Contraction> root = Contraction::match(kernel, 0);
   Indices capacity = root ? getContractionTile(kernel, *root) : getRowTile(kernel);
-  // Threads take runs of consecutive tasks. With columns outermost, each reads its own weights.
-  auto order = llvm::to_vector(llvm::seq(capacity.size()));
-  if (std::optional<size_t> axis = root ? kernel.ops[0].getAxis(root->n) : std::nullopt)
-    std::rotate(order.begin(), order.begin() + *axis, order.begin() + *axis + 1);
   // A later contraction's columns must start on a panel too.
   for (size_t position = 1; position < kernel.ops.size(); ++position)
     if (std::optional<Contraction> later = Contraction::match(kernel, position))
       if (std::optional<size_t> axis = kernel.ops[position].getAxis(later->n))
         capacity[*axis] = roundUp(capacity[*axis], later->panelWidth);
 
-  auto counts = llvm::map_to_vector<3>(
-      order, [&](size_t axis) { return ceilDiv(kernel.axes[axis], capacity[axis]); });
+  Indices counts;
+  for (auto [size, part] : llvm::zip(kernel.axes, capacity))
+    counts.push_back(ceilDiv(size, part));
   Task task(kernel, product(counts), capacity);
   Tile tile{capacity, capacity};
-  for (auto [axis, coordinate] : llvm::zip(order, delinearize(task.id, counts))) {
+  Indices coordinates =
+      root ? orderTasks(kernel, *root, task.id, counts) : delinearize(task.id, counts);
+  for (auto [axis, coordinate] : llvm::enumerate(coordinates)) {
     tile.origin[axis] = coordinate * capacity[axis];
     tile.sizes[axis] = getTileSize(kernel.axes[axis], capacity[axis], tile.origin[axis]);
   }

@@ -229,7 +229,7 @@ static bool fitsInRegisters(const Computation &epilogue) {
 }
 
 void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue) {
-  int64_t tileRows = target.getVectorBytes() == 64 ? rowTileMultiple : baseRows;
+  int64_t tileRows = getRegisterTileRows(target);
   // The tiles share the fetching of the next panel, at most a cache line for every second k.
   Prefetch prefetch;
   if (gemm.streams)
