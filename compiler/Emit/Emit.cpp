@@ -145,10 +145,14 @@ llvm::Error Emitter::writeText() {
   std::string section = printWeightsSection(baseline, interface.getWeightsSymbol(), weightsFile);
   module->setModuleInlineAsm(options.kind == EmitKind::Llvm ? section : "");
   return files.add(options.path, [&](raw_ostream &os) {
-    if (options.kind == EmitKind::Llvm)
+    if (options.kind == EmitKind::Llvm) {
       module->print(os, nullptr);
-    else
-      os << generateCode(*module, baseline, llvm::CodeGenFileType::AssemblyFile) << section;
+      return llvm::Error::success();
+    }
+    // An Arm assembler takes only the extensions that it is told of, and each CPU uses its own.
+    if (baseline.isArm())
+      os << ".arch armv9.4-a+sve2+sha3+fp16fml\n";
+    os << generateCode(*module, baseline, llvm::CodeGenFileType::AssemblyFile) << section;
     return llvm::Error::success();
   });
 }

@@ -97,9 +97,9 @@ def test_carries_the_conversions_that_old_cpus_lack(compile_model, dtype):
 
 
 @on_x86
-@pytest.mark.parametrize("pattern", ["lib{}.so", "lib{}.a"])
+@pytest.mark.parametrize("pattern", ["lib{}.so", "{}.s"])
 def test_cross_compiles_for_aarch64(tmp_path, pattern):
-    flags = ["--target", "aarch64-linux-gnu", "--cpu", "generic,neoverse-n1"]
+    flags = ["--target", "aarch64-linux-gnu", "--cpu", "generic,neoverse-v1"]
     models = compile_both(tmp_path, pattern, *flags)
     cross = [
         "--target=aarch64-linux-gnu",
@@ -109,7 +109,7 @@ def test_cross_compiles_for_aarch64(tmp_path, pattern):
     ]
     libc = [f"{ARM_ROOT}/lib/{name}" for name in ("Scrt1.o", "libc.so.6", "libm.so.6")]
     caller = link(tmp_path, models + libc, *cross, f"-L{ARM_ROOT}/lib")
-    for cpu, picked in (("cortex-a53", "generic"), ("max", "neoverse-n1")):
+    for cpu, picked in (("cortex-a53", "generic"), ("max", "neoverse-v1")):
         assert run_caller("qemu-aarch64", "-L", ARM_ROOT, "-cpu", cpu, caller) == picked
 
 
