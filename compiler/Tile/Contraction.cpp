@@ -61,6 +61,26 @@ SmallVector<unsigned> Contraction::getRhsInputs(const KernelOp &op) const {
   return llvm::to_vector(llvm::seq(rhs, rhs == 0 ? 1 : op.getInit()));
 }
 
+/// The first axis of an input that `loop` indexes.
+static size_t findAxis(AffineMap map, unsigned loop) {
+  return llvm::find_if(map.getResults(),
+                       [&](AffineExpr expr) { return expr.isFunctionOfDim(loop); }) -
+         map.getResults().begin();
+}
+
+/// The loop along the rows of a register tile: an image's width, or else the one that is likely
+/// the longest. Of two dynamic ones that is the inner one, since the outer one is often a batch.
+static unsigned chooseRowLoop(const KernelOp &op, unsigned lhs, ArrayRef<unsigned> loops) {
+  constexpr int64_t dynamicSizeGuess = 32;
+  if (isWindow(op.getMap(lhs)))
+    return loops.back();
+  auto getRank = [&](unsigned loop) {
+    return std::pair(std::min(op.sizes[loop].estimate(dynamicSizeGuess), dynamicSizeGuess),
+                     findAxis(op.getMap(lhs), loop));
+  };
+  return *llvm::max_element(loops, [&](unsigned a, unsigned b) { return getRank(a) < getRank(b); });
+}
+
 std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t position) {
   const KernelOp &op = kernel.ops[position];
   GenericOp generic = op.generic;
@@ -88,18 +108,17 @@ std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t posit
                 .n = free[rhs].back(),
                 .elementType = type,
                 .panelWidth = panelBytes / getElementBytes(type)};
-  if (!free[lhs].empty())
-    c.m = free[lhs].pop_back_val();
+  if (!free[lhs].empty()) {
+    c.m = chooseRowLoop(op, lhs, free[lhs]);
+    llvm::erase(free[lhs], *c.m);
+  }
   c.outerRows = free[lhs];
   for (unsigned loop : llvm::seq<unsigned>(op.sizes.size()))
     if (op.sizes[loop] != 1 && loop != c.m && loop != c.n && !llvm::is_contained(c.outerRows, loop))
       (written.isFunctionOfDim(loop) ? c.batch : c.depth).push_back(loop);
   llvm::sort(c.depth, [&](unsigned first, unsigned second) {
-    auto getAxis = [&](unsigned loop) {
-      return llvm::find_if(op.getMap(lhs).getResults(),
-                           [&](AffineExpr expr) { return expr.isFunctionOfDim(loop); });
-    };
-    return std::pair(getAxis(first), first) < std::pair(getAxis(second), second);
+    return std::pair(findAxis(op.getMap(lhs), first), first) <
+           std::pair(findAxis(op.getMap(lhs), second), second);
   });
   if (c.depth.empty() || llvm::any_of(llvm::concat<unsigned>(c.batch, c.depth), [&](unsigned loop) {
         return !op.getMap(rhs).isFunctionOfDim(loop);

@@ -26,6 +26,10 @@ struct Contraction {
   /// Emits the op for one tile, with its epilogue if it has one. Returns how many ops that was.
   size_t emit(Task &task, const Tile &tile) const;
 
+  /// The trip of the loop around the kernel, if the same weights are read on each; else null.
+  Value getTrip(Kernel &kernel) const {
+    return source == Source::Activations ? Value() : kernel.parameters.getTrip();
+  }
   /// The rows and the length of each sum, in the whole op.
   Index getRowCount(const KernelOp &op) const;
   Index getDepth(const KernelOp &op) const;

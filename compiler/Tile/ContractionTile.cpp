@@ -75,7 +75,8 @@ public:
       });
     };
     forEach(batch, point, [&] {
-      emitLoop(b, 0, sizes[n], panelWidth, [&](const Index &column) {
+      emitLoop(b, 0, sizes[n], panelWidth, [&](const Index &step) {
+        Index column = getColumn(step);
         point[n] = column;
         width = sizes[n].estimate(panelWidth) < panelWidth
                     ? sizes[n]
@@ -95,6 +96,16 @@ public:
 private:
   SmallVector<unsigned> getRegisterLoops() const {
     return m ? SmallVector<unsigned>{*m, n} : SmallVector<unsigned>{n};
+  }
+
+  /// In a recurrence, odd trips take the panels backwards. They then start with the weights that
+  /// are still in cache, where the same order each time would find none.
+  Index getColumn(const Index &step) const {
+    Value trip = getTrip(task.kernel);
+    if (!trip)
+      return step;
+    return selectIfLess(b, Index(b, trip) % 2, 1, step,
+                        roundUp(sizes[n], panelWidth) - panelWidth - step);
   }
 
   /// Runs `body` with `point` at each position of these loops in the tile.
@@ -144,7 +155,8 @@ private:
       right.strides = {right.strides[taps], right.strides[k], panel.strides[n]};
       emitBatchReduce(b, left, right, c,
                       {reductions.sizes[taps], rows, panelWidth, reductions.sizes[k]}, initial,
-                      source == Source::Weights || source == Source::PairedWeights);
+                      (source == Source::Weights || source == Source::PairedWeights) &&
+                          !getTrip(task.kernel));
     });
   }
 

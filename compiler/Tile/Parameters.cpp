@@ -3,6 +3,7 @@
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Support/Constants.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace tensorc;
@@ -12,7 +13,7 @@ Value Parameters::get(SmallVector<Parameter> &list, size_t before, const Paramet
   size_t position = llvm::find(list, parameter) - list.begin();
   if (position == list.size()) {
     list.push_back(parameter);
-    (void)tiled.insertArgument(before + position, type, {}, parameter.source.getLoc());
+    (void)tiled.insertArgument(before + position, type, {}, tiled.getLoc());
   }
   return tiled.getArgument(before + position);
 }
@@ -23,6 +24,10 @@ Value Parameters::getScalar(BlockArgument argument) {
 
 Value Parameters::getSize(BlockArgument argument, int64_t axis) {
   return get(scalars, 0, {argument, axis}, IndexType::get(argument.getContext()));
+}
+
+Value Parameters::getTrip() {
+  return isInLoop ? get(scalars, 0, {}, IndexType::get(tiled.getContext())) : Value();
 }
 
 Value Parameters::getInput(BlockArgument argument) {
@@ -74,6 +79,8 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout, Packe
 LogicalResult Parameters::replaceCall(func::CallOp call, PackedWeights &weights) const {
   ImplicitLocOpBuilder b(call.getLoc(), call);
   auto supply = [&](Value inside) -> Value {
+    if (!inside)
+      return cast<scf::ForOp>(call->getParentOp()).getInductionVar();
     if (auto argument = dyn_cast<BlockArgument>(inside))
       return call.getOperand(argument.getArgNumber());
     return b.clone(*inside.getDefiningOp())->getResult(0);

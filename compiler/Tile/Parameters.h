@@ -16,10 +16,12 @@ using PackedWeights = std::map<std::pair<const void *, PackedLayout>, TypedAttr>
 /// are values of the kernel on tensors.
 class Parameters {
 public:
-  explicit Parameters(func::FuncOp tiled) : tiled(tiled) {}
+  Parameters(func::FuncOp tiled, bool isInLoop) : tiled(tiled), isInLoop(isInLoop) {}
 
   Value getScalar(BlockArgument argument);
   Value getSize(BlockArgument argument, int64_t axis);
+  /// The induction variable of the loop around the call; null unless every call has one.
+  Value getTrip();
   Value getInput(BlockArgument argument);
   Value getPacked(BlockArgument argument, const PackedLayout &layout);
   /// Adds the buffer of the next result, which has the shape of `like`: a tensor.empty or an
@@ -31,6 +33,7 @@ public:
 
 private:
   struct Parameter {
+    /// Null for the trip.
     Value source;
     int64_t axis = -1;
     std::optional<PackedLayout> layout;
@@ -39,6 +42,7 @@ private:
   Value get(SmallVector<Parameter> &list, size_t before, const Parameter &parameter, Type type);
 
   func::FuncOp tiled;
+  bool isInLoop;
   SmallVector<Parameter> scalars, inputs;
   SmallVector<Value> outputs;
   SmallVector<int64_t> keeps;

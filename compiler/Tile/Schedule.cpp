@@ -156,7 +156,7 @@ static Indices getContractionTile(Kernel &kernel, const Contraction &c) {
     // With few rows, reading B takes as long as a whole register tile would.
     tile[*columnAxis] =
         getColumnTile(kernel.b, op.sizes[c.n], c.panelWidth, getTileCount(others, tile),
-                      max(rows, 6) * depth, /*tasksPerThread=*/6);
+                      max(rows, 6) * depth, /*tasksPerThread=*/c.getTrip(kernel) ? 1 : 6);
   }
   return tile;
 }

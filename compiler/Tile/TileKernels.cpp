@@ -48,7 +48,10 @@ static LogicalResult tileKernel(func::FuncOp source, ArrayRef<func::CallOp> call
   tiled.setPrivate();
   b.setInsertionPointToStart(tiled.addEntryBlock());
   b.setInsertionPoint(func::ReturnOp::create(b));
-  Parameters parameters(tiled);
+  Parameters parameters(tiled, llvm::all_of(calls, [](func::CallOp call) {
+                          auto loop = dyn_cast<scf::ForOp>(call->getParentOp());
+                          return loop && loop.getInductionVar().getType().isIndex();
+                        }));
   Kernel kernel(source, parameters, b);
   emitKernel(kernel);
   for (func::CallOp call : calls)

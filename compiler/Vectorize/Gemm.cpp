@@ -89,9 +89,13 @@ static Value emitMultiplyAdd(const Lanes &lanes, Value x, Value y, Value sum) {
 /// The sums of the tile whose first row and column are `corner`: a vector for each row.
 Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                              const Lanes &lanes, ArrayRef<Index> corner, ValueRange initial) {
+  // LLVM reorders long runs of integer sums until they spill. Their additions take one cycle
+  // anyway.
+  bool isInteger = gemm.c.getElementType().isInteger();
+  int64_t unroll = isInteger ? 2 : depthUnroll;
   // A tile of few rows has too few sums to keep the multipliers busy, so it keeps several sets.
   int64_t rows = std::ssize(initial);
-  int64_t sets = target.strictMath ? 1 : rows == 1 ? 4 : rows <= 3 ? 2 : 1;
+  int64_t sets = target.strictMath || isInteger ? 1 : rows == 1 ? 4 : rows <= 3 ? 2 : 1;
   Values sums(initial);
   sums.append((sets - 1) * rows, arith::ConstantOp::create(b, b.getZeroAttr(sums[0].getType())));
 
@@ -111,7 +115,7 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
       sum = emitMultiplyAdd(lanes, element, row, sum);
     }
   };
-  Index whole = gemm.depth - gemm.depth % depthUnroll;
+  Index whole = gemm.depth - gemm.depth % unroll;
   sums = emitLoop(b, 0, gemm.taps, 1, sums, [&](const Index &tap, ValueRange before) {
     StridedAccess left = gemm.a.from({tap, corner[0], 0}), right = gemm.b.from({tap, 0, corner[1]});
     Index ahead = prefetch.offset + tap * gemm.depth * prefetch.step;
@@ -129,13 +133,11 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
         return next;
       };
     };
-    Values after = emitLoop(b, 0, whole, depthUnroll, before, emitSteps(depthUnroll));
+    Values after = emitLoop(b, 0, whole, unroll, before, emitSteps(unroll));
     return emitLoop(b, whole, gemm.depth, 1, after, emitSteps(1));
   });
   for (int64_t i = rows; i < std::ssize(sums); ++i)
-    sums[i % rows] = isa<IntegerType>(gemm.c.getElementType())
-                         ? Value(arith::AddIOp::create(b, sums[i % rows], sums[i]))
-                         : arith::AddFOp::create(b, sums[i % rows], sums[i]);
+    sums[i % rows] = arith::AddFOp::create(b, sums[i % rows], sums[i]);
   sums.truncate(rows);
   return sums;
 }
