@@ -203,10 +203,13 @@ static LogicalResult inspectModel(const InspectCommand &command, Description &de
   description.addText("producer", summary->producer);
   addSignature(description, signature);
   addContents(description, *summary);
-  if (isImported && compilation.isJustImported())
-    addFlops(description, compilation.getModule(), signature);
-
-  bool compiles = isImported && succeeded(compilation.runThrough(getLastStageName()));
+  bool compiles = isImported;
+  if (compiles && compilation.isJustImported()) {
+    compiles = succeeded(compilation.runThrough("batch"));
+    if (compiles)
+      addFlops(description, compilation.getModule(), signature);
+  }
+  compiles = compiles && succeeded(compilation.runThrough(getLastStageName()));
   description.add("compiles", compiles ? "yes" : "no");
   description.set("compiles", compiles);
   json::Array messages;

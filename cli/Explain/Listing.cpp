@@ -20,7 +20,9 @@ Listing::Listing(ModuleOp module, Weights weights) {
   llvm::raw_string_ostream os(text);
   module->print(os, state);
 
-  for (StringRef line : llvm::split(StringRef(text).rtrim('\n'), '\n'))
+  StringRef whole = StringRef(text).rtrim('\n');
+  whole.consume_back("\n\n{-#\n\n#-}"); // What elision leaves of the resources.
+  for (StringRef line : llvm::split(whole, '\n'))
     lines.push_back({line});
   for (auto [op, position] : positions) {
     Line &line = lines[position.first - 1];

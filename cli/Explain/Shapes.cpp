@@ -82,6 +82,14 @@ Shape Shapes::combine(ShapedType type, ValueRange dynamicSizes) const {
   return shape;
 }
 
+Shape Shapes::getCommonShape(Value a, Value b) const {
+  Shape common = getShape(a);
+  for (auto [size, other] : llvm::zip(common, getShape(b)))
+    if (size != other)
+      size = getUnknown();
+  return common;
+}
+
 Shape Shapes::getLoopSizes(Operation *linalgOp) const {
   auto op = cast<linalg::LinalgOp>(linalgOp);
   Shape sizes;
@@ -213,6 +221,11 @@ std::optional<Shape> Shapes::computeShape(OpResult result) const {
           shape[axis] = getNumber(size);
         return shape;
       })
+      .Case([&](scf::ForOp op) { return getShape(op.getRegionIterArg(result.getResultNumber())); })
+      .Case([&](scf::IfOp op) {
+        return getCommonShape(op.thenYield().getOperand(result.getResultNumber()),
+                              op.elseYield().getOperand(result.getResultNumber()));
+      })
       .Case([&](DestinationStyleOpInterface op) {
         return getShape(op.getTiedOpOperand(result)->get());
       })
@@ -233,23 +246,52 @@ static bool isShort(const Dim &dim) {
   return !dim.contains([&](const Dim::Atom &) { return ++count > atomLimit; });
 }
 
-void Shapes::follow(Region &region) {
-  region.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    for (OpResult result : op->getResults()) {
-      auto type = dyn_cast<ShapedType>(result.getType());
-      if (result.getType().isIntOrIndex()) {
-        std::optional<Dim> number = computeNumber(op);
-        Dim value = number && isShort(*number) ? *number : getNumber(result);
-        numbers[result] = std::move(value);
-      } else if (type && type.hasRank()) {
-        std::optional<Shape> found = type.hasStaticShape() ? std::nullopt : computeShape(result);
-        Shape shape = combine(type, {});
-        for (auto [size, computed] : llvm::zip(shape, found.value_or(Shape())))
-          if (!size.isConstant())
-            size = computed;
-        shapes[result] = std::move(shape);
-      }
+void Shapes::followResult(OpResult result) {
+  auto type = dyn_cast<ShapedType>(result.getType());
+  if (result.getType().isIntOrIndex()) {
+    std::optional<Dim> number = computeNumber(result.getOwner());
+    numbers.erase(result);
+    Dim value = number && isShort(*number) ? *number : getNumber(result);
+    numbers[result] = std::move(value);
+  } else if (type && type.hasRank()) {
+    std::optional<Shape> found = type.hasStaticShape() ? std::nullopt : computeShape(result);
+    Shape shape = combine(type, {});
+    for (auto [size, computed] : llvm::zip(shape, found.value_or(Shape())))
+      if (!size.isConstant())
+        size = computed;
+    shapes[result] = std::move(shape);
+  }
+}
+
+/// Supposes that each carried value keeps its shape, and goes round again if one does not.
+void Shapes::followLoop(scf::ForOp loop) {
+  for (auto [carried, initial] : llvm::zip(loop.getRegionIterArgs(), loop.getInitArgs())) {
+    if (knows(initial)) {
+      Shape shape = getShape(initial);
+      shapes[carried] = std::move(shape);
     }
-    return isa<linalg::LinalgOp>(op) ? WalkResult::skip() : WalkResult::advance();
-  });
+  }
+  follow(loop.getRegion());
+  bool isWrong = false;
+  for (auto [carried, next] : llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues())) {
+    if (knows(carried) && getShape(carried) != getShape(next)) {
+      Shape shape = getCommonShape(carried, next);
+      shapes[carried] = std::move(shape);
+      isWrong = true;
+    }
+  }
+  if (isWrong)
+    follow(loop.getRegion());
+}
+
+void Shapes::follow(Region &region) {
+  for (Operation &op : region.getOps()) {
+    if (auto loop = dyn_cast<scf::ForOp>(op))
+      followLoop(loop);
+    else if (!isa<linalg::LinalgOp>(op))
+      for (Region &inner : op.getRegions())
+        follow(inner);
+    for (OpResult result : op.getResults())
+      followResult(result);
+  }
 }

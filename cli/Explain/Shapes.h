@@ -6,6 +6,10 @@
 
 #include <map>
 
+namespace mlir::scf {
+class ForOp;
+} // namespace mlir::scf
+
 namespace tensorc {
 
 /// Sizes for the inputs' dynamic axes, by the names that `getAxisName` gives them.
@@ -37,6 +41,9 @@ public:
 
 private:
   void follow(Region &region);
+  void followLoop(scf::ForOp loop);
+  void followResult(OpResult result);
+  Shape getCommonShape(Value a, Value b) const;
   std::optional<Dim> computeNumber(Operation *op) const;
   std::optional<Shape> computeShape(OpResult result) const;
   Shape combine(ShapedType type, ValueRange dynamicSizes) const;

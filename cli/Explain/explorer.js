@@ -14,11 +14,12 @@ function fill(element, attributes, children) {
   for (const child of children.flat(Infinity)) element.append(child);
   return element;
 }
-const html = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+const html = (tag, attributes, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS(SVG, tag), attributes, children);
 const hint = (text) => html("p", { class: "hint" }, text);
-const chosenIf = (condition, others = "") => (condition ? `${others} chosen`.trim() : others || undefined);
+const chosenIf = (condition, others) => (condition ? `${others ?? ""} chosen`.trim() : others);
 const shorten = (text, length) => (text.length > length ? `…${text.slice(1 - length)}` : text);
 
 const address = (changes) => `#${new URLSearchParams({ ...state, all: "", ...changes })}`;
@@ -65,7 +66,9 @@ function linesOfNode(stage) {
 function codeLine(text, isChosen) {
   const parts = text.match(/^(\s*(?:%[^=]*= )?)([a-z_][\w.]*)?(.*?)( {2}\/\/ \[.*)?$/s);
   const [, start, op = "", rest, note = ""] = parts;
-  return html("div", { class: chosenIf(isChosen) }, start, html("b", {}, op), rest, html("i", {}, note));
+  const indent = `--indent: ${text.length - text.trimStart().length + 4}ch`;
+  const attributes = { class: chosenIf(isChosen), style: indent };
+  return html("div", attributes, start, html("b", {}, op), rest, html("i", {}, note));
 }
 
 function listing(stage) {
@@ -106,7 +109,7 @@ function nodeView() {
   const kernelLine = (kernel) => {
     const others = data.groups[kernel.group].filter((index) => index !== state.node);
     const link = html("a", { href: address({ view: "kernels" }) }, kernel.name);
-    return html("p", { class: "kernel" }, "In kernel ", link, others.length ? [", with ", nodeLinks(others)] : []);
+    return html("p", {}, "In kernel ", link, others.length ? [", with ", nodeLinks(others)] : []);
   };
   return [
     html("h2", {}, node.name, html("small", {}, ` ${node.kind}`)),
@@ -114,13 +117,13 @@ function nodeView() {
     remarkList(data.remarks.filter(({ group }) => hasChosenNode(group)), false),
     html("nav", {}, tabs(data.stages.map(({ name }) => name), "stage")),
     listing(stage),
-    html("p", { class: "hint" }, "The whole module is in ", html("a", { href: stage.file }, stage.file)),
+    hint(["The whole module is in ", html("a", { href: stage.file }, stage.file)]),
   ];
 }
 
 // ---- The kernel graph ----
 
-const BOX = { width: 200, height: 40, across: 220, down: 64 };
+const BOX = { width: 224, height: 40, across: 240, down: 64 };
 
 /** Each vertex goes a row below its last source, and an input just above its first reader. An edge
  * that skips rows holds a lane of its own beside the boxes. */
@@ -162,8 +165,17 @@ function edge(from, to) {
   const [x2, y2] = [to.x + BOX.width / 2, to.y];
   const half = (BOX.down - BOX.height) / 2;
   const direct = `M${x1} ${y1}C${x1} ${y1 + half} ${x2} ${y2 - half} ${x2} ${y2}`;
-  const round = `M${from.x + 16} ${y1}v${half - 3}H${from.laneX}V${y2 - half + 3}H${to.x + 16}V${y2}`;
+  const toLane = `M${from.x + 16} ${y1}v${half - 3}H${from.laneX}`;
+  const round = `${toLane}V${y2 - half + 3}H${to.x + 16}V${y2}`;
   return svg("path", { d: to.row === from.row + 1 ? direct : round });
+}
+
+/** A shape that leads to the last of its nodes, and lists them all when pointed at. */
+function figure(kind, group, title, ...parts) {
+  const node = data.groups[group].at(-1);
+  const href = node === undefined ? undefined : nodeAddress(node);
+  const tooltip = svg("title", {}, [title, ...namesIn(group)].join("\n"));
+  return svg("a", { href, class: chosenIf(hasChosenNode(group), kind) }, tooltip, parts);
 }
 
 function kernelsView() {
@@ -173,12 +185,13 @@ function kernelsView() {
     const { x, y } = places[index];
     const members = data.groups[group];
     const detail = members.length ? shorten(namesIn(group).at(-1), 32) : kind;
-    return svg(
-      "a",
-      { href: members.length ? nodeAddress(members.at(-1)) : undefined, class: chosenIf(hasChosenNode(group), kind) },
-      svg("title", {}, [`${name} ${shape}`, ...namesIn(group)].join("\n")),
+    const count = members.length > 1 ? ` (${members.length} nodes)` : "";
+    return figure(
+      kind,
+      group,
+      `${name} ${shape}`,
       svg("rect", { x, y, width: BOX.width, height: BOX.height, rx: kind === "kernel" ? 4 : 14 }),
-      svg("text", { x: x + 10, y: y + 16 }, shorten(name, 26), members.length > 1 ? ` (${members.length} nodes)` : ""),
+      svg("text", { x: x + 10, y: y + 16 }, shorten(name, 26), count),
       svg("text", { x: x + 10, y: y + 32, class: "hint" }, detail),
     );
   };
@@ -187,9 +200,12 @@ function kernelsView() {
     width: places.reduce((most, { x }) => Math.max(most, x), 0) + BOX.across,
     height: places.reduce((most, { y }) => Math.max(most, y), 0) + BOX.down,
   };
-  const edges = data.kernels.map(({ sources }, index) => sources.map((s) => edge(places[s], places[index])));
+  const edges = data.kernels.map(({ sources }, index) =>
+    sources.map((source) => edge(places[source], places[index])),
+  );
+  const distinct = new Set(calls.map(({ name }) => name)).size;
   return [
-    hint(`${calls.length} calls of ${new Set(calls.map(({ name }) => name)).size} distinct kernels.`),
+    hint(`${calls.length} calls of ${distinct} distinct kernels.`),
     svg("svg", size, edges, data.kernels.map(box)),
   ];
 }
@@ -204,10 +220,10 @@ function arenaView() {
   const [stepWidth, height] = [Math.max(6, Math.floor(880 / steps)), 520];
   const scale = height / Math.max(arena.bytes, 1);
   const block = ({ group, label, offset, bytes, first, last }) =>
-    svg(
-      "a",
-      { href: data.groups[group].length ? nodeAddress(data.groups[group].at(-1)) : undefined, class: chosenIf(hasChosenNode(group), "buffer") },
-      svg("title", {}, [`${label}, at offset ${offset}`, ...namesIn(group)].join("\n")),
+    figure(
+      "buffer",
+      group,
+      `${label}, at offset ${offset}`,
       svg("rect", {
         x: 1 + first * stepWidth,
         y: 1 + offset * scale,
@@ -217,7 +233,7 @@ function arenaView() {
     );
   return [
     html("p", {}, `${arena.summary}.`),
-    hint("Kernels run from left to right, and addresses rise downwards. Point at a buffer for its size."),
+    hint("Time runs to the right, and addresses downwards. Point at a buffer for its size."),
     svg(
       "svg",
       { width: steps * stepWidth + 2, height: height + 2 },
@@ -258,7 +274,8 @@ function render() {
 document.title = `${data.model} - tensorc`;
 document.getElementById("title").textContent = data.model;
 data.nodes.forEach(({ name, kind }, index) => {
-  const link = html("a", { href: `#node=${index}` }, name, html("small", {}, ` ${kind.split(",")[0]}`));
+  const operator = html("small", {}, ` ${kind.split(",")[0]}`);
+  const link = html("a", { href: `#node=${index}` }, name, operator);
   link.addEventListener("click", (event) => {
     event.preventDefault(); // The view and the stage stay as they are.
     location.hash = address({ node: index, view: state.view === "remarks" ? "node" : state.view });
@@ -267,7 +284,9 @@ data.nodes.forEach(({ name, kind }, index) => {
 });
 document.getElementById("filter").addEventListener("input", ({ target }) => {
   const wanted = target.value.toLowerCase();
-  for (const link of nodeList.children) link.hidden = !link.textContent.toLowerCase().includes(wanted);
+  for (const link of nodeList.children) {
+    link.hidden = !link.textContent.toLowerCase().includes(wanted);
+  }
 });
 addEventListener("hashchange", render);
 render();
