@@ -5,8 +5,8 @@
 using namespace tensorc;
 using Source = Contraction::Source;
 
-/// Up to this many columns, rows of B lie close enough together to be read without packing.
-static constexpr int64_t unpackedColumnLimit = 128;
+/// Rows of B that lie further apart than this compete for too few cache sets to be read unpacked.
+static constexpr int64_t unpackedStrideLimit = 128;
 
 Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
     : c(contraction), task(task), b(task.b), tile(tile), op(task.kernel.ops[c.position]),
@@ -131,7 +131,7 @@ bool Operands::isPanelReady(const Index &width) const {
     return c.source != Source::CompressedWeights;
   return rhs[0].strides[c.n] == 1 && width == c.panelWidth &&
          isa<BlockArgument>(getContractionFactor(op.generic, c.rhs)) &&
-         op.sizes[c.n].estimate(INT64_MAX) <= unpackedColumnLimit;
+         rhs[0].strides[c.depth.back()].estimate(INT64_MAX) <= unpackedStrideLimit;
 }
 
 StridedAccess Operands::getPanel(ArrayRef<Index> point, const Index &width) {

@@ -15,6 +15,7 @@ static constexpr int64_t tileElements = 8192;
 static constexpr int64_t runElements = 64;
 /// The elements of A that a contraction's tile keeps in the second-level cache.
 static constexpr int64_t lhsElements = 48 * 1024;
+/// A tile that packs B as it goes takes twice the minimum, to hide that.
 static constexpr int64_t rowMinimum = 48, rowMaximum = 192;
 /// The scores that a tile of attention keeps in that cache.
 static constexpr int64_t scoreElements = 18 * 1024;
@@ -139,7 +140,9 @@ static Indices getContractionTile(Kernel &kernel, const Contraction &c) {
   Index depth = c.getDepth(op);
   std::optional<size_t> columnAxis = op.getAxis(c.n);
   Index rowLimit = columnAxis ? lhsElements / max(depth, 1) : scoreElements / max(op.sizes[c.n], 1);
-  rowLimit = min(max(rowLimit, rowMinimum), rowMaximum);
+  rowLimit =
+      min(max(rowLimit, c.source == Contraction::Source::Activations ? 2 * rowMinimum : rowMinimum),
+          rowMaximum);
 
   Index rows = 1;
   if (std::optional<size_t> axis = c.m ? op.getAxis(*c.m) : std::nullopt)

@@ -175,11 +175,28 @@ StridedAccess Task::getReordered(const KernelOp &op, unsigned input, const Tile 
       getLoopOrigin(op, tile));
 }
 
+/// A temporary that an elementwise op reads last, and just where it writes. Writing over it keeps
+/// the scores of attention in one buffer, not three.
+Value Task::findOverwritable(const KernelOp &op) const {
+  if (!isElementwise(op.generic) || op.generic.getNumResults() != 1)
+    return {};
+  for (auto [input, tensor] : llvm::enumerate(op.generic.getInputs()))
+    if (temporaries.contains(tensor) && tensor.getType() == op.generic.getResult(0).getType() &&
+        op.getMap(input) == op.getMap(op.getInit()) &&
+        llvm::count(op.generic.getInputs(), tensor) == 1 &&
+        llvm::none_of(tensor.getUsers(),
+                      [&](Operation *user) { return op.generic->isBeforeInBlock(user); }))
+      return tensor;
+  return {};
+}
+
 StridedAccess Task::getResult(const KernelOp &op, unsigned result, const Tile &tile) {
   GenericOp generic = op.generic;
   unsigned operand = generic.getNumDpsInputs() + result;
   if (std::optional<StridedAccess> access = kernel.findAccess(op, operand))
     return access->from(getLoopOrigin(op, tile));
+  if (Value dead = findOverwritable(op); dead && !temporaries.contains(generic.getResult(0)))
+    temporaries[generic.getResult(0)] = View(temporaries[dead]);
   return getTemporary(generic.getResult(result), op.getMap(operand));
 }
 

@@ -60,6 +60,7 @@ public:
 
 private:
   StridedAccess getReordered(const KernelOp &op, unsigned input, const Tile &tile);
+  Value findOverwritable(const KernelOp &op) const;
   StridedAccess getTemporary(Value tensor, AffineMap map);
   Values cloneBody(const KernelOp &op, ValueRange elements, function_ref<Index(unsigned)> position);
   /// Returns how many ops it took.

@@ -131,8 +131,8 @@ private:
   /// Whether the innermost of these loops can run several trips side by side, which pays for a
   /// reduction: neighbouring windows share their weights and most of their inputs.
   bool canJam(ArrayRef<unsigned> outer) const {
-    return !outer.empty() && !c.reductionLoops.empty() && !readsOutputs() &&
-           c.outputs.size() == 1 && c.sizes[outer.back()].estimate(jammedTrips) >= jammedTrips;
+    return !outer.empty() && !c.reductionLoops.empty() && isRepeatable() && c.outputs.size() == 1 &&
+           c.sizes[outer.back()].estimate(jammedTrips) >= jammedTrips;
   }
 
   void emitJammed(function_ref<void()> emitInner) {
@@ -188,6 +188,18 @@ private:
     });
   }
 
+  /// Whether computing a point twice gives the same results, so that steps may overlap.
+  bool isRepeatable() const {
+    auto overwritesInput = [](const Computation &op, size_t skipped) {
+      return llvm::any_of(llvm::drop_begin(op.inputs, skipped), [&](const StridedAccess &input) {
+        return llvm::any_of(
+            op.outputs, [&](const StridedAccess &output) { return output.buffer == input.buffer; });
+      });
+    };
+    return !readsOutputs() && !overwritesInput(c, 0) &&
+           !(epilogue && overwritesInput(*epilogue, 1));
+  }
+
   /// Runs `body` with `point` at each of the trips that run side by side.
   void forEachJammed(function_ref<void(int64_t)> body) {
     if (!jammedLoop)
@@ -238,7 +250,7 @@ private:
     Index size = end - begin;
     if (size.isMultipleOf(lanes.count))
       return emitLoop(b, begin, end, lanes.count, [&](const Index &i) { emitAt(lanes, i); });
-    if (readsOutputs()) {
+    if (!isRepeatable()) {
       Index whole = end - size % lanes.count;
       emitLoop(b, begin, whole, lanes.count, [&](const Index &i) { emitAt(lanes, i); });
       return emitShort(whole);
