@@ -125,6 +125,19 @@ Expected<DimSizes> tensorc::readDimFlags(Ports ports, ArrayRef<std::string> flag
   return sizes;
 }
 
+/// Exporters name an axis after the sum that it is, as in `past + seq`. Terms without a size get
+/// `extent`.
+static int64_t addUpName(StringRef name, DimSizes &sizes, int64_t extent) {
+  uint64_t sum = 0;
+  for (StringRef term : llvm::split(name, '+')) {
+    int64_t size = 0;
+    if (term.trim().getAsInteger(10, size))
+      size = sizes.try_emplace(term.trim().str(), extent).first->second;
+    sum += size;
+  }
+  return static_cast<int64_t>(sum);
+}
+
 /// Shapes in which each axis that `sizes` leaves open is 1 if it leads, and otherwise `extent`.
 static std::vector<tensorc_tensor> proposeShapes(const PortValues &given, DimSizes sizes,
                                                  int64_t extent) {
@@ -137,6 +150,8 @@ static std::vector<tensorc_tensor> proposeShapes(const PortValues &given, DimSiz
     shapes.push_back({.type = port->type, .rank = port->rank});
     for (auto [position, axis] : llvm::enumerate(getAxes(*port))) {
       int64_t size = std::clamp<int64_t>(position == 0 ? 1 : extent, axis.min, axis.max);
+      if (StringRef(axis.name).contains('+'))
+        size = addUpName(axis.name, sizes, extent);
       if (*axis.name)
         size = sizes.try_emplace(axis.name, size).first->second;
       shapes.back().shape[position] = axis.size >= 0 ? axis.size : size;

@@ -1,14 +1,10 @@
-// Recovers the sizes of a model's values from its IR, in terms of the inputs' dimensions.
+// The sizes of a model's values as people know them: in the inputs' dimensions, or as numbers.
 #pragma once
 
-#include "compiler/Support/Dim.h"
+#include "compiler/Batch/DimAnalysis.h"
 #include "compiler/Support/Signature.h"
 
 #include <map>
-
-namespace mlir::scf {
-class ForOp;
-} // namespace mlir::scf
 
 namespace tensorc {
 
@@ -24,7 +20,8 @@ AxisSizes getExampleSizes(const Signature &signature);
 /// Such as `batch=1, seq=32`.
 std::string formatSizes(const AxisSizes &sizes);
 
-/// This serves people, not passes: a size that it cannot follow is a symbol named `?`.
+/// Carries DimAnalysis through calls and buffers. A size that it cannot follow is a symbol named
+/// `?`.
 class Shapes {
 public:
   /// Follows the model's function. Axes that `sizes` lists are numbers, and the others symbols.
@@ -37,19 +34,19 @@ public:
   Shape getShape(Value shaped) const;
   /// The trip count of each loop of a linalg op.
   Shape getLoopSizes(Operation *linalgOp) const;
-  bool knows(Value shaped) const { return shapes.contains(shaped); }
+  /// Whether `value` has a shape, and is in the function that is followed.
+  bool knows(Value value) const;
 
 private:
-  void follow(Region &region);
-  void followLoop(scf::ForOp loop);
-  void followResult(OpResult result);
-  Shape getCommonShape(Value a, Value b) const;
+  void follow();
   std::optional<Dim> computeNumber(Operation *op) const;
   std::optional<Shape> computeShape(OpResult result) const;
-  Shape combine(ShapedType type, ValueRange dynamicSizes) const;
+  /// Replaces the symbols that stand for values which the analysis cannot see through.
+  Dim resolve(const Dim &dim) const;
 
-  DenseMap<Value, Dim> numbers;
-  DenseMap<Value, Shape> shapes;
+  Region *body = nullptr;
+  mutable DimAnalysis analysis;
+  DenseMap<Value, Shape> opaqueShapes;
 };
 
 } // namespace tensorc

@@ -65,6 +65,8 @@ static bool parseAround(StringRef bytes, google::protobuf::MessageLite &message,
 static llvm::Error parseText(StringRef text, onnx::ModelProto &model) {
   text.consume_front("\xEF\xBB\xBF");
   std::string source = text.str();
+  if (!text.contains('\n'))
+    std::ranges::replace(source, '\r', '\n');
   std::erase(source, '\r');
   std::string problem;
   try {

@@ -47,6 +47,15 @@ def test_paths_may_have_spaces_accents_and_upper_case_endings(model, tmp_path):
     assert_computes_layer(library)
 
 
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_onnx_text_as_editors_save_it(tmp_path, line_end):
+    lines = ['<ir_version: 10, opset_import: ["" : 21]>', "# A comment.", "g (float[2] x)"]
+    lines.append("=> (float[2] y) { y = Exp(x) }")
+    (tmp_path / "m.ONNXTXT").write_bytes(line_end.join(lines).encode("utf-8-sig"))
+    result = tensorc("compile", tmp_path / "m.ONNXTXT", "--stop-after", "import", "-o", "-")
+    assert "node 'y' (Exp, opset 21)" in result.stdout
+
+
 @pytest.mark.parametrize(
     ("name", "sign"),
     [("m.a", b"!<arch>"), ("m.o", b"\x7fELF"), ("m.ll", b"define "), ("m.mlir", b"llvm.func")],

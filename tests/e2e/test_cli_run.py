@@ -141,6 +141,17 @@ def test_bench_picks_sizes_and_pins_nothing(library):
     assert "512" in tensorc("bench", library, "--dim", "seq=513", status=1).stderr
 
 
+def test_bench_adds_up_a_dimension_named_as_a_sum(tmp_path):
+    text = """g (float[1, "past + seq"] mask, float[1, past] old, float[1, seq] new)
+    => (float[1, ?] y) {
+        both = Concat<axis = 1>(old, new)
+        y = Mul(both, mask)
+    }"""
+    path = save_model(text, tmp_path / "cache")
+    report = json.loads(tensorc("bench", path, "--dim", "seq=1", "--runs", "1", "--json").stdout)
+    assert [entry["shape"] for entry in report["inputs"]] == [[1, 33], [1, 32], [1, 1]]
+
+
 def test_profile_gives_each_kernel_its_nodes_and_arithmetic(model, library):
     flags = ["--dim", "batch=3", "--dim", "seq=9", "--runs", "3", "--profile"]
     report = json.loads(tensorc("bench", model, *flags, "--json").stdout)
