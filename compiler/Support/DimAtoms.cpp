@@ -235,7 +235,8 @@ Dim tensorc::broadcast(const Dim &a, const Dim &b) {
 }
 
 static bool provesLess(const Dim &a, const Dim &b) {
-  return a.getBounds().max < b.getBounds().min || (isModerate(a) && provesLessEqual(a + 1, b));
+  return a.getBounds().max < b.getBounds().min ||
+         (isModerate(a) && isModerate(b) && provesLessEqual(a + 1, b));
 }
 
 static bool isCondition(const Dim &dim) {
@@ -260,6 +261,9 @@ Dim tensorc::eq(const Dim &a, const Dim &b) {
   const auto &[first, second] = std::minmax(a, b, Dim::Order());
   if (isCondition(first) && (second == 0 || second == 1))
     return second == 1 ? first : 1 - first;
+  // Zero has no terms, so it alone sorts before what is not constant.
+  if (first == 0 && isCondition(second))
+    return 1 - second;
   return createAtom(Kind::Equal, {0, 1}, {first, second});
 }
 
