@@ -1,11 +1,9 @@
 #include "compiler/Batch/DimAnalysis.h"
 
 #include "compiler/Dialect/Ops.h"
-#include "compiler/Support/Constants.h"
 #include "compiler/Support/Signature.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -112,9 +110,7 @@ Dim DimAnalysis::lookup(Key key) {
   llvm::SaveAndRestore deeper(depth, depth + 1);
   std::optional<Dim> dim;
   if (depth < depthLimit && (part >= 0 || type.isIndex() || type.getIntOrFloatBitWidth() <= 64))
-    dim = part == itself    ? deriveScalar(value)
-          : part == element ? deriveElement(value)
-                            : deriveSize(value, part);
+    dim = part == itself ? deriveScalar(value) : deriveSize(value, part);
   // Narrow arithmetic wraps, so it follows the algebra only while it stays in range.
   if (!dim || !isTame(*dim) || (part < 0 && !fits(*dim, type)))
     dim = part >= 0 ? Dim::symbol({.source = value, .axis = part})
@@ -162,7 +158,7 @@ static std::optional<Dim> combine(Operation *op, const Dim &a, const Dim &b) {
   return isa<arith::RemSIOp, arith::RemUIOp>(op) ? std::optional(mod(a, b)) : std::nullopt;
 }
 
-static Dim evaluate(AffineExpr expr, ArrayRef<Dim> operands, unsigned dimCount) {
+Dim tensorc::evaluate(AffineExpr expr, ArrayRef<Dim> operands, unsigned dimCount) {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
     return constant.getValue();
   if (auto dim = dyn_cast<AffineDimExpr>(expr))
@@ -185,31 +181,14 @@ static Dim evaluate(AffineExpr expr, ArrayRef<Dim> operands, unsigned dimCount) 
   }
 }
 
-/// Whether the op computes each element of a vector from the same element of other vectors.
-static bool isVectorMap(linalg::LinalgOp op) {
-  return op && op.getNumLoops() == 1 && op->getNumResults() == 1 &&
-         op.getIndexingMapsArray().back().isIdentity();
-}
-
 std::optional<Dim> DimAnalysis::deriveArgument(BlockArgument argument) {
-  Operation *parent = argument.getOwner()->getParentOp();
-  if (auto loop = dyn_cast<scf::ForOp>(parent)) {
-    if (argument != loop.getInductionVar() || loop.getUnsignedCmp())
-      return std::nullopt;
-    // Even in a loop of one trip it is a symbol, so that its uses can be told from constants.
-    int64_t first = std::min(get(loop.getLowerBound()).getBounds().min, INT64_MAX - 2);
-    int64_t end = std::max(get(loop.getUpperBound()).getBounds().max, first + 2);
-    return Dim::symbol({.bounds = {first, end - 1}, .source = argument});
-  }
-  auto map = dyn_cast<linalg::LinalgOp>(parent);
-  if (!isVectorMap(map) || argument.getArgNumber() >= map.getNumDpsInputs())
+  scf::ForOp loop = scf::getForInductionVarOwner(argument);
+  if (!loop || loop.getUnsignedCmp())
     return std::nullopt;
-  OpOperand *input = map.getMatchingOpOperand(argument);
-  if (!isa<ShapedType>(input->get().getType()))
-    return get(input->get());
-  if (!map.getMatchingIndexingMap(input).isIdentity())
-    return std::nullopt;
-  return lookup({input->get(), element});
+  // Even in a loop of one trip it is a symbol, so that its uses can be told from constants.
+  int64_t first = std::min(get(loop.getLowerBound()).getBounds().min, INT64_MAX - 2);
+  int64_t end = std::max(get(loop.getUpperBound()).getBounds().max, first + 2);
+  return Dim::symbol({.bounds = {first, end - 1}, .source = argument});
 }
 
 std::optional<Dim> DimAnalysis::deriveScalar(Value scalar) {
@@ -225,18 +204,9 @@ std::optional<Dim> DimAnalysis::deriveScalar(Value scalar) {
       return std::nullopt;
     return getSize(dim.getSource(), *axis);
   }
-  if (isa<linalg::IndexOp>(op) && isVectorMap(dyn_cast<linalg::LinalgOp>(op->getParentOp())))
-    return position;
-  if (auto extract = dyn_cast<tensor::ExtractOp>(op); extract && extract.getIndices().size() == 1) {
-    Dim formula = lookup({extract.getTensor(), element});
-    bool isUnknown = formula.contains([](const Dim::Atom &atom) {
-      return atom.symbol && atom.symbol->source && !atom.symbol->axis &&
-             isa<ShapedType>(atom.symbol->source.getType());
-    });
-    if (isUnknown)
-      return std::nullopt;
-    return substitute(formula, position, get(extract.getIndices()[0]));
-  }
+  if (auto extract = dyn_cast<tensor::ExtractOp>(op))
+    return getElement(extract.getTensor(),
+                      get(llvm::to_vector_of<OpFoldResult>(extract.getIndices())));
   if (op->getNumOperands() == 0 || op->getNumResults() != 1 ||
       !isa<arith::ArithDialect, affine::AffineDialect>(op->getDialect()) ||
       !llvm::all_of(op->getOperandTypes(), [](Type type) { return type.isIntOrIndex(); }))
@@ -261,45 +231,6 @@ std::optional<Dim> DimAnalysis::deriveScalar(Value scalar) {
   if (isa<arith::IndexCastUIOp, arith::ExtUIOp>(op) && operands[0].getBounds().min >= 0)
     return operands[0];
   return std::nullopt;
-}
-
-/// The progression that a constant vector of integers holds.
-static std::optional<Progression> matchTable(ElementsAttr table) {
-  int64_t bytes = getElementBytes(table.getElementType());
-  FailureOr<ConstantData> data = ConstantData::get(table);
-  if (failed(data) || table.empty() || table.getElementType().isInteger(1))
-    return std::nullopt;
-  auto read = [&](int64_t n) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, data->getBytes().data() + n * bytes, bytes);
-    return uint64_t(llvm::SignExtend64(bits, 8 * bytes));
-  };
-  uint64_t step = table.size() > 1 ? read(1) - read(0) : 0;
-  for (int64_t n = 2; n < table.size(); ++n)
-    if (read(n) - read(n - 1) != step)
-      return std::nullopt;
-  return Progression{read(0), step};
-}
-
-std::optional<Dim> DimAnalysis::deriveElement(Value vector) {
-  std::optional<Progression> table;
-  if (ElementsAttr constant = getConstantTensor(vector))
-    table = matchTable(constant);
-  else if (auto list = vector.getDefiningOp<tensor::FromElementsOp>())
-    table = Progression::match(get(llvm::to_vector_of<OpFoldResult>(list.getElements())));
-  if (table) {
-    auto last = std::max<int64_t>(cast<ShapedType>(vector.getType()).getDimSize(0) - 1, 0);
-    // In a narrow type, only the clamp shows that the formula stays in range.
-    bool isWide = getTypeBounds(getElementTypeOrSelf(vector)).max == INT64_MAX;
-    return table->at(isWide ? position : max(min(position, last), 0));
-  }
-  if (auto cast = vector.getDefiningOp<tensor::CastOp>())
-    return lookup({cast.getSource(), element});
-  auto map = vector.getDefiningOp<linalg::LinalgOp>();
-  if (!isVectorMap(map))
-    return std::nullopt;
-  Dim formula = get(map.getBlock()->getTerminator()->getOperand(0));
-  return isKnownOutside(formula, map) ? std::optional(formula) : std::nullopt;
 }
 
 std::optional<Dim> DimAnalysis::deriveInputSize(BlockArgument input, int64_t axis) {

@@ -16,22 +16,24 @@ public:
   Shape get(ArrayRef<OpFoldResult> scalars);
   Dim getSize(Value tensor, int64_t axis);
   Shape getShape(Value tensor);
+  /// An element of an integer tensor, if one formula gives it for all values of the symbols in
+  /// `indices`. `simplify` is tried on the elements of a list, before they are compared.
+  std::optional<Dim> getElement(Value tensor, ArrayRef<Dim> indices,
+                                function_ref<Dim(const Dim &)> simplify = nullptr);
 
   /// Overrides the answer for `scalar`. Answers that were derived from it earlier stay.
   void set(Value scalar, const Dim &dim);
 
 private:
-  /// A value, and the axis whose size is meant or one of the constants below.
+  /// A value, and the axis whose size is meant or `itself`.
   using Key = std::pair<Value, int64_t>;
   static constexpr int64_t itself = -1;
-  /// The element of an integer vector at `position`.
-  static constexpr int64_t element = -2;
 
   Dim lookup(Key key);
   void remember(Key key, const Dim &dim);
   std::optional<Dim> deriveScalar(Value scalar);
   std::optional<Dim> deriveArgument(BlockArgument argument);
-  std::optional<Dim> deriveElement(Value vector);
+
   std::optional<Dim> deriveSize(Value tensor, int64_t axis);
   std::optional<Dim> deriveInputSize(BlockArgument input, int64_t axis);
   std::optional<Dim> deriveLoopSize(Operation *loop, Value tensor, int64_t axis);
@@ -41,7 +43,6 @@ private:
   /// The keys of `known` in the order of their arrival, so that a wrong guess can be undone.
   SmallVector<Key> trail;
   DenseSet<Operation *> solvedLoops;
-  Dim position = Dim::symbol({.name = "position"});
   int depth = 0;
 };
 
@@ -53,6 +54,9 @@ bool isKnownOutside(const Dim &dim, Operation *op);
 
 /// `dim` with `value` in place of the symbol `variable`.
 Dim substitute(const Dim &dim, const Dim &variable, const Dim &value);
+
+/// `operands` are the values of the expression's `dimCount` dimensions, and then of its symbols.
+Dim evaluate(AffineExpr expr, ArrayRef<Dim> operands, unsigned dimCount = 0);
 
 /// The values `first + step * n`.
 struct Progression {

@@ -24,7 +24,7 @@ static bool isSize(OpOperand &operand) {
 static bool isResolvable(OpOperand &operand) {
   Operation *op = operand.getOwner();
   if (isa<CheckOp>(op))
-    return true;
+    return operand.getOperandNumber() == 0;
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return operand.getOperandNumber() < loop.getNumControlOperands();
   return operand.get().getType().isIndex() && (isSize(operand) || Subset::match(op));
@@ -47,6 +47,9 @@ void tensorc::resolveIndices(Operation *root, DimSimplifier simplifier) {
         continue;
       Dim dim = dims.get(operand.get());
       Dim simpler = simplifier ? simplifier(dim, op, dims) : dim;
+      // A condition may test data that overflows, which Dims assume away. It is left if it can be.
+      if (isa<CheckOp>(op) && simpler == dim && dim.dependsOnData())
+        continue;
       // The value may come to be used where the simpler form does not hold.
       changes.emplace_back(&operand, simpler != dim && isSize(operand) ? max(simpler, 0) : simpler);
     }

@@ -1,5 +1,6 @@
 #include "compiler/Raise/Carry.h"
 
+#include "compiler/Dialect/Ops.h"
 #include "compiler/Raise/Footprint.h"
 #include "compiler/Support/Target.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -141,6 +142,13 @@ Carry Carry::classify(BlockArgument carried, const Trips &trips, DimAnalysis &di
     } else {
       carry.reason = "a trip may read what another one writes";
     }
+    return carry;
+  }
+
+  if (auto scatter = yield.get().getDefiningOp<ScatterOp>();
+      scatter && scatter.getInit() == carried && carried.hasOneUse() && scatter->hasOneUse()) {
+    carry.kind = Kind::Scattered;
+    carry.ops = {scatter};
     return carry;
   }
 

@@ -26,6 +26,8 @@ struct Carry {
     Recurrent,
     /// Each trip writes, and may read, its own part.
     Written,
+    /// Each trip scatters into it, and nothing else reads it.
+    Scattered,
     /// Each trip combines terms into it, and nothing else reads it.
     Reduced,
     /// Each trip combines a term into it, and other ops read the running value.
@@ -37,7 +39,7 @@ struct Carry {
 
   BlockArgument argument;
   Kind kind = Kind::Recurrent;
-  /// The writes and reads of a written one, or the ops that accumulate.
+  /// The writes and reads of a written one, or the ops that scatter or accumulate.
   SmallVector<Operation *> ops;
   SmallVector<Accumulation, 1> accumulations;
   /// Why it is recurrent.

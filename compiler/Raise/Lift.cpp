@@ -25,6 +25,7 @@ public:
 private:
   void emit(Operation *op);
   void emitSubset(const Subset &subset);
+  void emitScatter(ScatterOp op);
   bool emitAtEnds(CheckOp check);
   void emitGuarded(Operation *op);
   Value emitTerm(GenericBuilder &generic, const Accumulation &step);
@@ -38,7 +39,8 @@ private:
   ImplicitLocOpBuilder b;
   DimValues values;
   Batcher batcher;
-  /// For each reduced or scanned carry, its value after all trips of the ops emitted so far.
+  /// For each carry that is not written in parts, its value after all trips of the ops emitted so
+  /// far.
   DenseMap<Value, Value> totals;
 };
 } // namespace
@@ -59,6 +61,8 @@ void Lifter::emitBeforeLoop() {
 
 void Lifter::emit(Operation *op) {
   const Carry *carry = plan.getCarry(op);
+  if (carry && carry->kind == Carry::Kind::Scattered)
+    return emitScatter(cast<ScatterOp>(op));
   if (carry && carry->kind == Carry::Kind::Reduced)
     return emitReduction(op, *carry);
   if (carry && carry->kind == Carry::Kind::Scanned)
@@ -88,6 +92,14 @@ void Lifter::emitSubset(const Subset &subset) {
     batcher.bindStack(subset.part, sweep->read(b, values, whole));
   else
     batcher.emit(subset.op);
+}
+
+/// A scatter applies its updates in order, so one can stand for those of all trips.
+void Lifter::emitScatter(ScatterOp op) {
+  Value &total = totals[op.getInit()];
+  Value updates = batcher.getStack(op.getUpdates());
+  total = ScatterOp::create(b, total.getType(), op.getKind(), updates,
+                            batcher.getStack(op.getIndices()), total);
 }
 
 /// Whether the trips on which `condition` holds have no gaps between them.

@@ -15,10 +15,13 @@ SmallVector<Operation *> tensorc::findLoops(func::FuncOp function) {
 }
 
 void tensorc::addRaiseStage(OpPassManager &passes) {
-  // The last three leave a function without loops untouched.
+  // All but the first leave a function without loops untouched.
   OpPassManager &function = passes.nest<func::FuncOp>();
   function.addPass(createRerollConcatsPass());
   function.addPass(createScalarizeIndicesPass());
   function.addPass(createNormalizeLoopsPass());
+  function.addPass(createSliceScattersPass());
+  function.addPass(createComposeSlicesPass());
+  function.addPass(createSimplifyCarriesPass());
   function.addPass(createRaiseLoopsPass());
 }

@@ -18,6 +18,18 @@ def NormalizeLoopsPass : RaisePass<"tensorc-normalize-loops"> {
   let summary = "Count the trips of loops, and express their indices by the trip's number";
 }
 
+def SimplifyCarriesPass : RaisePass<"tensorc-simplify-carries"> {
+  let summary = "Preallocate what a loop appends to, and carry a part that every trip updates";
+}
+
+def SliceScattersPass : RaisePass<"tensorc-slice-scatters"> {
+  let summary = "Turn a loop's scatter at a regular grid of positions into a tensor.insert_slice";
+}
+
+def ComposeSlicesPass : RaisePass<"tensorc-compose-slices"> {
+  let summary = "Make each read and write in a loop one slice, without axes of size 1";
+}
+
 def RaiseLoopsPass : RaisePass<"tensorc-raise-loops"> {
   let summary = "Compute the independent trips of loops at once";
   let options = [

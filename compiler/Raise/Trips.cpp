@@ -71,7 +71,7 @@ Dim TripFacts::simplify(const Dim &dim) const {
   if (loops.empty())
     return dim;
   auto provesLess = [&](const Dim &a, const Dim &b) {
-    return a != INT64_MAX && provesLessEqual(a + 1, b);
+    return a != INT64_MAX && b != INT64_MAX && provesLessEqual(a + 1, b);
   };
   return dim.replace([&](const Dim &whole) -> Dim {
     const Dim::Atom &atom = *whole.getAtom();

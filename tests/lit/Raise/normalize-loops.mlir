@@ -1,4 +1,4 @@
-// RUN: tensorc-opt %s --tensorc-scalarize-indices --tensorc-normalize-loops | FileCheck %s
+// RUN: tensorc-opt %s --tensorc-scalarize-indices --tensorc-normalize-loops --tensorc-simplify-carries | FileCheck %s
 
 // CHECK-LABEL: func @drops_invariant_and_second_counter
 // CHECK:         scf.for %[[I:.*]] = %c0 to %c4 step %c1 iter_args(%{{[^,]*}}) -> (f32)
