@@ -8,7 +8,7 @@ from pathlib import Path
 import onnxruntime
 import openvino
 
-from models.bench import rows, startup, steady
+from models.bench import loops, rows, startup, steady
 from models.bench.engines import VARIANTS
 from models.zoo.judges import MismatchError
 
@@ -36,19 +36,25 @@ def main() -> int:
     parser = _make_parser()
     arguments = parser.parse_args()
     try:
-        groups = rows.select(arguments.names)
+        names = [name for name in arguments.names if name != loops.NAME]
+        groups = rows.select(names) if names or not arguments.names else {}
     except ValueError as error:
         parser.error(str(error))
     if arguments.list:
         for group, members in groups.items():
             print(f"{group}: {' '.join(row.name for row in members)}")
+        print(f"{loops.NAME}: raised loops and --batch, beside the same models batched by hand")
         return 0
 
     print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
     print(f"CPU: {openvino.Core().get_property('CPU', 'FULL_DEVICE_NAME').strip()}")
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            (startup if arguments.startup else steady).compare(groups, arguments, Path(scratch))
+            if groups:
+                (startup if arguments.startup else steady).compare(groups, arguments, Path(scratch))
+            if loops.NAME in arguments.names or not (arguments.names or arguments.startup):
+                print()
+                loops.compare(arguments, Path(scratch))
         except MismatchError as error:
             print(f"error: {error}", file=sys.stderr)
             return 1

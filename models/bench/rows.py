@@ -22,7 +22,7 @@ class Row:
         return f"{self.model}:{self.size}"
 
 
-def _resized(model: str, *leading: int) -> Row:
+def resized(model: str, *leading: int) -> Row:
     """Repeats the model's first test inputs to the given leading sizes, with nothing masked."""
 
     def make_inputs(case: Path) -> Tensors:
@@ -43,20 +43,20 @@ def _next_token(model: str, past: int) -> Row:
 
 GROUPS: dict[str, list[Row]] = {
     "core": [
-        _resized("resnet50", 1),
-        _resized("mobilenet_v2", 1),
-        _resized("vit_small", 1),
-        _resized("minilm", 1, 16),
-        _resized("minilm", 1, 128),
-        _resized("minilm", 8, 128),
-        _resized("lstm", 1, 64),
+        resized("resnet50", 1),
+        resized("mobilenet_v2", 1),
+        resized("vit_small", 1),
+        resized("minilm", 1, 16),
+        resized("minilm", 1, 128),
+        resized("minilm", 8, 128),
+        resized("lstm", 1, 64),
     ],
-    "latency": [_resized("mlp", 1), _next_token("distilgpt2", 256)],
+    "latency": [resized("mlp", 1), _next_token("distilgpt2", 256)],
     # Kept out of tuning, to show whether the gains carry over.
     "untuned": [
-        _resized("resnet18", 1),
-        _resized("distilbert", 1, 64),
-        _resized("t5_small", 1, 32),
+        resized("resnet18", 1),
+        resized("distilbert", 1, 64),
+        resized("t5_small", 1, 32),
     ],
 }
 
