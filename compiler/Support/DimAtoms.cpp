@@ -258,12 +258,11 @@ Dim tensorc::eq(const Dim &a, const Dim &b) {
     if (common > 1 && offset % common != 0)
       return 0;
   }
-  const auto &[first, second] = std::minmax(a, b, Dim::Order());
+  bool swaps = a.isConstant() || (!b.isConstant() && Dim::Order()(b, a));
+  const Dim &first = swaps ? b : a;
+  const Dim &second = swaps ? a : b;
   if (isCondition(first) && (second == 0 || second == 1))
     return second == 1 ? first : 1 - first;
-  // Zero has no terms, so it alone sorts before what is not constant.
-  if (first == 0 && isCondition(second))
-    return 1 - second;
   return createAtom(Kind::Equal, {0, 1}, {first, second});
 }
 

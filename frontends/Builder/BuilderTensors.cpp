@@ -98,9 +98,11 @@ Tensor Builder::fromScalars(ArrayRef<Dim> shape, Type elementType, ArrayRef<Scal
   SmallVector<Attribute> constants;
   for (const Scalar &element : elements) {
     Scalar typed = scalar(element, elementType);
-    if (tensor.elements)
-      tensor.elements->push_back(toDim(typed));
     operands.push_back(typed.getValue());
+    if (tensor.elements) {
+      tensor.elements->push_back(toDim(typed));
+      known.symbols.try_emplace({operands.back(), 0}, tensor.elements->back());
+    }
     if (Attribute constant; matchPattern(operands.back(), m_Constant(&constant)))
       constants.push_back(constant);
   }

@@ -1,6 +1,7 @@
 #include "frontends/Builder/Generic.h"
 
 #include "frontends/Builder/Broadcast.h"
+#include "frontends/Builder/RealSizes.h"
 #include "frontends/Builder/Reduce.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -218,7 +219,11 @@ Tensor map(Builder &b, const Tensor &x, const Tensor &y,
 Tensor convert(Builder &b, const Tensor &x, Type elementType) {
   if (x.elementType == elementType)
     return x;
-  return map(b, {x}, elementType, [](ArrayRef<Scalar> e) { return e[0]; });
+  bool mayBeSize = Builder::isKnown(x) && isFloat(x.elementType) &&
+                   (elementType.isSignlessInteger(32) || elementType.isSignlessInteger(64));
+  return map(b, {x}, elementType, [&](ArrayRef<Scalar> e) {
+    return mayBeSize ? truncateToSize(b, e[0], elementType) : e[0];
+  });
 }
 
 Tensor widen(Builder &b, const Tensor &x) { return convert(b, x, getComputeType(x.elementType)); }

@@ -47,6 +47,13 @@ static Grouping groupAxes(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target
     }
   }
   closeGroup(std::ssize(source), std::ssize(target));
+
+  // Equal counts say nothing of one group while another is empty. A group that only collapses must
+  // be proven to give its size, since nothing else would set it.
+  for (auto [from, to] : llvm::zip_equal(grouping.source, grouping.target))
+    if (to.size() == 1 && b.simplify(product(source.slice(from[0], from.size()))) != target[to[0]])
+      return {{llvm::to_vector(llvm::seq(std::ssize(source)))},
+              {llvm::to_vector(llvm::seq(std::ssize(target)))}};
   return grouping;
 }
 

@@ -163,6 +163,8 @@ Scalar Scalar::operator-() const {
 }
 
 static std::optional<Dim> divideTowardZero(const Dim &a, const Dim &b) {
+  if (a.isConstant() && b.isConstant() && b != 0 && b != -1)
+    return *a.getConstant() / *b.getConstant();
   if (std::optional<Dim> quotient = divideExactly(a, b))
     return quotient;
   if (!provesLessEqual(0, b))

@@ -1,2 +1,2 @@
-tensorc_library(TensorcOnnx TensorcBuilder)
+tensorc_library(TensorcOnnx TensorcBuilder TensorcFold)
 target_link_libraries(TensorcOnnx PRIVATE onnx)

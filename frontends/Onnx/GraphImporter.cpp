@@ -1,5 +1,6 @@
 #include "frontends/Onnx/GraphImporter.h"
 
+#include "compiler/Fold/Evaluator.h"
 #include "compiler/Support/Constants.h"
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"
@@ -96,6 +97,14 @@ FailureOr<Data> GraphImporter::importStep(const Step &step, ArrayRef<const Datum
   return results;
 }
 
+/// A small tensor that is computed from larger constants becomes one, so that sizes can use it.
+static Tensor evaluateIfSmall(Builder &b, const Tensor &tensor) {
+  if (b.hasFailed() || !Builder::isSmall(tensor.shape) || Builder::isKnown(tensor))
+    return tensor;
+  TypedAttr attribute = evaluateConstant(tensor.value);
+  return attribute ? b.constant(attribute, tensor.elementType) : tensor;
+}
+
 static LogicalResult storeResults(Builder &b, const Step &step, Data results) {
   for (auto [index, slot] : llvm::enumerate(step.outputs)) {
     if (!slot || !slot->isUsed)
@@ -103,6 +112,8 @@ static LogicalResult storeResults(Builder &b, const Step &step, Data results) {
     if (index >= results.size() || (results[index].tensor && !results[index].tensor->value))
       return b.error("its output '" + slot->name + "' is not supported");
     slot->datum = std::move(results[index]);
+    if (std::optional<Tensor> &tensor = slot->datum->tensor)
+      tensor = evaluateIfSmall(b, *tensor);
   }
   return success();
 }
