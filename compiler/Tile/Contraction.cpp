@@ -24,13 +24,13 @@ static bool isPackable(const Kernel &kernel, const KernelOp &op, unsigned input)
 
 /// Whether the factor is an input of 16 bits or fewer, widened, and in the range of an `i16`.
 static bool isSmallInteger(Value factor, bool allowUnsigned) {
-  Operation *widen = factor.getDefiningOp();
-  if (!isa_and_nonnull<arith::ExtSIOp, arith::ExtUIOp>(widen) ||
-      !isa<BlockArgument>(widen->getOperand(0)))
-    return false;
-  Type type = widen->getOperand(0).getType();
-  return isa<arith::ExtSIOp>(widen) ? type.isInteger(8) || type.isInteger(16)
-                                    : allowUnsigned && type.isInteger(8);
+  while (auto widen = factor.getDefiningOp<arith::ExtSIOp>())
+    factor = widen.getIn();
+  if (auto widen = factor.getDefiningOp<arith::ExtUIOp>())
+    return allowUnsigned && isa<BlockArgument>(widen.getIn()) &&
+           widen.getIn().getType().isInteger(8);
+  return isa<BlockArgument>(factor) &&
+         (factor.getType().isInteger(8) || factor.getType().isInteger(16));
 }
 
 static Contraction::Source getSource(const Kernel &kernel, const Contraction &c) {
@@ -40,8 +40,7 @@ static Contraction::Source getSource(const Kernel &kernel, const Contraction &c)
   Value factor = getContractionFactor(op.generic, c.rhs);
   if (isa<BlockArgument>(factor))
     return Contraction::Source::Weights;
-  if (c.elementType.isInteger(32) && op.sizes[c.depth.back()].isMultipleOf(2) &&
-      isSmallInteger(factor, /*allowUnsigned=*/false) &&
+  if (c.elementType.isInteger(32) && isSmallInteger(factor, /*allowUnsigned=*/false) &&
       isSmallInteger(getContractionFactor(op.generic, c.lhs), /*allowUnsigned=*/true))
     return Contraction::Source::PairedWeights;
   return Contraction::Source::CompressedWeights;

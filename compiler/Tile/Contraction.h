@@ -33,6 +33,11 @@ struct Contraction {
   /// The rows and the length of each sum, in the whole op.
   Index getRowCount(const KernelOp &op) const;
   Index getDepth(const KernelOp &op) const;
+  /// The trips of the last reduction as the micro-kernel runs it. An odd number of paired integers
+  /// gains one, whose weight is zero.
+  Index getLastDepth(const KernelOp &op) const {
+    return roundUp(op.sizes[depth.back()], source == Source::PairedWeights ? 2 : 1);
+  }
   /// B, and the parameters with which it is dequantised.
   SmallVector<unsigned> getRhsInputs(const KernelOp &op) const;
   /// The layout in which a constant input is packed: B, or one of its parameters.

@@ -124,6 +124,7 @@ private:
   void multiply(const StridedAccess &a, const StridedAccess &panel, ArrayRef<Index> point,
                 const Index &width) {
     Nest reductions(sizes, {a, panel}, {}, nullptr);
+    reductions.sizes[depth.back()] = getLastDepth(op);
     reductions.select(depth).simplify();
     if (source == Source::PairedWeights) {
       // The pairs are the batch, and k has two trips.

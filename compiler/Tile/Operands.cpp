@@ -17,7 +17,8 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
 
   bool isPaired = c.source == Source::PairedWeights;
   Type type = isPaired ? b.getI16Type() : c.elementType;
-  if (isPaired ? lhs.getElementType() == type && lhs.strides[c.depth.back()] == 1
+  if (isPaired ? lhs.getElementType() == type && lhs.strides[c.depth.back()] == 1 &&
+                     sizes[c.depth.back()].isMultipleOf(2)
                : isa<BlockArgument>(getContractionFactor(op.generic, c.lhs)))
     return;
   SmallVector<unsigned> loops = c.batch;
@@ -37,6 +38,7 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
 StridedAccess Operands::allocate(ArrayRef<unsigned> loops, Type type) {
   Indices capacity = task.getLoopCapacity(op);
   capacity[c.n] = c.panelWidth;
+  capacity[c.depth.back()] = c.getLastDepth(op);
   AffineMap map = AffineMap::getMultiDimMapWithTargets(sizes.size(), loops, b.getContext());
   return task.allocate(type, [&] { return applyMap(map, capacity); }).access.through(map);
 }

@@ -49,7 +49,7 @@ std::vector<int64_t> PackedLayout::getShape() const {
   for (size_t i = 0; i < depth.size(); ++i)
     shape.push_back(winogradTile && i < 2 ? winogradTile + 2 : depth[i].size);
   if (rows != Rows::Apart)
-    shape.back() /= 2;
+    shape.back() = (shape.back() + 1) / 2;
   shape.push_back(rows == Rows::Apart || rows == Rows::Nibbles ? width : 2 * width);
   return shape;
 }
@@ -72,10 +72,27 @@ static std::vector<int64_t> getOffsets(std::span<const Walk> loops) {
   return offsets;
 }
 
+/// In place of an offset: a row that only completes a pair.
+static constexpr int64_t zeroRow = INT64_MIN;
+
+/// Follows each run of `length` rows with a row of zeros.
+static std::vector<int64_t> completePairs(std::span<const int64_t> rows, int64_t length) {
+  std::vector<int64_t> completed;
+  for (; !rows.empty(); rows = rows.subspan(length)) {
+    completed.insert(completed.end(), rows.begin(), rows.begin() + length);
+    completed.push_back(zeroRow);
+  }
+  return completed;
+}
+
 template <int64_t Bytes>
 static void packPanel(const char *source, std::span<const int64_t> rows, Walk columns,
                       int64_t width, char *panel) {
   for (int64_t row : rows) {
+    if (row == zeroRow) {
+      panel = std::fill_n(panel, width * Bytes, 0);
+      continue;
+    }
     for (int64_t column = 0; column < columns.size; ++column)
       std::memcpy(panel + column * Bytes, source + (row + column * columns.stride) * Bytes, Bytes);
     std::memset(panel + columns.size * Bytes, 0, (width - columns.size) * Bytes);
@@ -118,6 +135,8 @@ void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) 
   std::array packers = {packPanel<1>, packPanel<2>, packPanel<4>, packPanel<8>};
   auto *packOne = packers[std::countr_zero(uint64_t(elementBytes))];
   std::vector<int64_t> offsets = getOffsets(depth);
+  if (rows != Rows::Apart && depth.back().size % 2 != 0)
+    offsets = completePairs(offsets, depth.back().size);
   std::vector<char> panel(offsets.size() * width * elementBytes);
   for (int64_t matrix : getOffsets(batch))
     for (int64_t first = 0; first < columns.size; first += width) {

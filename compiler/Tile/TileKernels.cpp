@@ -23,7 +23,7 @@ static void report(Location loc, const Contraction &contraction) {
       contraction.source != Contraction::Source::PairedWeights)
     return (void)remarkMissed(loc, "tile",
                               "multiplies wide integers: the fast integer GEMM needs constant "
-                              "8-bit weights and an even number of channels");
+                              "8-bit weights");
   static constexpr std::array sources = {"activations packed at run time", "packed weights",
                                          "integer weights in pairs", "compressed weights"};
   remarkPassed(loc, "tile",

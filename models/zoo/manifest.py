@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from models.runners import Runner
-from models.zoo import published
+from models.zoo import published, quantized
 from models.zoo.cache import cached
 from models.zoo.decoding import check_greedy_decoding
 from models.zoo.judges import Close, Judge, SameDirection, SameSpectrum
@@ -16,13 +16,24 @@ from models.zoo.sources import Converted, Exported, Published
 @dataclass(frozen=True)
 class Entry:
     name: str
-    source: Exported | Converted | Published | DenseLayers
+    source: Exported | Converted | Published | DenseLayers | quantized.Derived
     judge: Judge = field(default_factory=Close)
     scenario: Callable[[Runner, Path], None] | None = None
     """A check that spans several runs."""
 
     def fetch(self) -> Path:
         return cached(self.name, self.source.write)
+
+
+def _fetcher(name: str) -> Callable[[], Path]:
+    return lambda: ENTRIES[name].fetch()
+
+
+def _derived(
+    name: str, original: str, convert: Callable[[Path, Path], None], judge: Judge
+) -> Entry:
+    source = quantized.Derived(_fetcher(original), convert)
+    return Entry(name, source, judge, quantized.AsAccurateAsOnnxRuntime(_fetcher(original)))
 
 
 _MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -60,7 +71,10 @@ _FULL_SIZE = [
     Entry(
         "minilm_int8",
         Published(_MINILM, "onnx/model_quantized.onnx", published.bert_inputs),
-        SameDirection(min_cosine=0.99),
+        # With optimisations off, ONNX Runtime is itself at a cosine of 0.986 from these outputs,
+        # with lengths 18% apart. The error against f32 is the measure that counts here.
+        SameDirection(min_cosine=0.95, length_rtol=0.3),
+        quantized.AsAccurateAsOnnxRuntime(_fetcher("minilm")),
     ),
     Entry(
         "minilm_fp16",
@@ -70,7 +84,11 @@ _FULL_SIZE = [
     Entry(
         "minilm_q4",
         Published(_MINILM, "onnx/model.onnx", published.bert_inputs, published.to_four_bits),
+        scenario=quantized.AsAccurateAsOnnxRuntime(_fetcher("minilm")),
     ),
+    Entry("minilm_fused", quantized.Derived(_fetcher("minilm"), quantized.to_fused_bert)),
+    _derived("resnet50_int8", "resnet50", quantized.to_qdq, SameDirection(min_cosine=0.99)),
+    _derived("distilgpt2_q4", "distilgpt2", quantized.to_four_bit_decoder, Close()),
 ]
 
 # Shrunk architectures, by the exporters that can write them.
@@ -120,4 +138,4 @@ GROUPS: dict[str, list[Entry]] = {
     ],
 }
 
-ENTRIES = {entry.name: entry for group in GROUPS.values() for entry in group}
+ENTRIES: dict[str, Entry] = {entry.name: entry for group in GROUPS.values() for entry in group}

@@ -134,16 +134,25 @@ def test_reduction(compile_model, op, axes):
         model.check(x=random(shape), rtol=1e-4, atol=1e-3)
 
 
-@pytest.mark.parametrize("zero_points", [False, True])
-def test_integer_product_is_exact_at_the_extremes(compile_model, zero_points):
+@pytest.mark.parametrize(("depth", "zero_x", "zero_w"), [(70, 3, 0), (70, 0, -5), (33, 0, 0)])
+def test_integer_product_is_exact_at_the_extremes(compile_model, depth, zero_x, zero_w):
     generator = np.random.default_rng(0)
-    w = generator.choice(np.int8([-128, 127, 3]), (70, 50))
-    given = {"w": w, "zx": np.uint8(3), "zw": np.int8(-5 if zero_points else 0)}
-    text = "g (uint8[n, 70] x) => (y) { y = MatMulInteger(x, w, zx, zw) }"
-    model = compile_model(parse_model(text, given))
+    w = generator.choice(np.int8([-128, 127, 3]), (depth, 50))
+    given = {"w": w, "zx": np.uint8(zero_x), "zw": np.int8(zero_w)}
+    text = f"g (uint8[n, {depth}] x) => (y) {{ y = MatMulInteger(x, w, zx, zw) }}"
+    model = compile_model(parse_model(text, given), "--remarks")
+    assert "integer weights in pairs" in model.messages
     for n in SIZES:
-        x = generator.choice(np.uint8([0, 255, 254]), (n, 70))
-        model.check(x=x, expected=[(x.astype(np.int32) - 3) @ (w.astype(np.int32) - given["zw"])])
+        x = generator.choice(np.uint8([0, 255, 254]), (n, depth))
+        model.check(x=x, expected=[(x.astype(np.int32) - zero_x) @ (w.astype(np.int32) - zero_w)])
+
+
+@pytest.mark.parametrize("channels", [3, 16])
+def test_integer_convolution(compile_model, channels):
+    given = {"w": random((20, channels, 3, 3), np.int8), "zx": np.uint8(4)}
+    text = f"""g (uint8[n, {channels}, h, v] x) => (y) {{
+        y = ConvInteger <pads = [1, 1, 1, 1]> (x, w, zx) }}"""
+    compile_model(parse_model(text, given)).check(x=random((2, channels, 9, 14), np.uint8))
 
 
 @pytest.mark.parametrize("limit", [16, 256])
@@ -156,7 +165,8 @@ def test_quantised_weights_stay_compressed(compile_model, limit):
         "zero": generator.integers(0, limit, (depth // block, columns), np.uint8),
     }
     text = f"""g (float[n, {depth}] x) => (y) {{
-        w = DequantizeLinear <axis = 0, block_size = {block}> (q, scale, zero)  y = MatMul(x, w) }}"""
+        w = DequantizeLinear <axis = 0, block_size = {block}> (q, scale, zero)
+        y = MatMul(x, w) }}"""
     model = compile_model(parse_model(text, given))
     assert model.library.stat().st_size < depth * columns * (0.5 if limit == 16 else 1) + 130_000
     for n in (0, 1, 2, 3, 67):
