@@ -41,13 +41,13 @@ class Close:
 
 @dataclass(frozen=True)
 class SameDirection:
-    """Each embedding (the last axis) points the same way, and has about the same length.
+    """Each embedding (the last axis) points the same way, and has the same length to 2%.
 
     For models that round their activations, where one flipped rounding moves every later value.
     """
 
     min_cosine: float
-    length_rtol: float = 0.02
+    compare_lengths: bool = True
 
     def __call__(self, actual: Array, expected: Array) -> None:
         _require_same_type(actual, expected)
@@ -55,7 +55,8 @@ class SameDirection:
         cosine = ((actual * expected).sum(-1) / (lengths[0] * lengths[1])).min()
         if not cosine >= self.min_cosine:
             raise MismatchError(f"an embedding's cosine is {cosine:.5f}, under {self.min_cosine}")
-        Close(rtol=self.length_rtol)(*lengths)
+        if self.compare_lengths:
+            Close(rtol=0.02)(*lengths)
 
 
 @dataclass(frozen=True)

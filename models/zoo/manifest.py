@@ -73,7 +73,7 @@ _FULL_SIZE = [
         Published(_MINILM, "onnx/model_quantized.onnx", published.bert_inputs),
         # With optimisations off, ONNX Runtime is itself at a cosine of 0.986 from these outputs,
         # with lengths 18% apart. The error against f32 is the measure that counts here.
-        SameDirection(min_cosine=0.95, length_rtol=0.3),
+        SameDirection(min_cosine=0.95, compare_lengths=False),
         quantized.AsAccurateAsOnnxRuntime(_fetcher("minilm")),
     ),
     Entry(
