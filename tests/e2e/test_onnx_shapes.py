@@ -226,6 +226,12 @@ def test_normalisations_at_any_size(compile_model):
         model.check(x=random((n, 6, h, v)), gain=random(v))
 
 
+def test_real_signal_may_lack_its_last_axis(compile_model):
+    weights = {"step": np.array(3), "window": random(8)}
+    model = compile_model(graph("float[n, t] x", "y = STFT(x, step, window)", weights))
+    model.check(x=random((2, 21)))
+
+
 def test_integer_arithmetic_never_traps(compile_model):
     model = compile_model(
         graph(

@@ -1,6 +1,7 @@
 // Spectra. The window functions come from their function bodies.
 
 #include "frontends/Builder/Fourier.h"
+#include "frontends/Builder/Layout.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {
@@ -28,7 +29,10 @@ static FailureOr<Tensor> importStft(Node &node, Builder &b) {
   if (window)
     length =
         b.requireEqual(window->getElementCount(), *length, "the lengths of the window and a frame");
-  return shortTimeFourier(b, node.input(0), *length, *step, window, node.flag("onesided", true));
+  // PyTorch exports a real signal without its last axis, and ONNX Runtime takes that.
+  const Tensor &given = node.input(0);
+  Tensor signal = given.getRank() == 2 ? unsqueeze(b, given, {2}) : given;
+  return shortTimeFourier(b, signal, *length, *step, window, node.flag("onesided", true));
 }
 
 static FailureOr<Tensor> importMelWeightMatrix(Node &node, Builder &b) {
