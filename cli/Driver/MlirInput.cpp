@@ -1,6 +1,7 @@
 #include "cli/Driver/MlirInput.h"
 
 #include "cli/Files.h"
+#include "compiler/Expand/Passes.h"
 #include "compiler/Support/Signature.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -47,6 +48,10 @@ static LogicalResult normalize(ModuleOp module) {
   if (failed(signature) || failed(inlineCalls(module)))
     return failure();
   signature->write(module);
+  PassManager passes(module.getContext());
+  passes.addPass(createNormalizeInputPass());
+  if (failed(passes.run(module)))
+    return failure();
   return SymbolTable(module).rename(function, "main");
 }
 

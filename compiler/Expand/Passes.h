@@ -1,4 +1,4 @@
-// Turns the dialect's sequential ops into loops.
+// Rewrites the ops that later stages do not know in terms of those that they do.
 #pragma once
 
 #include "compiler/Support/Llvm.h"

@@ -5,3 +5,9 @@ def ExpandOpsPass : Pass<"tensorc-expand-ops"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::scf::SCFDialect",
                            "::mlir::tensor::TensorDialect"];
 }
+
+def NormalizeInputPass : Pass<"tensorc-normalize-input"> {
+  let summary = "Brings hand-written MLIR to the ops that the importers give, or refuses it";
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+                           "::mlir::tensor::TensorDialect", "::tensorc::TensorcDialect"];
+}
