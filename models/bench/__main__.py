@@ -24,6 +24,7 @@ def _make_parser() -> argparse.ArgumentParser:
     variants = "; ".join(f"{name}: {meaning}" for name, meaning in VARIANTS.items())
     add("--also", action="append", default=[], choices=VARIANTS, help=f"add a column. {variants}")
     add("--startup", action="store_true", help="measure compiling, loading and memory instead")
+    add("--chart", type=Path, metavar="FILE", help="draw the first group's speed-ups as SVG")
     add("--markdown", action="store_true", help="print a Markdown table")
     return parser
 

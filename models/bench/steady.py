@@ -5,6 +5,7 @@ import statistics
 from pathlib import Path
 
 from models.bench.arithmetic import count_flops, measure_peak
+from models.bench.chart import write_chart
 from models.bench.engines import OURS, PEERS, Engines
 from models.bench.rows import Row
 from models.bench.table import Table, milliseconds
@@ -26,7 +27,7 @@ def compare(groups: dict[str, list[Row]], arguments: argparse.Namespace, scratch
 
     headings = ["Model", "Threads", *(f"{name}, ms" for name in names), "Speed-up", "Of peak"]
     table = Table(headings, markdown=arguments.markdown)
-    speedups: dict[str, list[float]] = {group: [] for group in groups}
+    speedups: dict[str, dict[str, dict[int, float]]] = {group: {} for group in groups}
     for group, row in ((group, row) for group, rows in groups.items() for row in rows):
         model = ENTRIES[row.model].fetch() / "model.onnx"
         inputs = row.make_inputs(model.parent)
@@ -40,15 +41,18 @@ def compare(groups: dict[str, list[Row]], arguments: argparse.Namespace, scratch
                 runners, inputs, turns=arguments.turns, turn_seconds=arguments.turn_seconds
             )
             speedup = min(seconds[peer] for peer in PEERS) / seconds[OURS]
-            speedups[group].append(speedup)
+            speedups[group].setdefault(row.name, {})[threads] = speedup
             share = flops / seconds[OURS] / peak
             times = [milliseconds(seconds[name]) for name in names]
             table.add([row.name, str(threads), *times, f"{speedup:.2f}x", f"{share:.0%}"])
 
     print("\nSpeed-up over the faster peer:")
-    for group, ratios in speedups.items():
+    for group, by_row in speedups.items():
+        ratios = [ratio for by_threads in by_row.values() for ratio in by_threads.values()]
         mean = statistics.geometric_mean(ratios)
         print(f"- {group}: geometric mean {mean:.2f}x, lowest {min(ratios):.2f}x")
+    if arguments.chart:
+        write_chart(arguments.chart, next(iter(speedups.values())))
 
 
 def _check_results(row: Row, runners: dict[str, Runner], reference: DataSet) -> None:
