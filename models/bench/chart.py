@@ -21,10 +21,11 @@ def write_chart(path: Path, speedups: dict[str, dict[int, float]]) -> None:
         shapes.append(f'<text x="{10 + 75 * series}" y="18" fill="{colour}">{legend}</text>')
         for index, row in enumerate(speedups.values()):
             y, length = _TOP + index * row_height + series * _BAR_HEIGHT, _UNIT_WIDTH * row[threads]
+            end = _LABEL_WIDTH + length + 4
             shapes += [
                 f'<rect x="{_LABEL_WIDTH}" y="{y}" width="{length:.0f}" height="{_BAR_HEIGHT - 1}"'
                 f' fill="{colour}"/>',
-                f'<text x="{_LABEL_WIDTH + length + 4:.0f}" y="{y + 10}">{row[threads]:.2f}x</text>',
+                f'<text x="{end:.0f}" y="{y + 10}">{row[threads]:.2f}x</text>',
             ]
     for index, name in enumerate(speedups):
         y = _TOP + index * row_height + (row_height - _ROW_GAP) // 2 + 4
