@@ -75,6 +75,19 @@ static SmallVector<ReassociationIndices> groupAxes(int64_t rank, int64_t axis, i
   return groups;
 }
 
+SmallVector<ReassociationIndices> tensorc::groupDroppedAxes(const llvm::SmallBitVector &dropped) {
+  SmallVector<ReassociationIndices> groups;
+  ReassociationIndices pending;
+  for (int64_t axis : llvm::seq<int64_t>(dropped.size())) {
+    pending.push_back(axis);
+    if (!dropped[axis])
+      groups.push_back(std::exchange(pending, {}));
+  }
+  if (!groups.empty())
+    llvm::append_range(groups.back(), pending);
+  return groups;
+}
+
 Value tensorc::mergeAxes(ImplicitLocOpBuilder &b, Value tensor, int64_t axis) {
   return tensor::CollapseShapeOp::create(b, tensor, groupAxes(getRank(tensor), axis, 2));
 }

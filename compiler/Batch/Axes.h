@@ -2,7 +2,9 @@
 #pragma once
 
 #include "compiler/Support/Llvm.h"
+#include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
 #include "mlir/IR/Builders.h"
+#include "llvm/ADT/SmallBitVector.h"
 
 namespace tensorc {
 
@@ -25,6 +27,9 @@ Value createZeros(ImplicitLocOpBuilder &b, Type type, ValueRange dynamicSizes = 
 
 Value moveAxis(ImplicitLocOpBuilder &b, Value tensor, int64_t from, int64_t to);
 Value reverseAxis(ImplicitLocOpBuilder &b, Value tensor, int64_t axis);
+
+/// The groups of a reshape that drops or adds the marked axes, which have size 1.
+SmallVector<ReassociationIndices> groupDroppedAxes(const llvm::SmallBitVector &dropped);
 
 /// Makes one axis of `axis` and the next.
 Value mergeAxes(ImplicitLocOpBuilder &b, Value tensor, int64_t axis);

@@ -29,16 +29,10 @@ static RankedTensorType dropUnitAxes(Type type) {
 
 /// The groups of a reshape between `type` and `dropUnitAxes(type)`.
 static SmallVector<ReassociationIndices> groupUnitAxes(RankedTensorType type) {
-  SmallVector<ReassociationIndices> groups;
-  ReassociationIndices pending;
-  for (int64_t axis : llvm::seq(type.getRank())) {
-    pending.push_back(axis);
-    if (type.getDimSize(axis) != 1)
-      groups.push_back(std::exchange(pending, {}));
-  }
-  if (!groups.empty())
-    llvm::append_range(groups.back(), pending);
-  return groups;
+  llvm::SmallBitVector units;
+  for (int64_t size : type.getShape())
+    units.push_back(size == 1);
+  return groupDroppedAxes(units);
 }
 
 /// The slice that `tensor` is, but for axes of size 1.

@@ -139,7 +139,7 @@ std::optional<Sweep> Sweep::match(const Subset &subset, const Trips &trips, DimA
       if (index.isConstant() && (*index.getConstant() < 0 || provesLessEqual(limit, index)))
         return std::nullopt;
   auto isSameSize = [](const Dim &a, const Dim &b) { return max(a, 0) == max(b, 0); };
-  sweep.isWhole = llvm::equal(sweep.sizes, shape, isSameSize) && sweep.dropped.none() &&
+  sweep.isWhole = llvm::equal(sweep.sizes, shape, isSameSize) &&
                   llvm::all_of(sweep.offsets, [](const Dim &offset) { return offset == 0; }) &&
                   llvm::all_of(sweep.strides, [](const Dim &stride) { return stride == 1; });
   return sweep;
@@ -153,9 +153,9 @@ Shape Sweep::getSliceShape() const {
   return shape;
 }
 
-RankedTensorType Sweep::getSliceType(Type element) const {
-  return RankedTensorType::get(
-      llvm::map_to_vector(getSliceShape(), std::mem_fn(&Dim::getStaticSize)), element);
+static RankedTensorType getType(ArrayRef<Dim> shape, Type element) {
+  return RankedTensorType::get(llvm::map_to_vector(shape, std::mem_fn(&Dim::getStaticSize)),
+                               element);
 }
 
 static Sizes getMixed(DimValues &values, ArrayRef<Dim> dims) {
@@ -164,10 +164,14 @@ static Sizes getMixed(DimValues &values, ArrayRef<Dim> dims) {
 
 Value Sweep::read(ImplicitLocOpBuilder &b, DimValues &values, Value whole) const {
   Value slice = whole;
-  if (!isWhole)
-    slice = tensor::ExtractSliceOp::create(b, getSliceType(getElementTypeOrSelf(whole)), whole,
-                                           getMixed(values, offsets), getMixed(values, sizes),
-                                           getMixed(values, strides));
+  if (isWhole && dropped.any())
+    slice = tensor::CollapseShapeOp::create(
+        b, convert(b, whole, getType(sizes, getElementTypeOrSelf(whole))),
+        groupDroppedAxes(dropped));
+  else if (!isWhole)
+    slice = tensor::ExtractSliceOp::create(b, getType(getSliceShape(), getElementTypeOrSelf(whole)),
+                                           whole, getMixed(values, offsets),
+                                           getMixed(values, sizes), getMixed(values, strides));
   if (width)
     slice = splitAxis(b, slice, axis, getMixed(values, {count, *width}));
   return moveAxis(b, isBackward ? reverseAxis(b, slice, axis) : slice, axis, 0);
@@ -183,10 +187,13 @@ Value Sweep::write(ImplicitLocOpBuilder &b, DimValues &values, Value stack, Valu
       slice = reverseAxis(b, slice, axis);
     if (width)
       slice = mergeAxes(b, slice, axis);
-    slice = convert(b, slice, getSliceType(getElementTypeOrSelf(whole)));
+    slice = convert(b, slice, getType(getSliceShape(), getElementTypeOrSelf(whole)));
   }
-  if (isWhole)
+  if (isWhole && dropped.none())
     return slice;
+  if (isWhole)
+    return tensor::ExpandShapeOp::create(b, getType(sizes, getElementTypeOrSelf(whole)), slice,
+                                         groupDroppedAxes(dropped), getMixed(values, sizes));
   return tensor::InsertSliceOp::create(b, slice, whole, getMixed(values, offsets),
                                        getMixed(values, sizes), getMixed(values, strides));
 }

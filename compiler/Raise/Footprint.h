@@ -26,7 +26,6 @@ public:
 
 private:
   Shape getSliceShape() const;
-  RankedTensorType getSliceType(Type element) const;
 
   Shape offsets;
   Shape sizes;

@@ -192,6 +192,7 @@ func.func @multiplies_pairs(%a: tensor<6x2x3xf32>, %b: tensor<6x3x4xf32>) -> ten
 // CHECK:         linalg.conv_1d_nwc_wcf {{.*}}ins(%{{.*}}, %arg1 : tensor<6x9x2xf32>, tensor<3x2x4xf32>)
 // CHECK-NOT:     linalg.conv
 // CHECK:         linalg.transpose {{.*}} permutation = [1, 0, 2, 3]
+// CHECK-NOT:     tensor.insert_slice
 func.func @merges_nest_around_convolution(%x: tensor<2x3x1x9x2xf32>, %w: tensor<3x2x4xf32>) -> tensor<3x2x1x7x4xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
