@@ -4,6 +4,7 @@
 #include "cli/Driver/Compilation.h"
 #include "cli/Driver/Frontends.h"
 #include "cli/Execute/Inputs.h"
+#include "cli/Execute/LibraryFile.h"
 #include "cli/Explain/Flops.h"
 #include "cli/Text.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -78,8 +79,11 @@ static void addPorts(Description &description, StringLiteral list, Ports ports) 
 }
 
 /// What a context holds depends on the inputs' sizes, so it is measured on a run.
-static Error addContextMemory(Description &description, const tensorc_model &model,
-                              const DimSizes &sizes) {
+static Error addContextMemory(Description &description, StringRef path, const DimSizes &sizes) {
+  Expected<const tensorc_model *> loaded = loadLibrary(path);
+  if (!loaded)
+    return loaded.takeError();
+  const tensorc_model &model = **loaded;
   Expected<Session> session = Session::create(model, /*threads=*/0, /*seed=*/0);
   if (!session)
     return session.takeError();
@@ -94,10 +98,10 @@ static Error addContextMemory(Description &description, const tensorc_model &mod
 }
 
 static Error inspectLibrary(const InspectCommand &command, Description &description) {
-  Expected<const tensorc_model *> loaded = loadLibrary(command.model);
-  if (!loaded)
-    return loaded.takeError();
-  const tensorc_model &model = **loaded;
+  Expected<LibraryFile> file = LibraryFile::read(command.model);
+  if (!file)
+    return file.takeError();
+  const tensorc_model &model = file->getModel();
   Expected<DimSizes> sizes = readDimFlags(getInputs(model), command.flags.dims);
   if (!sizes)
     return sizes.takeError();
@@ -111,11 +115,11 @@ static Error inspectLibrary(const InspectCommand &command, Description &descript
   description.addText("flags", model.flags);
   description.add("version",
                   formatv("tensorc {0}, ABI {1}", model.compiler_version, model.abi_version));
-  description.set("version", model.compiler_version);
+  description.set("version", toJson(model.compiler_version));
   description.set("abi_version", model.abi_version);
   description.add("weights", formatBytes(model.weight_bytes));
   description.set("weight_bytes", model.weight_bytes);
-  if (Error error = addContextMemory(description, model, *sizes)) {
+  if (Error error = addContextMemory(description, command.model, *sizes)) {
     description.add("arena", "unknown: " + llvm::toString(std::move(error)));
     description.set("arena_bytes", nullptr);
   }

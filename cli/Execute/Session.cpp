@@ -1,11 +1,11 @@
 #include "cli/Execute/Session.h"
 
 #include "cli/Driver/Compilation.h"
-#include "cli/Files.h"
+#include "cli/Execute/LibraryFile.h"
 #include "llvm/BinaryFormat/Magic.h"
-#include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/Triple.h"
 
 #include <chrono>
 #include <dlfcn.h>
@@ -20,43 +20,23 @@ bool tensorc::isLibrary(StringRef path) {
            magic == llvm::file_magic::elf_relocatable || magic == llvm::file_magic::archive));
 }
 
-/// `dlopen` would crash on a truncated file, and would run the constructors of a foreign one.
-static Error validateLibrary(llvm::MemoryBufferRef contents) {
-  if (llvm::identify_magic(contents.getBuffer()) != llvm::file_magic::elf_shared_object)
-    return makeError("this is not a shared library");
-  auto object = llvm::object::ObjectFile::createELFObjectFile(contents);
-  if (!object)
-    return prefixError("the library is truncated or damaged", object.takeError());
-  auto isEntry = [](const llvm::object::ELFSymbolRef &symbol) {
-    return llvm::expectedToOptional(symbol.getName()) == TENSORC_ENTRY_NAME;
-  };
-  if (llvm::none_of(cast<llvm::object::ELFObjectFileBase>(**object).getDynamicSymbolIterators(),
-                    isEntry))
-    return makeError("this library was not made by tensorc");
-  llvm::Triple::ArchType host = llvm::Triple(llvm::sys::getProcessTriple()).getArch();
-  if ((*object)->getArch() != host)
-    return makeError("the library is for {0}, and this machine is {1}",
-                     llvm::Triple::getArchTypeName((*object)->getArch()),
-                     llvm::Triple::getArchTypeName(host));
-  return Error::success();
-}
-
 Expected<const tensorc_model *> tensorc::loadLibrary(StringRef path) {
-  auto file = readDataFile(path);
+  // `dlopen` would crash on a truncated file, and would run the constructors of a foreign one.
+  Expected<LibraryFile> file = LibraryFile::read(path);
   if (!file)
     return file.takeError();
-  if (Error error = validateLibrary(**file))
-    return prefixError(path, std::move(error));
+  llvm::Triple host(llvm::sys::getProcessTriple());
+  llvm::Triple target(file->getModel().target);
+  if (target.getArch() != host.getArch())
+    return makeError("{0}: the library is for {1}, and this machine is {2}", path,
+                     target.getArchName(), host.getArchName());
   // Without a slash, `dlopen` would search the system's folders.
   std::string name = (path.contains('/') ? "" : "./") + path.str();
   void *library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
   void *entry = library ? dlsym(library, TENSORC_ENTRY_NAME) : nullptr;
   if (!entry)
     return makeError("{0}", dlerror());
-  const tensorc_model *model = reinterpret_cast<tensorc_entry>(entry)();
-  if (model->abi_version != TENSORC_ABI_VERSION)
-    return makeError("{0}: {1}", path, tensorc_status_string(TENSORC_UNSUPPORTED_ABI));
-  return model;
+  return reinterpret_cast<tensorc_entry>(entry)();
 }
 
 static FailureOr<const tensorc_model *> loadOrReport(StringRef path) {

@@ -2,6 +2,7 @@
 
 import io
 import json
+import platform
 import sys
 
 import ml_dtypes
@@ -196,6 +197,16 @@ def test_inspect_library(library):
     assert report["weight_bytes"] >= WEIGHTS.nbytes
     assert report["arena_bytes"] == 0
     assert "x: float32[batch, seq=1..512, 5]" in tensorc("inspect", library).stdout
+
+
+def test_inspect_library_of_another_architecture(model, tmp_path):
+    other = "x86_64" if platform.machine() == "aarch64" else "aarch64"
+    path = tmp_path / "libother.so"
+    tensorc("compile", model, "-o", path, "--target", f"{other}-linux-gnu")
+    report = json.loads(tensorc("inspect", path, "--json").stdout)
+    assert report["target"].startswith(other) and report["arena_bytes"] is None
+    assert [port["shape"] for port in report["inputs"]] == [["batch", "seq", 5], [24]]
+    assert f"the library is for {other}" in tensorc("run", path, status=1).stderr
 
 
 def test_ops_lists_operators():
