@@ -25,18 +25,20 @@ _TRIPS = 1000
 _WIDTH = 64
 _BATCH = 32
 
+_TRIP = "int64 i, bool on"
+_GOES_ON = "bool still"
 _DENSE = "product = MatMul({0}, w) sum = Add(product, b) {1} = Tanh(sum)"
 _LOOPS = {
-    "loop:scan_output": f"""y = Loop <body = trip (i, on) => (on, out) {{
-        row = Gather(x, i) {_DENSE.format("row", "out")}
+    "loop:scan_output": f"""y = Loop <body = trip ({_TRIP}) => ({_GOES_ON}, out) {{
+        still = Identity(on) row = Gather(x, i) {_DENSE.format("row", "out")}
     }}> (trips, yes)""",
-    "loop:scatter": f"""y = Loop <body = trip (i, on, old) => (on, new) {{
-        row = Gather(x, i) {_DENSE.format("row", "out")}
+    "loop:scatter": f"""y = Loop <body = trip ({_TRIP}, old) => ({_GOES_ON}, new) {{
+        still = Identity(on) row = Gather(x, i) {_DENSE.format("row", "out")}
         place = Unsqueeze(i, zero) new = ScatterND(old, place, out)
     }}> (trips, yes, x)""",
 }
-_RECURRENCE = f"""y = Loop <body = trip (i, on, h) => (on, new) {{
-    row = Gather(x, i) fed = Add(h, row) {_DENSE.format("fed", "new")}
+_RECURRENCE = f"""y = Loop <body = trip ({_TRIP}, h) => ({_GOES_ON}, new) {{
+    still = Identity(on) row = Gather(x, i) fed = Add(h, row) {_DENSE.format("fed", "new")}
 }}> (trips, yes, b)"""
 
 
