@@ -177,6 +177,20 @@ static FailureOr<Tensor> importCast(Node &node, Builder &b) {
              [&](ArrayRef<Scalar> e) { return encodeNarrow(e[0].widen(), *type, options); });
 }
 
+static FailureOr<Tensor> importBitCast(Node &node, Builder &b) {
+  const Tensor &x = node.input(0);
+  FailureOr<Type> type = node.type("to");
+  if (failed(type))
+    return failure();
+  auto getWidth = [](Type any) { return isBool(any) ? 8 : any.getIntOrFloatBitWidth(); };
+  if (getWidth(x.elementType) != getWidth(*type))
+    return b.error(getTypeName(x.elementType) + " and " + getTypeName(*type) + " differ in width");
+  return map(b, x, *type, [&](ArrayRef<Scalar> e) {
+    Scalar bits = isBool(x.elementType) ? e[0].to(b.getI8Type()) : e[0];
+    return bits.bitcast(isBool(*type) ? b.getI8Type() : *type);
+  });
+}
+
 static FailureOr<Tensors> importDropout(Node &node, Builder &b) {
   for (StringRef name : {"ratio", "seed", "is_test"})
     node.ignore(name);
@@ -270,6 +284,7 @@ void addElementwiseOps(OpTable &ops) {
   addVariadic(ops, "Min", [](const Scalar &x, const Scalar &y) { return min(x, y); });
   addVariadic(ops, "Max", [](const Scalar &x, const Scalar &y) { return max(x, y); });
   ops.add("Mean", {}, importMean);
+  ops.add("BitCast", {.since = 26}, importBitCast);
   ops.add("Cast", {}, importCast);
   ops.add("CastLike", {.since = 15}, importCast);
   addFunctions(ops);
