@@ -8,21 +8,19 @@ from pathlib import Path
 import onnxruntime
 
 from models.runners import Tensors
+from models.zoo.verify import TENSORC
 
 Shape = list[int]
 
 
-def measure_peak(threads: int, scratch: Path) -> float:
-    """Returns the FLOP/s of `threads` threads that do nothing but multiply-adds."""
-    program, source = scratch / "fma_peak", Path(__file__).with_name("fma_peak.c")
-    flags = ["-O3", "-march=native", "-ffp-contract=fast"]
-    subprocess.run(["cc", *flags, str(source), "-o", str(program)], check=True)
+def measure_peak(threads: int) -> float:
+    """Returns the FLOP/s of `threads` threads that do nothing but multiply-adds.
 
-    def run_together() -> float:
-        copies = [subprocess.Popen([program], stdout=subprocess.PIPE) for _ in range(threads)]
-        return 1e9 * sum(float(copy.communicate()[0]) for copy in copies)
-
-    return max(run_together() for _ in range(3))
+    Any profile reports it, so this takes that of a tiny model.
+    """
+    model = Path(__file__).parents[1] / "example" / "digits.onnx"
+    command = [str(TENSORC), "bench", str(model), "--profile", "--json", f"--threads={threads}"]
+    return 1e9 * json.loads(subprocess.check_output(command))["peak_gflops"]
 
 
 def count_flops(model: Path, inputs: Tensors, scratch: Path) -> int:

@@ -20,7 +20,7 @@ from models.zoo.verify import check_data_sets
 def compare(groups: dict[str, list[Row]], arguments: argparse.Namespace, scratch: Path) -> None:
     names = [OURS, *arguments.also, *PEERS]
     engines = Engines(scratch)
-    peaks = {threads: measure_peak(threads, scratch) for threads in arguments.threads}
+    peaks = {threads: measure_peak(threads) for threads in arguments.threads}
     for threads, peak in peaks.items():
         print(f"FMA peak on {threads} thread{'s' * (threads > 1)}: {peak / 1e9:.1f} GFLOP/s")
     print()

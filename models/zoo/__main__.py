@@ -6,59 +6,65 @@ import tempfile
 import time
 from pathlib import Path
 
+from models.zoo import node_tests
 from models.zoo.cache import cache_folder
-from models.zoo.manifest import ENTRIES, GROUPS, Entry
+from models.zoo.manifest import ENTRIES, GROUPS
 from models.zoo.verify import verify, verify_through_openvino
 
+_MEMBERS = {group: [entry.name for entry in entries] for group, entries in GROUPS.items()}
+_MEMBERS["nodes"] = [node_tests.NAME]
 
-def _parse_arguments() -> tuple[argparse.Namespace, list[Entry]]:
+
+def _parse_arguments() -> argparse.Namespace:
+    """Replaces each group in `names` by its members."""
     parser = argparse.ArgumentParser(prog="./dev zoo", description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", metavar="NAME", help="a model or a group (default: all)"
-    )
-    parser.add_argument("--list", action="store_true", help="print the groups and their models")
-    parser.add_argument("--fetch", action="store_true", help="fill the cache, and check nothing")
-    parser.add_argument(
-        "--openvino", action="store_true", help="compile OpenVINO's conversion of each model"
-    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help="a model or a group (default: all)")
+    add("--list", action="store_true", help="print the groups and their models")
+    add("--fetch", action="store_true", help="fill the cache, and check nothing")
+    add("--openvino", action="store_true", help="check OpenVINO's conversion of each model instead")
     arguments = parser.parse_args()
-    entries: list[Entry] = []
-    for name in arguments.names or GROUPS:
-        if name not in GROUPS and name not in ENTRIES:
+    names = []
+    for name in arguments.names or _MEMBERS:
+        if name not in (*_MEMBERS, *ENTRIES, node_tests.NAME):
             parser.error(f"no model or group is called '{name}'; see --list")
-        entries += GROUPS.get(name) or [ENTRIES[name]]
-    return arguments, entries
+        names += _MEMBERS.get(name, [name])
+    arguments.names = names
+    return arguments
 
 
-def _process(entry: Entry, arguments: argparse.Namespace) -> str:
-    case = entry.fetch()
+def _process(name: str, arguments: argparse.Namespace, scratch: Path) -> str:
+    entry = ENTRIES.get(name)
+    folder = entry.fetch() if entry else node_tests.fetch()
     if arguments.fetch:
-        return str(case)
-    with tempfile.TemporaryDirectory() as scratch:
-        if arguments.openvino:
-            return verify_through_openvino(entry, case, Path(scratch))
-        verify(entry, case, Path(scratch))
+        return str(folder)
+    if not entry:
+        return node_tests.verify(folder, scratch)
+    if arguments.openvino:
+        return verify_through_openvino(entry, folder, scratch)
+    verify(entry, folder, scratch)
     return "ok"
 
 
 def main() -> int:
-    arguments, entries = _parse_arguments()
+    arguments = _parse_arguments()
     if arguments.list:
-        for group, members in GROUPS.items():
-            print(f"{group}: {' '.join(entry.name for entry in members)}")
+        for group, members in _MEMBERS.items():
+            print(f"{group}: {' '.join(members)}")
         print(f"cache: {cache_folder()}")
         return 0
 
     failures = 0
-    for entry in entries:
+    for name in arguments.names:
         start = time.perf_counter()
         try:
-            outcome = _process(entry, arguments)
+            with tempfile.TemporaryDirectory() as scratch:
+                outcome = _process(name, arguments, Path(scratch))
         except Exception as error:  # One model's failure must not hide the others' results.
             outcome = f"FAILED: {type(error).__name__}: {error}"
             failures += 1
-        print(f"{entry.name:<26}{time.perf_counter() - start:6.1f} s  {outcome}", flush=True)
-    print(f"{len(entries) - failures} of {len(entries)} passed")
+        print(f"{name:<26}{time.perf_counter() - start:6.1f} s  {outcome}", flush=True)
+    print(f"{failures} of {len(arguments.names)} failed")
     return 1 if failures else 0
 
 
