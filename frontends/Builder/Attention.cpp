@@ -149,4 +149,30 @@ FailureOr<AttentionResult> attention(Builder &b, const Tensor &queries, const Te
   return result;
 }
 
+FailureOr<Tensor> broadcastAttention(Builder &b, const Tensor &queries, const Tensor &keys,
+                                     const Tensor &values, AttentionOptions options) {
+  auto getBatch = [](const Tensor &x) { return ArrayRef(x.shape).drop_back(2); };
+  Shape keyBatch = broadcastShapes(b, getBatch(keys), getBatch(values));
+  Shape batch = broadcastShapes(b, getBatch(queries), keyBatch);
+  // The last batch axis serves as the heads, where a single head of keys need not be repeated.
+  auto toHeads = [&](const Tensor &x, const Dim &heads) {
+    Shape shape = batch;
+    shape.back() = heads;
+    shape.append(x.shape.end() - 2, x.shape.end());
+    Dim outer = product(ArrayRef(batch).drop_back());
+    return reshape(b, broadcastTo(b, x, shape), {outer, heads, shape.end()[-2], shape.back()});
+  };
+  Dim keyHeads = keyBatch.back() == 1 ? 1 : batch.back();
+  for (Tensor &mask : options.masks)
+    if (batch.size() > 2 && mask.getRank() > 3)
+      mask = toHeads(mask, mask.shape.end()[-3]);
+  FailureOr<AttentionResult> result =
+      attention(b, toHeads(queries, batch.back()), toHeads(keys, keyHeads),
+                toHeads(values, keyHeads), options);
+  if (failed(result))
+    return failure();
+  batch.append(result->output.shape.end() - 2, result->output.shape.end());
+  return reshape(b, result->output, batch);
+}
+
 } // namespace tensorc

@@ -42,4 +42,9 @@ struct AttentionResult {
 FailureOr<AttentionResult> attention(Builder &b, const Tensor &queries, const Tensor &keys,
                                      const Tensor &values, const AttentionOptions &options);
 
+/// The same for `[batch..., steps, features]` with at least one batch axis. The batch axes of the
+/// operands and the masks broadcast as in NumPy.
+FailureOr<Tensor> broadcastAttention(Builder &b, const Tensor &queries, const Tensor &keys,
+                                     const Tensor &values, AttentionOptions options);
+
 } // namespace tensorc

@@ -53,6 +53,12 @@ Scalar shrink(const Scalar &x, double threshold, double bias) {
   return select(real < -threshold, real + bias, upper);
 }
 
+Scalar isInfinite(const Scalar &x, bool findsPositive, bool findsNegative) {
+  Scalar wide = x.widen();
+  Scalar positive = (wide == HUGE_VAL) & findsPositive;
+  return positive | ((wide == -HUGE_VAL) & findsNegative);
+}
+
 Scalar sign(const Scalar &x) {
   Scalar lower = select(x < 0, -1, x.widen());
   return select(x > 0, 1, lower);
@@ -93,6 +99,21 @@ Scalar shiftLogically(const Scalar &x, const Scalar &count, bool left) {
   unsigned width = x.getType().getIntOrFloatBitWidth();
   Scalar bounded = count & (width - 1);
   return select(count == bounded, left ? x << bounded : x >> bounded, 0);
+}
+
+Scalar fakeQuantize(const Scalar &x, const Interval &from, const Interval &to, int64_t levels) {
+  Scalar wide = x.widen();
+  Type type = wide.getType();
+  Scalar fromLow = from.low.to(type);
+  Scalar fromHigh = from.high.to(type);
+  Scalar toLow = to.low.to(type);
+  Scalar toHigh = to.high.to(type);
+  Scalar offset = wide - fromLow;
+  Scalar level = roundEven(offset / (fromHigh - fromLow) * (levels - 1));
+  Scalar fraction = level / (levels - 1);
+  Scalar inside = fraction * (toHigh - toLow) + toLow;
+  Scalar capped = select(wide > max(fromLow, fromHigh), toHigh, inside);
+  return select(wide <= min(fromLow, fromHigh), toLow, capped);
 }
 
 void checkDivisor(Builder &b, const Tensor &divisor) {

@@ -21,6 +21,7 @@ Scalar mish(const Scalar &x);
 Scalar gelu(const Scalar &x);
 Scalar geluTanh(const Scalar &x);
 Scalar shrink(const Scalar &x, double threshold, double bias);
+Scalar isInfinite(const Scalar &x, bool findsPositive, bool findsNegative);
 Scalar sign(const Scalar &x);
 /// `high` wins if it is below `low`. Unlike `clamp`, this is one instruction for each bound.
 Scalar clip(const Scalar &x, const Scalar &low, const Scalar &high);
@@ -29,6 +30,14 @@ Scalar clip(const Scalar &x, const Scalar &low, const Scalar &high);
 Scalar power(const Scalar &base, const Scalar &exponent);
 /// A shift by the width or more gives 0.
 Scalar shiftLogically(const Scalar &x, const Scalar &count, bool left);
+
+/// The two ends of a range, either of which may be the greater.
+struct Interval {
+  Scalar low;
+  Scalar high;
+};
+/// Rounds `x` to one of `levels` evenly spaced points of `from`, and gives that point of `to`.
+Scalar fakeQuantize(const Scalar &x, const Interval &from, const Interval &to, int64_t levels);
 
 /// Ends the run if an integer `divisor` holds a 0.
 void checkDivisor(Builder &b, const Tensor &divisor);

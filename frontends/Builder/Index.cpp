@@ -258,4 +258,40 @@ void checkLengths(Builder &b, const Tensor &lengths, const Dim &steps) {
                 "a sequence has length {0}, but there are {1} steps", {steps});
 }
 
+FailureOr<Tensor> gatherOrZero(Builder &b, const Tensor &x, const Tensor &indices, int64_t axis,
+                               int64_t batchAxes) {
+  if (batchAxes < 0 || batchAxes > std::min(axis, indices.getRank()))
+    return b.error("cannot gather along axis " + Twine(axis) + " with " + Twine(batchAxes) +
+                   " batch axes");
+  for (int64_t shared : llvm::seq(batchAxes))
+    b.requireEqual(x.shape[shared], indices.shape[shared], "the batch sizes of data and indices");
+  ArrayRef<Dim> picked = ArrayRef(indices.shape).drop_front(batchAxes);
+  const Dim &size = x.shape[axis];
+  Shape shape = x.shape;
+  shape.insert(shape.erase(shape.begin() + axis), picked.begin(), picked.end());
+  b.require(either(lt(0, size), eq(product(shape), 0)), "cannot gather from an empty axis");
+  if (b.hasFailed())
+    return failure();
+
+  auto loops = llvm::to_vector(llvm::seq(batchAxes));
+  llvm::append_range(loops, llvm::seq(axis, axis + std::ssize(picked)));
+  auto read = [&](ArrayRef<Scalar> e, ArrayRef<Scalar> at) {
+    Scalar position = e[0].toIndex();
+    Scalars source(at.take_front(axis));
+    source.push_back(wrapIndex(position, size));
+    llvm::append_range(source, at.drop_front(axis + picked.size()));
+    Scalar isInRange = (position >= -size) & (position < size);
+    return Scalars{select(isInRange, b.extract(x, source), 0)};
+  };
+  return generic(b, Access(b.simplify(indices), loops), {b.simplify(b.empty(shape, x.elementType))},
+                 read)[0];
+}
+
+Tensor roll(Builder &b, const Tensor &x, int64_t axis, const Dim &shift) {
+  const Dim &size = x.shape[axis];
+  Dim wrapped = b.simplify(mod(shift, max(size, 1)));
+  Tensors parts{narrow(b, x, axis, size - wrapped, wrapped), narrow(b, x, axis, 0, size - wrapped)};
+  return concat(b, parts, axis).value_or(x);
+}
+
 } // namespace tensorc

@@ -13,6 +13,13 @@ FailureOr<Tensor> gatherElements(Builder &b, const Tensor &x, const Tensor &indi
 FailureOr<Tensor> gatherSlices(Builder &b, const Tensor &x, const Tensor &indices,
                                int64_t batchAxes);
 
+/// As `gather`, but an index out of range gives zeros, and `x` and `indices` share their first
+/// `batchAxes` axes. `axis` is not negative.
+FailureOr<Tensor> gatherOrZero(Builder &b, const Tensor &x, const Tensor &indices, int64_t axis,
+                               int64_t batchAxes);
+/// Moves each entry of `axis` on by `shift` places, and those that pass the end to the start.
+Tensor roll(Builder &b, const Tensor &x, int64_t axis, const Dim &shift);
+
 /// How a new element meets the one that is there.
 enum class Combiner : uint8_t { Replace, Add, Multiply, Min, Max };
 

@@ -118,7 +118,8 @@ static void hoistPrologue(Block &entry) {
   }
 }
 
-OwningOpRef<ModuleOp> ModelBuilder::finish(ArrayRef<std::string> names, ArrayRef<Tensor> outputs) {
+OwningOpRef<ModuleOp> ModelBuilder::finish(ArrayRef<std::string> names, ArrayRef<Tensor> outputs,
+                                           ArrayRef<State> states) {
   b.setOrigin(module->getLoc(), "");
   SmallVector<Value> results;
   for (auto [name, output] : llvm::zip_equal(names, outputs)) {
@@ -135,6 +136,7 @@ OwningOpRef<ModuleOp> ModelBuilder::finish(ArrayRef<std::string> names, ArrayRef
     if (isOpTriviallyDead(op))
       op->erase();
   });
+  signature.states = states;
   signature.write(*module);
   return std::move(module);
 }

@@ -17,7 +17,8 @@ public:
   FailureOr<Tensors> addInputs(std::vector<Port> ports, const ImportOptions &options);
 
   /// Returns `outputs` from the function, and drops what they do not need.
-  OwningOpRef<ModuleOp> finish(ArrayRef<std::string> names, ArrayRef<Tensor> outputs);
+  OwningOpRef<ModuleOp> finish(ArrayRef<std::string> names, ArrayRef<Tensor> outputs,
+                               ArrayRef<State> states = {});
 
   /// Emits the builder's error as a diagnostic, and returns null.
   OwningOpRef<ModuleOp> reportError();

@@ -108,6 +108,50 @@ Tensor averagePool(Builder &b, const Tensor &x, const WindowPlacement &window, b
   return convert(b, map(b, sums, counts, std::divides()), x.elementType);
 }
 
+/// Window `i` of `count` spans from `floor(i * size / count)` to `ceil((i + 1) * size / count)`.
+static Tensor poolAxisEvenly(Builder &b, const Tensor &x, int64_t axis, const Dim &count,
+                             Reduction kind) {
+  const Dim &size = x.shape[axis];
+  auto getStart = [&](const Scalar &window) { return window * size / count; };
+  auto getEnd = [&](const Scalar &window) { return ((window + 1) * size + (count - 1)) / count; };
+  Shape shape = x.shape;
+  shape[axis] = count;
+  shape.push_back(b.simplify(ceilDiv(size, count) + ne(mod(size, count), 0)));
+  Tensor taps = generate(b, shape, x.elementType, [&](ArrayRef<Scalar> at) {
+    Scalars source(at.drop_back());
+    Scalar position = getStart(at[axis]) + at.back();
+    // The last element may stand in for those past the end of a window, since it moves no maximum.
+    Scalar last = getEnd(at[axis]) - 1;
+    source[axis] = min(position, last);
+    Scalar element = b.extract(x, source);
+    if (kind == Reduction::Max)
+      return element;
+    Scalar length = (last + 1 - getStart(at[axis])).to(x.elementType);
+    return select(position <= last, element / length, 0);
+  });
+  return reduce(b, taps, kind == Reduction::Max ? kind : Reduction::Sum, x.getRank(),
+                /*keepDims=*/false);
+}
+
+FailureOr<Tensor> adaptivePool(Builder &b, const Tensor &x, ArrayRef<Dim> sizes, Reduction kind) {
+  if (x.shape.size() != sizes.size() + 2)
+    return b.error("the sizes " + toString(sizes) + " do not suit an input of shape " +
+                   toString(x.shape));
+  auto axes = llvm::to_vector(llvm::seq<int64_t>(2, x.getRank()));
+  if (llvm::all_of(sizes, [](const Dim &size) { return size == 1; }))
+    return reduce(b, x, kind, axes, /*keepDims=*/true);
+  Tensor result = widen(b, x);
+  for (auto [axis, size] : llvm::zip_equal(axes, sizes)) {
+    b.require(both(lt(0, size), lt(0, x.shape[axis])), "cannot pool {0} elements to {1}",
+              {x.shape[axis], size});
+    if (b.hasFailed())
+      return failure();
+    if (size != x.shape[axis])
+      result = poolAxisEvenly(b, result, axis, size, kind);
+  }
+  return convert(b, result, x.elementType);
+}
+
 Tensor lpNorm(Builder &b, const Tensor &x, double p, function_ref<Tensor(const Tensor &)> sum) {
   Tensor powers = map(b, widen(b, x), [&](const Scalar &e) { return pow(abs(e), p); });
   return map(b, {sum(powers)}, x.elementType, [&](ArrayRef<Scalar> e) { return pow(e[0], 1 / p); });

@@ -1,6 +1,7 @@
 // Pools over the spatial axes of `[batch, channels, spatial...]`.
 #pragma once
 
+#include "frontends/Builder/Reduce.h"
 #include "frontends/Builder/Window.h"
 
 namespace tensorc {
@@ -12,6 +13,9 @@ Tensor maxPoolIndices(Builder &b, const Tensor &x, const WindowPlacement &window
 Tensor sumPool(Builder &b, const Tensor &x, const WindowPlacement &window);
 /// What a window in ceil mode has past the padding never counts.
 Tensor averagePool(Builder &b, const Tensor &x, const WindowPlacement &window, bool countsPadding);
+
+/// The Mean or the Max of windows that are spread evenly, so that the result has `sizes`.
+FailureOr<Tensor> adaptivePool(Builder &b, const Tensor &x, ArrayRef<Dim> sizes, Reduction kind);
 
 /// The `p`-norm of whatever elements `sum` adds up.
 Tensor lpNorm(Builder &b, const Tensor &x, double p, function_ref<Tensor(const Tensor &)> sum);

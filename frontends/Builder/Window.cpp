@@ -52,7 +52,8 @@ FailureOr<WindowPlacement> placeWindow(Builder &b, const Tensor &x, ArrayRef<Dim
                 {extent, axis + 2, padded});
       output = floorDiv(slack, stride) + 1;
       if (window.ceilMode) {
-        output = min(output, ceilDiv(size + before, stride));
+        if (!window.keepsWindowInPadding)
+          output = min(output, ceilDiv(size + before, stride));
         overhang = max((output - 1) * stride + extent - padded, 0);
       }
     }

@@ -18,6 +18,8 @@ struct Window {
   AutoPad autoPad = AutoPad::Explicit;
   /// Also count a last window that hangs over the end, if it starts before the trailing padding.
   bool ceilMode = false;
+  /// With `ceilMode`: count that window even if it starts in the trailing padding.
+  bool keepsWindowInPadding = false;
 
   /// Fills in the defaults, and checks the lists.
   LogicalResult complete(Builder &b, int64_t spatialRank);

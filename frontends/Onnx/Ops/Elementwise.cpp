@@ -150,9 +150,7 @@ static FailureOr<Tensor> importIsInf(Node &node, Builder &b) {
   bool findsPositive = node.flag("detect_positive", true);
   bool findsNegative = node.flag("detect_negative", true);
   return map(b, node.input(0), b.getI1Type(), [&](ArrayRef<Scalar> e) {
-    Scalar x = e[0].widen();
-    Scalar positive = (x == HUGE_VAL) & findsPositive;
-    return positive | ((x == -HUGE_VAL) & findsNegative);
+    return isInfinite(e[0], findsPositive, findsNegative);
   });
 }
 
