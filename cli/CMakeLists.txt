@@ -13,7 +13,7 @@ endforeach()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(Main|TensorcOpt)\\.cpp$")
 add_library(TensorcCli STATIC ${sources})
-tensorc_target(TensorcCli TensorcAbi TensorcEmit TensorcOnnx TensorcPipeline
+tensorc_target(TensorcCli TensorcAbi TensorcEmit TensorcOnnx TensorcOpenVino TensorcPipeline
                LibArchive::LibArchive spdlog::spdlog CLI11::CLI11 ${CMAKE_DL_LIBS})
 # A yardstick must be at full speed in every kind of build.
 set_source_files_properties(Execute/Peak.cpp PROPERTIES

@@ -7,6 +7,7 @@
 #include "compiler/Support/Constants.h"
 #include "frontends/Onnx/Importer.h"
 #include "frontends/Onnx/Summary.h"
+#include "frontends/OpenVino/Importer.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace tensorc;
@@ -48,7 +49,7 @@ static OwningOpRef<ModuleOp> runFrontend(StringRef path, MLIRContext &context,
   case ModelFormat::Onnx:
     return importOnnx(path, context, options);
   case ModelFormat::OpenVino:
-    return refuse("OpenVINO IR is not supported");
+    return importOpenVino(path, context, options);
   case ModelFormat::Mlir:
     if (!options.dims.empty() || !options.shapes.empty() || !options.outputs.empty())
       return refuse("--dim, --shape and --output act during import, so not on MLIR");
@@ -101,5 +102,7 @@ static FailureOr<ModelSummary> summarizeModule(OwningOpRef<ModuleOp> module) {
 FailureOr<ModelSummary> tensorc::summarizeModel(StringRef path, MLIRContext &context) {
   if (getModelFormat(path) == ModelFormat::Onnx)
     return summarizeOnnx(path, context);
+  if (getModelFormat(path) == ModelFormat::OpenVino)
+    return summarizeOpenVino(path, context);
   return summarizeModule(importModel(path, context, {}));
 }

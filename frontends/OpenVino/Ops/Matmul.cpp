@@ -1,0 +1,51 @@
+#include "frontends/Builder/Matmul.h"
+#include "frontends/Builder/Attention.h"
+#include "frontends/Builder/Broadcast.h"
+#include "frontends/Builder/Einsum.h"
+#include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Layout.h"
+#include "frontends/OpenVino/OpTable.h"
+
+namespace tensorc::openvino {
+
+static FailureOr<Tensor> importMatMul(Layer &layer, Builder &b) {
+  return matmul(b, layer.input(0), layer.input(1),
+                {.transposeLhs = layer.flag("transpose_a", false),
+                 .transposeRhs = layer.flag("transpose_b", false)});
+}
+
+/// The inputs are queries, keys, values, and optionally a mask, a scale and sinks.
+static FailureOr<Tensor> importAttention(Layer &layer, Builder &b) {
+  if (layer.hasInput(5))
+    return b.error("attention sinks are not supported");
+  for (const Tensor &operand : layer.inputs().take_front(3))
+    if (operand.getRank() < 3)
+      return b.error("needs [batch..., steps, features], but an input has shape " +
+                     toString(operand.shape));
+
+  Tensor queries = layer.input(0);
+  const Tensor &keys = layer.input(1);
+  AttentionOptions options;
+  if (layer.flag("causal", false))
+    options.masks = {causalMask(b, queries.shape.end()[-2], keys.shape.end()[-2], 0)};
+  else if (layer.hasInput(3) &&
+           !(layer.input(3).getRank() == 0 && layer.scalar(3).getConstant() == 0))
+    options.masks = {layer.input(3)}; // A scalar 0 only holds the place of the mask.
+  if (layer.hasInput(4)) {
+    Scalar scale = layer.scalar(4);
+    options.scale = scale.getConstant().value_or(1);
+    if (!scale.getConstant())
+      queries = map(b, queries, [&](const Scalar &query) { return query * scale; });
+  }
+  return broadcastAttention(b, queries, keys, layer.input(2), options);
+}
+
+void addMatmulOps(OpTable &ops) {
+  ops.add("Einsum", {7, "N*"}, [](Layer &layer, Builder &b) {
+    return einsum(b, layer.string("equation"), layer.inputs());
+  });
+  ops.add("MatMul", {1, "NN"}, importMatMul);
+  ops.add("ScaledDotProductAttention", {13, "FFF|tFF"}, importAttention);
+}
+
+} // namespace tensorc::openvino
