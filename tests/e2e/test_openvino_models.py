@@ -69,8 +69,7 @@ def test_if_has_a_port_map_for_each_branch(compile_model, tmp_path):
         pair.check({"flag": np.array(taken), "x": random((2, 3)), "y": random((5, 3), seed=1)})
 
 
-@pytest.mark.parametrize(("start", "end", "stride"), [(0, -1, 2), (-1, 0, -2), (2, 6, 2)])
-def test_tensor_iterator_slices_and_joins(start, end, stride, compile_model, tmp_path):
+def save_iterator(path, start, end, stride):
     x, initial = parameter("x", [-1, 8]), parameter("initial", [-1, 2])
     part, total = parameter("part", [-1, 2]), parameter("total", [-1, 2])
     result = op.result(op.tanh(total) + part)
@@ -83,7 +82,16 @@ def test_tensor_iterator_slices_and_joins(start, end, stride, compile_model, tmp
         iterator.get_iter_value(result.output(0), -1),
         iterator.get_concatenated_slices(result.output(0), first, stride, 2, last, 1),
     ]
-    pair = Pair(compile_model(save(tmp_path / "iterator.xml", outputs, [x, initial])))
+    return save(path, outputs, [x, initial])
+
+
+def test_tensor_iterator_over_part_of_an_axis_is_refused(compile_error, tmp_path):
+    assert "only the whole axis" in compile_error(save_iterator(tmp_path / "part.xml", 2, 6, 2))
+
+
+@pytest.mark.parametrize("slicing", [(0, -1, 2), (-1, 0, -2)])
+def test_tensor_iterator_slices_and_joins(slicing, compile_model, tmp_path):
+    pair = Pair(compile_model(save_iterator(tmp_path / "iterator.xml", *slicing)))
     for rows in (1, 5):
         pair.check({"x": random((rows, 8)), "initial": random((rows, 2), seed=1)})
 

@@ -93,15 +93,17 @@ FailureOr<Dim> LoopImporter::countParts(Body::Input &input) {
   Dim high = resolvePosition(slicing.end, size);
   if (slicing.stride < 0)
     std::swap(low, high);
-  b.require(both(both(le(0, low), le(low, high)), le(high, size)),
-            "it cannot slice from {0} to {1} on an axis of size {2}", {low, high, size});
-  return b.simplify(max(floorDiv(high - low - slicing.partSize, std::abs(slicing.stride)) + 1, 0));
+  // OpenVINO's specification and its CPU plugin disagree on what a part of an axis means.
+  b.require(both(eq(low, 0), le(size - 1, high)),
+            "slicing from {0} to {1} is not supported, only the whole axis of size {2}",
+            {low, high, size});
+  return b.simplify(max(floorDiv(size - slicing.partSize, std::abs(slicing.stride)) + 1, 0));
 }
 
 Tensor LoopImporter::getPart(const Body::Input &input, const Dim &trip) {
-  auto [axis, start, end, stride, partSize] = *input.slicing;
-  Dim position = resolvePosition(start, input.value.shape[axis]) + trip * stride;
-  return narrow(b, input.value, axis, stride < 0 ? position - partSize : position, partSize);
+  const Slicing &slicing = *input.slicing;
+  Dim first = slicing.stride < 0 ? input.value.shape[slicing.axis] - slicing.partSize : 0;
+  return narrow(b, input.value, slicing.axis, first + trip * slicing.stride, slicing.partSize);
 }
 
 FailureOr<Tensor> LoopImporter::makeTripCounter(const Dim &trip) {
