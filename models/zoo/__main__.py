@@ -24,7 +24,7 @@ def _parse_arguments() -> argparse.Namespace:
     add("--fetch", action="store_true", help="fill the cache, and check nothing")
     add("--openvino", action="store_true", help="check OpenVINO's conversion of each model instead")
     arguments = parser.parse_args()
-    names = []
+    names: list[str] = []
     for name in arguments.names or _MEMBERS:
         if name not in (*_MEMBERS, *ENTRIES, node_tests.NAME):
             parser.error(f"no model or group is called '{name}'; see --list")
