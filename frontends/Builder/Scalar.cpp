@@ -136,8 +136,9 @@ Scalar Scalar::to(Type target) const {
     return b.scalar(*constant, target);
   if (getComputeType(type) != type)
     return Scalar(b, fold<arith::ExtFOp>(b, b.getF32Type(), value)).to(target);
-  if (getComputeType(target) != target)
-    return {b, fold<arith::TruncFOp>(b, target, to(b.getF32Type()).getValue())};
+  if (getComputeType(target) != target) // Going from f64 through f32 would round twice.
+    return {b,
+            fold<arith::TruncFOp>(b, target, type.isF64() ? value : to(b.getF32Type()).getValue())};
   if (isFloat(type) && isFloat(target))
     return {b, target.isF64() ? fold<arith::ExtFOp>(b, target, value)
                               : fold<arith::TruncFOp>(b, target, value)};

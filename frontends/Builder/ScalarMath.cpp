@@ -75,7 +75,7 @@ Scalar tensorc::pow(const Scalar &x, const Scalar &y) {
   Scalar base = b.scalar(x, getComputeType((x.getType() ? x : y).getType()));
   std::optional<double> exponent = y.getConstant();
   if (exponent == 0.5)
-    return select(base == -HUGE_VAL, HUGE_VAL, sqrt(base));
+    return select(base == -HUGE_VAL, HUGE_VAL, select(base == 0, 0, sqrt(base)));
   if (!exponent || *exponent != std::trunc(*exponent) || *exponent < -1 ||
       *exponent > longestProduct)
     return b.apply<math::PowFOp>(base, y);
