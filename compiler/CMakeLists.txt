@@ -10,6 +10,7 @@ add_subdirectory(Bufferize)
 add_subdirectory(Vectorize)
 add_subdirectory(Llvm)
 add_subdirectory(Fold)
+add_subdirectory(Matrix)
 
 add_library(TensorcPipeline STATIC Pipeline.cpp)
 tensorc_target(TensorcPipeline TensorcBatch TensorcRaise TensorcFold TensorcFuse TensorcTile TensorcLlvm TensorcBufferize TensorcDialect TensorcExpand TensorcSupport)

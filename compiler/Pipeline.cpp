@@ -7,6 +7,7 @@
 #include "compiler/Fold/Passes.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Llvm/Passes.h"
+#include "compiler/Matrix/Passes.h"
 #include "compiler/Raise/Passes.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Vectorize/Passes.h"
@@ -51,6 +52,7 @@ void tensorc::registerPasses() {
   registerVectorizePasses();
   registerLlvmPasses();
   registerFoldPasses();
+  registerMatrixPasses();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(("tensorc-stage-" + stage.name).str(), stage.summary,
                                stage.addPasses);

@@ -106,7 +106,8 @@ bool Batcher::hasRule(Operation *op, const Variance &variance) {
     });
   return isScalarOp(op) || Subset::match(op) ||
          isa<linalg::SoftmaxOp, tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
-             tensor::ConcatOp, tensor::FromElementsOp, StretchOp, SortOp, ScanOp, ScatterOp>(op);
+             tensor::ConcatOp, tensor::FromElementsOp, StretchOp, SortOp, ScanOp, ScatterOp,
+             MatrixOp>(op);
 }
 
 void Batcher::emit(Operation *op) {
@@ -119,6 +120,8 @@ void Batcher::emit(Operation *op) {
     emitStructured(structured);
   } else if (auto check = dyn_cast<CheckOp>(op)) {
     emitCheck(check);
+  } else if (auto matrix = dyn_cast<MatrixOp>(op)) {
+    emitMatrix(matrix);
   } else if (auto dim = dyn_cast<tensor::DimOp>(op)) {
     int64_t axis = *dim.getConstantIndex() + (isStacked(dim.getSource()) ? 1 : 0);
     bindShared(dim, b.createOrFold<tensor::DimOp>(getCounterpart(dim.getSource()), axis));
@@ -200,6 +203,30 @@ static SmallVector<ReassociationIndices> shiftGroups(ArrayRef<ReassociationIndic
   for (const ReassociationIndices &group : groups)
     shifted.push_back(llvm::map_to_vector<2>(group, [](int64_t axis) { return axis + 1; }));
   return shifted;
+}
+
+/// The examples are one more batch axis. An input that all the problems share stays as it is.
+void Batcher::emitMatrix(MatrixOp op) {
+  auto outputs = llvm::map_to_vector(op.getOutputs(), [&](Value init) { return getStack(init); });
+  int64_t batchRank = op.getBatchRank(op.getOutputsMutable()[0]);
+  SmallVector<Value> operands;
+  for (OpOperand &input : op.getInputsMutable()) {
+    bool staysShared = !isStacked(input.get()) && op.getBatchRank(input) == 0;
+    Value operand = staysShared ? getShared(input.get()) : getStack(input.get());
+    if (!staysShared && op.getBatchRank(input) != batchRank) {
+      SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(b, b.getLoc(), operand);
+      SmallVector<OpFoldResult> batch = tensor::getMixedSizes(b, b.getLoc(), outputs[0]);
+      sizes.insert(sizes.begin() + 1, batch.begin() + 1, batch.begin() + 1 + batchRank);
+      Value empty = tensor::EmptyOp::create(b, sizes, getElementTypeOrSelf(operand));
+      auto axes = llvm::to_vector(llvm::seq<int64_t>(1, 1 + batchRank));
+      operand = linalg::BroadcastOp::create(b, operand, empty, axes)->getResult(0);
+    }
+    operands.push_back(operand);
+  }
+  operands.append(outputs);
+  Operation *copy = mlir::clone(b, op, ValueRange(outputs).getTypes(), operands);
+  for (auto [original, stack] : llvm::zip(op.getResults(), copy->getResults()))
+    bindStack(original, stack);
 }
 
 Value Batcher::emitTensorOp(Operation *op) {

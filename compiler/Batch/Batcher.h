@@ -11,6 +11,7 @@
 namespace tensorc {
 
 class CheckOp;
+class MatrixOp;
 class ScatterOp;
 
 /// Reads ops that were written for one example, and emits their counterparts for `count` examples.
@@ -74,6 +75,7 @@ private:
 
   void emitScalar(Operation *op);
   void emitCheck(CheckOp op);
+  void emitMatrix(MatrixOp op);
   Value emitTensorOp(Operation *op);
 
   void emitStructured(linalg::LinalgOp op);

@@ -11,4 +11,19 @@ def Tensorc_Fault : I32EnumAttr<"Fault", "what a failed check blames", [
   let cppNamespace = "::tensorc";
 }
 
+def Tensorc_Routine : I32EnumAttr<"Routine", "a factorisation or a solve", [
+    I32EnumAttrCase<"Lu", 0, "lu">,
+    I32EnumAttrCase<"LuSolve", 1, "lu_solve">,
+    I32EnumAttrCase<"Cholesky", 2, "cholesky">,
+    I32EnumAttrCase<"SolveLower", 3, "solve_lower">,
+    I32EnumAttrCase<"SolveUpper", 4, "solve_upper">,
+    I32EnumAttrCase<"Qr", 5, "qr">,
+    I32EnumAttrCase<"Svd", 6, "svd">,
+    I32EnumAttrCase<"SvdVals", 7, "svdvals">,
+    I32EnumAttrCase<"Eigh", 8, "eigh">,
+    I32EnumAttrCase<"Factorize", 9, "factorize">,
+    I32EnumAttrCase<"FactorizedSolve", 10, "factorized_solve">]> {
+  let cppNamespace = "::tensorc";
+}
+
 #endif

@@ -9,3 +9,5 @@ include "compiler/Dialect/KernelOps.td"
 include "compiler/Dialect/SequentialOps.td"
 
 include "compiler/Dialect/MemoryOps.td"
+
+include "compiler/Dialect/MatrixOps.td"

@@ -1,5 +1,6 @@
 #include "compiler/Emit/Codegen.h"
 
+#include "compiler/Emit/MatrixRoutines.h"
 #include "compiler/Emit/Targets.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Threading.h"
@@ -112,6 +113,10 @@ std::unique_ptr<llvm::Module> tensorc::translate(ModuleOp module, llvm::LLVMCont
     markAsHost(*function);
   }
   runPasses(*result, target, inliningPasses);
+  if (llvm::Error error = linkMatrixRoutines(*result, target)) {
+    emitError(module.getLoc()) << toString(std::move(error));
+    return nullptr;
+  }
 
   for (llvm::Function &function : *result)
     if (!function.isDeclaration())

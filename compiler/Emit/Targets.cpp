@@ -126,6 +126,8 @@ static const llvm::Target &getBackEnd(const Target &target) {
 
 std::unique_ptr<llvm::TargetMachine> tensorc::createTargetMachine(const Target &target) {
   llvm::TargetOptions options;
+  // Thread-local variables then need no symbol of the dynamic loader.
+  options.EnableTLSDESC = true;
   options.MCOptions.AsmVerbose = true;
   return std::unique_ptr<llvm::TargetMachine>(getBackEnd(target).createTargetMachine(
       llvm::Triple(target.triple), target.cpu, target.features, options, llvm::Reloc::PIC_));

@@ -4,6 +4,7 @@
 // and a halo or a packed panel is scratch memory of one thread. The model's function stays on
 // tensors, so One-Shot Bufferize still decides where every result lives.
 
+#include "compiler/Matrix/Passes.h"
 #include "compiler/Support/Remarks.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Tile/Schedule.h"
@@ -78,5 +79,6 @@ struct TileKernelsPass : tensorc::impl::TileKernelsPassBase<TileKernelsPass> {
 
 void tensorc::addTileStage(OpPassManager &pm) {
   pm.addPass(createTileKernelsPass());
+  pm.addPass(createLowerMatricesPass());
   pm.addNestedPass<func::FuncOp>(createCSEPass());
 }

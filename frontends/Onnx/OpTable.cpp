@@ -14,6 +14,7 @@ const OpTable &OpTable::get() {
     addElementwiseOps(ops);
     addIndexOps(ops);
     addLayoutOps(ops);
+    addLinearAlgebraOps(ops);
     addMatmulOps(ops);
     addMicrosoftAttentionOps(ops);
     addMicrosoftLayerOps(ops);

@@ -8,7 +8,7 @@ from pathlib import Path
 import onnxruntime
 import openvino
 
-from models.bench import loops, rows, startup, steady
+from models.bench import linalg, loops, rows, startup, steady
 from models.bench.engines import VARIANTS
 from models.zoo.judges import MismatchError
 
@@ -37,7 +37,7 @@ def main() -> int:
     parser = _make_parser()
     arguments = parser.parse_args()
     try:
-        names = [name for name in arguments.names if name != loops.NAME]
+        names = [name for name in arguments.names if name not in (loops.NAME, linalg.NAME)]
         groups = rows.select(names) if names or not arguments.names else {}
     except ValueError as error:
         parser.error(str(error))
@@ -45,6 +45,7 @@ def main() -> int:
         for group, members in groups.items():
             print(f"{group}: {' '.join(row.name for row in members)}")
         print(f"{loops.NAME}: raised loops and --batch, beside the same models batched by hand")
+        print(f"{linalg.NAME}: factorisations and solves, beside NumPy and SciPy")
         return 0
 
     print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
@@ -53,9 +54,10 @@ def main() -> int:
         try:
             if groups:
                 (startup if arguments.startup else steady).compare(groups, arguments, Path(scratch))
-            if loops.NAME in arguments.names or not (arguments.names or arguments.startup):
-                print()
-                loops.compare(arguments, Path(scratch))
+            for extra in (loops, linalg):
+                if extra.NAME in arguments.names or not (arguments.names or arguments.startup):
+                    print()
+                    extra.compare(arguments, Path(scratch))
         except MismatchError as error:
             print(f"error: {error}", file=sys.stderr)
             return 1

@@ -13,6 +13,7 @@ from models.zoo.verify import verify, verify_through_openvino
 
 _MEMBERS = {group: [entry.name for entry in entries] for group, entries in GROUPS.items()}
 _MEMBERS["nodes"] = [node_tests.NAME]
+_MEMBERS["linalg"] = ["linalg-dynamo", "linalg-torchscript", "linalg-examples"]
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -26,7 +27,7 @@ def _parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     names: list[str] = []
     for name in arguments.names or _MEMBERS:
-        if name not in (*_MEMBERS, *ENTRIES, node_tests.NAME):
+        if name not in (*_MEMBERS, *ENTRIES, node_tests.NAME, *_MEMBERS["linalg"]):
             parser.error(f"no model or group is called '{name}'; see --list")
         names += _MEMBERS.get(name, [name])
     arguments.names = names
@@ -34,6 +35,13 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _process(name: str, arguments: argparse.Namespace, scratch: Path) -> str:
+    if name in _MEMBERS["linalg"]:
+        if arguments.fetch or arguments.openvino:
+            return "skipped"
+        from models.linalg.checks import CHECKS  # Imports PyTorch, which takes seconds.
+
+        CHECKS[name](scratch)
+        return "ok"
     entry = ENTRIES.get(name)
     folder = entry.fetch() if entry else node_tests.fetch()
     if arguments.fetch:

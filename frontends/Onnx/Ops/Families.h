@@ -11,6 +11,7 @@ void addControlOps(OpTable &ops);
 void addElementwiseOps(OpTable &ops);
 void addIndexOps(OpTable &ops);
 void addLayoutOps(OpTable &ops);
+void addLinearAlgebraOps(OpTable &ops);
 void addMatmulOps(OpTable &ops);
 void addMicrosoftAttentionOps(OpTable &ops);
 void addMicrosoftLayerOps(OpTable &ops);

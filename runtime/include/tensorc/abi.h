@@ -124,6 +124,20 @@ enum { TENSORC_FAULT_SHAPE = 0, TENSORC_FAULT_VALUE = 1 };
 int32_t tensorc_rt_fail(tensorc_call *call, int32_t fault, const char *message,
                         const int64_t *values);
 
+/* ---- What runtime/matrix provides ----
+ *
+ * `void tensorc_matrix_ROUTINE_TYPE(const tensorc_matrix_problem *, void *workspace, ...)` solves
+ * one problem of a `tensorc.matrix` op, on any thread. The other arguments are the op's inputs and
+ * outputs, padded to TENSORC_MATRIX_OPERANDS. */
+
+enum { TENSORC_MATRIX_OPERANDS = 5 };
+
+typedef struct tensorc_matrix_problem {
+  int64_t m, n, r, s; /* The sizes that the op's description names. */
+  int64_t workspace_bytes;
+  int64_t offsets[TENSORC_MATRIX_OPERANDS]; /* Where this problem's elements start. */
+} tensorc_matrix_problem;
+
 #ifdef __cplusplus
 }
 #endif

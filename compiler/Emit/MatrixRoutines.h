@@ -1,0 +1,17 @@
+// Links the routines of runtime/matrix that a model calls into its code.
+#pragma once
+
+#include "compiler/Support/Target.h"
+#include "llvm/Support/Error.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace tensorc {
+
+/// Defines each routine that `module` declares, and whatever that needs, with internal linkage: the
+/// code for two CPUs must not share a template's instances.
+llvm::Error linkMatrixRoutines(llvm::Module &module, const Target &target);
+
+} // namespace tensorc

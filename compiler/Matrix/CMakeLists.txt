@@ -1,0 +1,1 @@
+tensorc_stage(Matrix TensorcAbi)

@@ -1,0 +1,1 @@
+"""Models that use `torch.linalg`, from PyTorch to a C caller."""
