@@ -27,7 +27,8 @@ private:
 /// The attribute of the constant tensor that `value` is, or null.
 ElementsAttr getConstantTensor(Value value);
 
-/// Makes a constant whose bytes `fill` writes. Small ones are inline; large ones are resource blobs.
+/// Makes a constant whose bytes `fill` writes. Small ones are inline; large ones are resource
+/// blobs.
 TypedAttr createConstant(RankedTensorType type, StringRef name,
                          function_ref<void(MutableArrayRef<char>)> fill);
 

@@ -81,4 +81,12 @@ class SameSpectrum:
         return np.abs(np.fft.rfft(frames[:: self.frame // 4] * np.hanning(self.frame)))
 
 
-Judge = Close | SameDirection | SameSpectrum
+@dataclass(frozen=True)
+class SameLength:
+    """Only the type and the shape agree. For a model whose scenario judges the values."""
+
+    def __call__(self, actual: Array, expected: Array) -> None:
+        _require_same_type(actual, expected)
+
+
+Judge = Close | SameDirection | SameLength | SameSpectrum

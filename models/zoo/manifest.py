@@ -8,9 +8,10 @@ from models.runners import Runner
 from models.zoo import published, quantized
 from models.zoo.cache import cached
 from models.zoo.decoding import check_greedy_decoding
-from models.zoo.judges import Close, Judge, SameDirection, SameSpectrum
+from models.zoo.judges import Close, Judge, SameDirection, SameLength
 from models.zoo.large import DenseLayers, check_compilers_heap
 from models.zoo.sources import Converted, Exported, Published
+from models.zoo.vocoder import check_around_stft
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ _FULL_SIZE = [
         Published(
             "onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx", published.kokoro_inputs
         ),
-        SameSpectrum(),
+        SameLength(),
+        check_around_stft,
     ),
     Entry(
         "minilm_int8",

@@ -149,9 +149,8 @@ static FailureOr<Tensor> importIsNan(Node &node, Builder &b) {
 static FailureOr<Tensor> importIsInf(Node &node, Builder &b) {
   bool findsPositive = node.flag("detect_positive", true);
   bool findsNegative = node.flag("detect_negative", true);
-  return map(b, node.input(0), b.getI1Type(), [&](ArrayRef<Scalar> e) {
-    return isInfinite(e[0], findsPositive, findsNegative);
-  });
+  return map(b, node.input(0), b.getI1Type(),
+             [&](ArrayRef<Scalar> e) { return isInfinite(e[0], findsPositive, findsNegative); });
 }
 
 static FailureOr<Tensor> importWhere(Node &node, Builder &b) {
