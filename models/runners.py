@@ -16,14 +16,14 @@ Runner = Callable[[Tensors], Sequence[Array]]
 """Runs a loaded model, and returns all its outputs in order."""
 
 
-def onnxruntime_session(model: Path, threads: int = 1) -> Any:
+def onnxruntime_session(model: Path, threads: int = 1, *, exact: bool = True) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     # Without this, int8 products saturate at 16 bits on CPUs that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
 
 
@@ -52,8 +52,8 @@ def load_tensorc(library: Path, threads: int | None = None) -> Runner:
     return lambda inputs: session.run(None, inputs)
 
 
-def load_onnxruntime(model: Path, threads: int = 1) -> Runner:
-    session = onnxruntime_session(model, threads)
+def load_onnxruntime(model: Path, threads: int = 1, *, exact: bool = True) -> Runner:
+    session = onnxruntime_session(model, threads, exact=exact)
     return lambda inputs: session.run(None, inputs)
 
 

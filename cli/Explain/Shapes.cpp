@@ -125,7 +125,8 @@ std::optional<Shape> Shapes::computeShape(OpResult result) const {
       .Case([&](memref::ViewOp op) {
         return getNumbers(getMixedValues(op.getType().getShape(), op.getSizes(), op.getContext()));
       })
-      .Case([&](OutputOp op) { return getNumbers(getAsOpFoldResult(op.getSizes())); })
+      .Case<OutputOp, ExtendOp>(
+          [&](auto op) { return getNumbers(getAsOpFoldResult(op.getSizes())); })
       .Case([&](memref::ExpandShapeOp op) { return getNumbers(op.getMixedOutputShape()); })
       .Case([&](memref::CollapseShapeOp op) {
         Shape source = getShape(op.getSrc());

@@ -84,6 +84,20 @@ static void separateCarries(scf::ForOp loop) {
   }
 }
 
+/// Makes the op give a buffer, which its users see as a tensor that they may update.
+static void bufferizeCache(ExtendOp op) {
+  OpBuilder b(op);
+  if (Value rows = op.getRows())
+    op.getRowsMutable().assign(bufferization::ToBufferOp::create(
+        b, op.getLoc(), getBufferType(rows.getType()), rows, /*read_only=*/true));
+  Type type = op.getType();
+  op.getResult().setType(getBufferType(type));
+  b.setInsertionPointAfter(op);
+  auto tensor = bufferization::ToTensorOp::create(b, op.getLoc(), type, op, /*restrict=*/true,
+                                                  /*writable=*/true);
+  op.getResult().replaceAllUsesExcept(tensor, tensor);
+}
+
 /// Gives the function buffers for arguments and results, which its body sees as read-only tensors.
 static void bufferizeBoundary(func::FuncOp function) {
   Block &body = function.front();
@@ -133,13 +147,21 @@ static void copyToOutput(OpOperand &result, int64_t index) {
   memref::CopyOp::create(b, loc, buffer, OutputOp::create(b, loc, buffer.getType(), index, sizes));
 }
 
-static void replaceResultsWithOutputs(func::FuncOp function) {
+static LogicalResult replaceResultsWithOutputs(func::FuncOp function) {
   Operation *terminator = function.front().getTerminator();
+  llvm::BitVector isPlaced(terminator->getNumOperands());
+  for (ExtendOp cache : function.getOps<ExtendOp>()) {
+    if (cache.getIndex() >= isPlaced.size() || terminator->getOperand(cache.getIndex()) != cache)
+      return cache.emitError("a cache must be updated in place, and then returned");
+    isPlaced.set(cache.getIndex());
+  }
   for (OpOperand &result : terminator->getOpOperands())
-    copyToOutput(result, result.getOperandNumber());
+    if (!isPlaced[result.getOperandNumber()])
+      copyToOutput(result, result.getOperandNumber());
   terminator->setOperands({});
   function.setType(FunctionType::get(function.getContext(), function.getArgumentTypes(), {}));
   function.removeResAttrsAttr();
+  return success();
 }
 
 namespace {
@@ -154,6 +176,7 @@ struct BufferizeModelPass : tensorc::impl::BufferizeModelPassBase<BufferizeModel
     func::FuncOp function = getModelFunction(getOperation());
     function.walk(separateCarries);
     separateAllocations(function);
+    function.walk(bufferizeCache);
     bufferizeBoundary(function);
 
     bufferization::OneShotBufferizationOptions options;
@@ -166,7 +189,8 @@ struct BufferizeModelPass : tensorc::impl::BufferizeModelPassBase<BufferizeModel
       return signalPassFailure();
 
     simplifyControlFlow(function);
-    replaceResultsWithOutputs(function);
+    if (failed(replaceResultsWithOutputs(function)))
+      return signalPassFailure();
     simplifyControlFlow(function);
   }
 };

@@ -19,3 +19,11 @@ LogicalResult OutputOp::verify() {
     return emitOpError("needs one size for each axis");
   return success();
 }
+
+LogicalResult ExtendOp::verify() {
+  if (std::ssize(getSizes()) != getType().getRank())
+    return emitOpError("needs one size for each axis");
+  if (getAxis() >= getSizes().size() || !getType().isDynamicDim(getAxis()))
+    return emitOpError("must grow along a dynamic axis");
+  return success();
+}

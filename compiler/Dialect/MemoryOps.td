@@ -39,6 +39,33 @@ def Tensorc_OutputOp : Tensorc_Op<"output", [MemoryEffects<[MemWrite]>]> {
   let hasVerifier = 1;
 }
 
+def Tensorc_ExtendOp : Tensorc_Op<"extend", [AttrSizedOperandSegments, MemoryEffects<[MemWrite]>]> {
+  let summary = "The buffer of an output that starts with the entries of an input";
+  let description = [{
+    Output `index` has the shape `sizes`. The result has that shape too, except that it may be
+    longer along `axis`, where only its first `kept` entries have values: those of the function's
+    argument `input`, whose first axis is read at `rows` if they are given. The runtime makes it the
+    argument's own memory when the caller's buffers allow that.
+
+    The function updates the result in place, touches nothing beyond `sizes`, and returns it as that
+    output. The op stands in for `tensorc.output`, on a tensor or on a buffer.
+
+    ```mlir
+    %room = tensorc.extend 3 into 1 axis 2 keep %past [%batch, %c12, %total, %c64]
+              : tensor<?x12x?x64xf32>
+    ```
+  }];
+  let arguments = (ins I64Attr:$input, I64Attr:$index, I64Attr:$axis, Index:$kept,
+                       Optional<AnyShaped>:$rows,
+                       Variadic<Index>:$sizes);
+  let results = (outs AnyShaped:$result);
+  let assemblyFormat = [{
+    $input `into` $index `axis` $axis `keep` $kept (`rows` `(` $rows^ `:` type($rows) `)`)?
+    ` ` `[` $sizes `]` attr-dict `:` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Tensorc_ArenaOp : Tensorc_Op<"arena"> {
   let summary = "The one block that holds every temporary whose size the input shapes decide";
   let arguments = (ins Index:$bytes);

@@ -96,7 +96,8 @@ private:
       ArrayRef<Axis> axes = hasSymbols ? ArrayRef(binding.port.axes) : ArrayRef<Axis>();
       return record({port(binding.port), b.getInt32(binding.role), b.getInt32(binding.index),
                      pointerToArray(llvm::map_to_vector(
-                         axes, [&](const Axis &entry) { return symbol(entry); }))});
+                         axes, [&](const Axis &entry) { return symbol(entry); })),
+                     b.getInt64(binding.isExtended)});
     }));
   }
 

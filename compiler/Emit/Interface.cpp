@@ -98,6 +98,8 @@ FailureOr<Interface> Interface::get(ModuleOp module, const EmitOptions &options)
       return failure();
   for (const Port &port : signature->inputs)
     interface.arguments.push_back({port, TENSORC_ROLE_PORT, 0});
+  for (int64_t input : signature->extendedInputs)
+    interface.arguments[input].isExtended = true;
   for (const Port &port : signature->outputs)
     interface.results.push_back({port, TENSORC_ROLE_PORT, 0});
   for (auto [index, state] : llvm::enumerate(signature->states))

@@ -18,6 +18,7 @@ struct Binding {
   Port port;
   int32_t role;
   int32_t index;
+  bool isExtended = false;
 };
 
 /// The model's code for one CPU, and the names of its two functions.

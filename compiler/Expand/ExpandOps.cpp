@@ -6,6 +6,7 @@
 #include "compiler/Expand/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace tensorc {
@@ -73,10 +74,20 @@ static Value expand(LoopBuilder &loops, ScanOp op) {
   })[0];
 }
 
+/// The sizes within which a tensor may be updated. A cache has spare room beyond them.
+static Position getUsedSizes(LoopBuilder &loops, Value tensor) {
+  Value origin = tensor;
+  while (auto update = origin.getDefiningOp<DestinationStyleOpInterface>())
+    origin = update.getTiedOpOperand(cast<OpResult>(origin))->get();
+  if (auto cache = origin.getDefiningOp<ExtendOp>())
+    return llvm::map_to_vector(cache.getSizes(), [&](Value size) { return loops.scalar(size); });
+  return loops.sizes(tensor);
+}
+
 static Value expand(LoopBuilder &loops, ScatterOp op) {
   Position counts = loops.sizes(op.getIndices());
   counts.pop_back();
-  Position sizes = loops.sizes(op.getInit());
+  Position sizes = getUsedSizes(loops, op.getInit());
   int64_t depth = op.getIndices().getType().getShape().back();
 
   return loops.forEach(counts, {op.getInit()}, [&](Position update, State state) {
@@ -208,7 +219,8 @@ namespace {
 struct ExpandOpsPass : tensorc::impl::ExpandOpsPassBase<ExpandOpsPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
-    getOperation()->walk([&](Operation *any) {
+    // From the end, so that a scatter still finds the updates before it as ops.
+    getOperation()->walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *any) {
       TypeSwitch<Operation *>(any).Case<SortOp, ScanOp, ScatterOp, FindOp, SuppressOp>(
           [&](auto op) {
             rewriter.setInsertionPoint(op);

@@ -57,7 +57,7 @@ static bool isViewRead(OpOperand &use) {
     return generic.isDpsInput(&use);
   if (isa<tensor::ExpandShapeOp>(user))
     return llvm::all_of(user->getUses(), isViewRead);
-  return isa<tensor::PadOp, tensor::DimOp>(user);
+  return isa<tensor::ExtractSliceOp, tensor::PadOp, tensor::DimOp>(user);
 }
 
 static void exposeExtract(RewriterBase &rewriter, tensor::ExtractSliceOp op) {

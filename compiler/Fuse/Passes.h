@@ -1,7 +1,7 @@
 // The fuse stage: from the model's ops to calls of kernels.
 #pragma once
 
-#include "compiler/Support/Llvm.h"
+#include "compiler/Dialect/Ops.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"

@@ -3,7 +3,12 @@ include "mlir/Pass/PassBase.td"
 class FusePass<string flag, string root = "::mlir::func::FuncOp"> : Pass<flag, root> {
   let dependentDialects = [
     "::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
-    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect"];
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect",
+    "::tensorc::TensorcDialect"];
+}
+
+def ExtendCachesPass : FusePass<"tensorc-extend-caches", "::mlir::ModuleOp"> {
+  let summary = "Let an output that adds to an input, such as a KV cache, do so in place";
 }
 
 def GeneralizePass : FusePass<"tensorc-generalize"> {

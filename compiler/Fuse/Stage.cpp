@@ -15,6 +15,7 @@ static void addCleanup(OpPassManager &pm) {
 }
 
 void tensorc::addFuseStage(OpPassManager &pm) {
+  pm.addPass(createExtendCachesPass());
   pm.addNestedPass<func::FuncOp>(createExpandOpsPass());
   pm.addPass(createFoldConstantsPass());
   pm.addNestedPass<func::FuncOp>(createGeneralizePass());

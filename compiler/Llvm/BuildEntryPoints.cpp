@@ -88,15 +88,17 @@ static void buildShapesFunction(func::FuncOp model) {
   std::map<int64_t, SmallVector<OutputOp>> outputs;
   model.walk([&](OutputOp op) { outputs[static_cast<int64_t>(op.getIndex())].push_back(op); });
   Location loc = model.getLoc();
-  for (auto &[index, ops] : outputs) {
+  auto storeSize = [&](int64_t index, int32_t axis, Value size) {
     Value shape = loadElement(b, loc, getPointerType(b), entry.getArgument(2), index);
-    for (int32_t axis = 0; axis < ops.front().getType().getRank(); ++axis) {
-      Value size = findOutputSize(b, copies, model.front(), ops, axis);
-      size = size ? toMachineValue(b, loc, size) : createInteger(b, loc, -1);
-      LLVM::StoreOp::create(b, loc, size,
-                            createElementAddress(b, loc, b.getI64Type(), shape, axis));
-    }
-  }
+    size = size ? toMachineValue(b, loc, size) : createInteger(b, loc, -1);
+    LLVM::StoreOp::create(b, loc, size, createElementAddress(b, loc, b.getI64Type(), shape, axis));
+  };
+  for (auto &[index, ops] : outputs)
+    for (int32_t axis = 0; axis < ops.front().getType().getRank(); ++axis)
+      storeSize(index, axis, findOutputSize(b, copies, model.front(), ops, axis));
+  for (ExtendOp op : model.getOps<ExtendOp>())
+    for (int32_t axis = 0; axis < op.getType().getRank(); ++axis)
+      storeSize(op.getIndexAttr().getInt(), axis, copies.lookupOrNull(op.getSizes()[axis]));
 }
 
 static void replaceWithRunFunction(func::FuncOp model) {

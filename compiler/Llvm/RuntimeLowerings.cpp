@@ -89,6 +89,25 @@ static void lower(PointerLowering &l, OutputOp op) {
                 SmallVector<OpFoldResult>(op.getSizes()));
 }
 
+static void lower(PointerLowering &l, ExtendOp op) {
+  auto number = [&](IntegerAttr value) { return createInteger(l.b, l.loc, value.getInt()); };
+  Type i64 = l.b.getI64Type();
+  Value rows = op.getRows()
+                   ? LLVM::PtrToIntOp::create(l.b, l.loc, i64, l.getParts(op.getRows()).front())
+                   : createInteger(l.b, l.loc, 0);
+  Value extension = createStackArray(l.b, l.loc,
+                                     {number(op.getInputAttr()), number(op.getIndexAttr()),
+                                      number(op.getAxisAttr()), op.getKept(), rows});
+  Value shape = createStackArray(l.b, l.loc, op.getSizes());
+  Value room = callForMemory(l, "extend", {extension, shape});
+  Value capacity = LLVM::LoadOp::create(
+      l.b, l.loc, i64,
+      createElementAddress(l.b, l.loc, i64, shape, static_cast<int32_t>(op.getAxis())));
+  SmallVector<OpFoldResult> sizes(op.getSizes());
+  sizes[op.getAxis()] = castIndex(l.b, l.loc, capacity, l.b.getIndexType());
+  l.replaceWith(room, sizes);
+}
+
 static void lower(PointerLowering &l, ArenaOp op) {
   l.replaceWith(allocate(l, "arena", op.getBytes()), OpFoldResult(op.getBytes()));
 }
@@ -144,10 +163,11 @@ static void lower(PointerLowering &l, memref::AllocOp op) {
 
 LogicalResult tensorc::lowerRuntimeOp(PointerLowering &lowering, Operation *op) {
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<AcquireOp, ArenaOp, BufferBytesOp, CheckOp, LaunchOp, MarkOp, OutputOp, RandomSeedOp,
-            ReleaseOp, SweepOp, ThreadCountOp, memref::AllocOp, memref::AllocaOp>([&](auto known) {
-        lower(lowering, known);
-        return success();
-      })
+      .Case<AcquireOp, ArenaOp, BufferBytesOp, CheckOp, ExtendOp, LaunchOp, MarkOp, OutputOp,
+            RandomSeedOp, ReleaseOp, SweepOp, ThreadCountOp, memref::AllocOp, memref::AllocaOp>(
+          [&](auto known) {
+            lower(lowering, known);
+            return success();
+          })
       .Default(failure());
 }

@@ -93,6 +93,13 @@ static LogicalResult decodeStates(ArrayAttr list, Signature &signature) {
   return success();
 }
 
+static LogicalResult decodeExtended(DenseI64ArrayAttr list, Signature &signature) {
+  if (list)
+    signature.extendedInputs = list.asArrayRef();
+  return success(llvm::all_of(signature.extendedInputs,
+                              [&](uint64_t input) { return input < signature.inputs.size(); }));
+}
+
 static LogicalResult inventPorts(TypeRange types, StringRef prefix, std::vector<Port> &ports) {
   for (auto [index, type] : llvm::enumerate(types)) {
     auto tensor = dyn_cast<RankedTensorType>(type);
@@ -110,7 +117,8 @@ FailureOr<Signature> Signature::read(ModuleOp module) {
   if (auto fields = module->getAttrOfType<DictionaryAttr>(attributeName)) {
     if (failed(decodePorts(fields.getAs<ArrayAttr>("inputs"), signature.inputs)) ||
         failed(decodePorts(fields.getAs<ArrayAttr>("outputs"), signature.outputs)) ||
-        failed(decodeStates(fields.getAs<ArrayAttr>("states"), signature)))
+        failed(decodeStates(fields.getAs<ArrayAttr>("states"), signature)) ||
+        failed(decodeExtended(fields.getAs<DenseI64ArrayAttr>("extended"), signature)))
       return emitError(module.getLoc()) << "the attribute '" << attributeName << "' is malformed";
     return signature;
   }
@@ -135,6 +143,8 @@ void Signature::write(ModuleOp module) const {
   fields.set("outputs", encodeAll(outputs));
   if (!states.empty())
     fields.set("states", encodeAll(states));
+  if (!extendedInputs.empty())
+    fields.set("extended", b.getDenseI64ArrayAttr(extendedInputs));
   module->setAttr(attributeName, b.getDictionaryAttr(fields));
 }
 

@@ -47,6 +47,8 @@ struct Signature {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<State> states;
+  /// The inputs whose elements only a `tensorc.extend` reads.
+  std::vector<int64_t> extendedInputs;
 
   /// Reads the attribute. A module without one gets the names `input0`, `output0` and so on.
   static FailureOr<Signature> read(ModuleOp module);

@@ -9,7 +9,7 @@ import onnxruntime
 import openvino
 
 from models.bench import linalg, loops, rows, startup, steady
-from models.bench.engines import VARIANTS
+from models.bench.engines import OPTIONAL_PEERS, VARIANTS
 from models.zoo.judges import MismatchError
 
 
@@ -21,8 +21,9 @@ def _make_parser() -> argparse.ArgumentParser:
     add("--threads", type=_counts, default=[1, 2], metavar="N,...", help="default: 1,2")
     add("--turns", type=int, default=5, help="turns for each engine (default: 5)")
     add("--turn-seconds", type=float, default=0.1, help="least length of a turn (default: 0.1)")
-    variants = "; ".join(f"{name}: {meaning}" for name, meaning in VARIANTS.items())
-    add("--also", action="append", default=[], choices=VARIANTS, help=f"add a column. {variants}")
+    columns = VARIANTS | OPTIONAL_PEERS
+    meanings = "; ".join(f"{name}: {meaning}" for name, meaning in columns.items())
+    add("--also", action="append", default=[], choices=columns, help=f"add a column. {meanings}")
     add("--startup", action="store_true", help="measure compiling, loading and memory instead")
     add("--chart", type=Path, metavar="FILE", help="draw the first group's speed-ups as SVG")
     add("--markdown", action="store_true", help="print a Markdown table")

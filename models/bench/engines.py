@@ -3,13 +3,28 @@
 from pathlib import Path
 
 import tensorc
-from models.runners import LOADERS, Runner, Tensors, load_tensorc, save_as_ir
+from models.bench.iree_peer import compile_iree, load_iree
+from models.decoding import Decoder, select_cache
+from models.runners import (
+    LOADERS,
+    Array,
+    Runner,
+    Tensors,
+    load_onnxruntime,
+    load_tensorc,
+    save_as_ir,
+)
 
 OURS = "tensorc"
 PEERS = ("onnxruntime", "openvino")
+OPTIONAL_PEERS = {
+    "iree": "IREE, where it compiles the model",
+    "saturating": "ONNX Runtime by default, whose int8 sums may saturate",
+}
 VARIANTS = {
     "pinned": "tensorc, with every dimension pinned",
     "from-ir": "tensorc, from OpenVINO's conversion of the model",
+    "in-place": "tensorc, with each past and present of a KV cache in one buffer",
 }
 
 
@@ -23,6 +38,13 @@ class Engines:
     def load(self, engine: str, model: Path, inputs: Tensors, threads: int) -> Runner:
         if engine in PEERS:
             return LOADERS[engine](model, threads)
+        if engine == "saturating":
+            return load_onnxruntime(model, threads, exact=False)
+        if engine == "iree":
+            module = self._scratch / f"{model.parent.name}.vmfb"
+            if not module.exists():
+                compile_iree(model, module)
+            return load_iree(model, module, threads)
         shapes = {name: array.shape for name, array in inputs.items() if engine == "pinned"}
         key = (engine, model, *shapes.values())
         if key not in self._libraries:
@@ -31,4 +53,17 @@ class Engines:
                 model = save_as_ir(model, library.with_suffix(".xml"))
             tensorc.compile(model, library, shapes=shapes)
             self._libraries[key] = library
+        if engine == "in-place" and (cache := select_cache(inputs)):
+            return _repeat_step(self._libraries[key], cache, threads)
         return load_tensorc(self._libraries[key], threads)
+
+
+def _repeat_step(library: Path, cache: Tensors, threads: int) -> Runner:
+    length = next(iter(cache.values())).shape[2]
+    decoder = Decoder(tensorc.InferenceSession(library, threads=threads), cache, 2 * length)
+
+    def run(inputs: Tensors) -> list[Array]:
+        decoder.length = length
+        return decoder.step(inputs["input_ids"][0].tolist())
+
+    return run

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from models.decoding import decoder_inputs, random_cache
 from models.layout import read_data_sets
 from models.runners import Tensors
-from models.zoo.decoding import decoder_inputs, random_cache
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ GROUPS: dict[str, list[Row]] = {
         resized("minilm_int8", 1, 128),
         resized("resnet50_int8", 1),
         _next_token("distilgpt2_q4", 256),
+        _next_token("smollm2_q4", 256),
     ],
     # Kept out of tuning, to show whether the gains carry over.
     "untuned": [

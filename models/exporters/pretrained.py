@@ -66,9 +66,8 @@ def distilbert() -> Model:
     return Model(ByKeyword(model, inputs, outputs).eval(), inputs, outputs, cases)
 
 
-def distilgpt2() -> Model:
-    name = "distilbert/distilgpt2"
-    language_model = transformers.GPT2LMHeadModel.from_pretrained(name)
+def _language_model(name: str) -> Model:
+    language_model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
 
     def write_greedy_tokens(case: Path) -> None:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
@@ -80,6 +79,14 @@ def distilgpt2() -> Model:
     model = cached_decoder(language_model)
     model.write_extras = write_greedy_tokens
     return model
+
+
+def distilgpt2() -> Model:
+    return _language_model("distilbert/distilgpt2")
+
+
+def smollm2() -> Model:
+    return _language_model("HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
 def t5_small() -> Model:

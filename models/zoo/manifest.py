@@ -7,7 +7,7 @@ from pathlib import Path
 from models.runners import Runner
 from models.zoo import published, quantized
 from models.zoo.cache import cached
-from models.zoo.decoding import check_greedy_decoding
+from models.zoo.greedy import check_greedy_decoding
 from models.zoo.judges import Close, Judge, SameDirection, SameLength
 from models.zoo.large import DenseLayers, check_compilers_heap
 from models.zoo.sources import Converted, Exported, Published
@@ -49,6 +49,7 @@ _FULL_SIZE = [
     Entry("resnet18", Exported("pretrained.resnet18")),
     Entry("distilbert", Exported("pretrained.distilbert")),
     Entry("distilgpt2", Exported("pretrained.distilgpt2"), scenario=check_greedy_decoding),
+    Entry("smollm2", Exported("pretrained.smollm2"), scenario=check_greedy_decoding),
     Entry("t5_small", Exported("pretrained.t5_small")),
     Entry("whisper_tiny", Exported("pretrained.whisper_tiny", dynamo=True)),
     Entry("vit_base", Exported("pretrained.vit_base")),
@@ -91,6 +92,7 @@ _FULL_SIZE = [
     Entry("minilm_fused", quantized.Derived(_fetcher("minilm"), quantized.to_fused_bert)),
     _derived("resnet50_int8", "resnet50", quantized.to_qdq, SameDirection(min_cosine=0.99)),
     _derived("distilgpt2_q4", "distilgpt2", quantized.to_four_bit_decoder, Close()),
+    _derived("smollm2_q4", "smollm2", quantized.to_four_bit_decoder, Close()),
 ]
 
 # Shrunk architectures, by the exporters that can write them.

@@ -95,7 +95,8 @@ typedef struct binding {
   PyObject *held;   /* The arguments of `create`, which keep the library and the tuples alive. */
   PyObject *names;  /* Of the inputs. */
   PyObject *dtypes; /* Of the inputs, the outputs and the states. */
-  tensorc_tensor tensors[]; /* The inputs, then the outputs. */
+  int64_t (*strides)[TENSORC_MAX_RANK]; /* Room for those of each tensor. */
+  tensorc_tensor tensors[];             /* The inputs, then the outputs. */
 } binding;
 
 static PyArray_Descr *dtype_at(const binding *self, size_t index) {
@@ -122,11 +123,13 @@ static PyObject *create(PyObject *module, PyObject *arguments) {
   const tensorc_model *model = PyCapsule_GetPointer(library, library_capsule);
   if (!model)
     return NULL;
-  binding *self = PyMem_Calloc(1, sizeof(binding) + (model->input_count + model->output_count) *
-                                                        sizeof(tensorc_tensor));
+  size_t count = model->input_count + model->output_count;
+  binding *self =
+      PyMem_Calloc(1, sizeof(binding) + count * (sizeof(tensorc_tensor) + sizeof *self->strides));
   if (!self)
     return PyErr_NoMemory();
-  *self = (binding){model, NULL, Py_NewRef(arguments), names, dtypes};
+  *self =
+      (binding){model, NULL, Py_NewRef(arguments), names, dtypes, (void *)(self->tensors + count)};
   tensorc_options options = tensorc_default_options();
   options.threads = threads;
   options.seed = seed;
@@ -138,18 +141,21 @@ static PyObject *create(PyObject *module, PyObject *arguments) {
   return capsule;
 }
 
-/* Points a tensor at an array, if that is one that can be read as it stands. */
+/* Points a tensor at an array, if that is one that can be used as it stands. An array that is not
+ * dense can be if there is room for its `strides`. */
 static bool view_array(PyObject *value, PyArray_Descr *dtype, const tensorc_port *port,
-                       tensorc_tensor *tensor) {
+                       tensorc_tensor *tensor, int64_t *strides) {
   PyArrayObject *array = (PyArrayObject *)value;
-  if (!value || !PyArray_Check(value) || !PyArray_ISCARRAY_RO(array) ||
+  if (!value || !PyArray_Check(value) || !PyArray_ISBEHAVED_RO(array) ||
+      !(strides || PyArray_IS_C_CONTIGUOUS(array)) ||
       !(PyArray_DESCR(array) == dtype || PyArray_EquivTypes(PyArray_DESCR(array), dtype)))
     return false;
-  tensor->data = PyArray_DATA(array);
-  tensor->type = port->type;
-  tensor->rank = PyArray_NDIM(array);
-  for (int axis = 0; axis < tensor->rank && axis < TENSORC_MAX_RANK; ++axis)
+  *tensor = (tensorc_tensor){PyArray_DATA(array), port->type, PyArray_NDIM(array), {0}, strides, 0};
+  for (int axis = 0; axis < tensor->rank && axis < TENSORC_MAX_RANK; ++axis) {
     tensor->shape[axis] = PyArray_DIM(array, axis);
+    if (strides)
+      strides[axis] = PyArray_STRIDE(array, axis) / (npy_intp)tensorc_type_size(port->type);
+  }
   return true;
 }
 
@@ -170,8 +176,25 @@ static bool is_shape_known(const tensorc_tensor *tensor) {
   return true;
 }
 
-/* Results go straight into new arrays, except those whose size only the run can tell. */
-static PyObject *run_on_inputs(binding *self) {
+/* The array that receives an output: `given`, or a new one if that is None. */
+static PyObject *bind_output(binding *self, size_t index, PyObject *given) {
+  size_t position = self->model->input_count + index;
+  tensorc_tensor *output = &self->tensors[position];
+  if (given == Py_None) {
+    PyObject *array = make_array(dtype_at(self, position), output);
+    output->data = array ? PyArray_DATA((PyArrayObject *)array) : NULL;
+    return array;
+  }
+  const tensorc_port *port = self->model->outputs[index];
+  if (view_array(given, dtype_at(self, position), port, output, self->strides[position]) &&
+      PyArray_ISWRITEABLE((PyArrayObject *)given))
+    return Py_NewRef(given);
+  return PyErr_Format(PyExc_TypeError, "output '%s': out must be a writable array of %s",
+                      port->name, tensorc_type_name(port->type));
+}
+
+/* Results go straight into arrays, except new ones whose size only the run can tell. */
+static PyObject *run_on_inputs(binding *self, PyObject *out) {
   size_t input_count = self->model->input_count;
   size_t output_count = self->model->output_count;
   tensorc_tensor *outputs = self->tensors + input_count;
@@ -183,11 +206,10 @@ static PyObject *run_on_inputs(binding *self) {
   PyObject *results = PyList_New((Py_ssize_t)output_count);
   for (size_t i = 0; results && i < output_count; ++i) {
     outputs[i].data = NULL;
-    if (!is_shape_known(&outputs[i]))
-      continue;
-    PyObject *array = make_array(dtype_at(self, input_count + i), &outputs[i]);
-    outputs[i].data = array ? PyArray_DATA((PyArrayObject *)array) : NULL;
-    results = put(results, i, array);
+    outputs[i].strides = NULL;
+    PyObject *given = out ? PyTuple_GetItem(out, (Py_ssize_t)i) : Py_None;
+    if (given != Py_None || is_shape_known(&outputs[i]))
+      results = put(results, i, given ? bind_output(self, i, given) : NULL);
   }
   if (!results)
     return NULL;
@@ -206,8 +228,9 @@ static PyObject *run_on_inputs(binding *self) {
 }
 
 static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-  if (count != 2)
-    return PyErr_Format(PyExc_TypeError, "run() takes a context and a feed");
+  if (count != 2 && count != 3)
+    return PyErr_Format(PyExc_TypeError, "run() takes a context, a feed, and perhaps outputs");
+  PyObject *out = count == 3 ? arguments[2] : NULL;
   binding *self = PyCapsule_GetPointer(arguments[0], context_capsule);
   if (!self)
     return NULL;
@@ -221,13 +244,14 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
     return NULL;
   for (Py_ssize_t i = 0; i < input_count; ++i) {
     PyObject *value = PyDict_GetItem(feed, PyTuple_GetItem(self->names, i));
-    if (!view_array(value, dtype_at(self, (size_t)i), self->model->inputs[i], &self->tensors[i])) {
+    if (!view_array(value, dtype_at(self, (size_t)i), self->model->inputs[i], &self->tensors[i],
+                    out ? self->strides[i] : NULL)) {
       Py_DECREF(held);
       Py_RETURN_NONE;
     }
     PyTuple_SetItem(held, i, Py_NewRef(value));
   }
-  PyObject *results = run_on_inputs(self);
+  PyObject *results = run_on_inputs(self, out);
   Py_DECREF(held);
   return results;
 }
@@ -280,7 +304,8 @@ static PyObject *set_state(PyObject *module, PyObject *arguments) {
     return NULL;
   tensorc_tensor value = {0};
   if ((size_t)index >= self->model->state_count ||
-      !view_array(array, state_dtype(self, (size_t)index), self->model->states[index], &value))
+      !view_array(array, state_dtype(self, (size_t)index), self->model->states[index], &value,
+                  NULL))
     return PyErr_Format(PyExc_TypeError, "set_state() takes a state's index and a dense array");
   tensorc_status status = tensorc_state_set(self->context, (size_t)index, &value);
   if (status)

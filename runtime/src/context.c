@@ -3,6 +3,7 @@
 
 #include "cpu.h"
 #include "run.h"
+#include "state.h"
 
 #include <string.h>
 

@@ -12,15 +12,21 @@
 /* An argument of the generated code. */
 typedef struct tc_argument {
   int64_t shape[TENSORC_MAX_RANK];
-  tc_span span;      /* The caller's memory that it covers. */
-  tc_buffer staging; /* A dense copy of a strided input, or the zeros of a fresh state. */
+  const int64_t *strides; /* NULL unless a result extends it: others are made dense. */
+  tc_span span;           /* The caller's memory that it covers. */
+  tc_buffer staging;      /* A dense copy of a strided input, or the zeros of a fresh state. */
 } tc_argument;
+
+enum { TC_SHARES_NOTHING = -1, TC_SHARES_SEVERAL = -2 };
 
 /* A result of the generated code. */
 typedef struct tc_result {
   int64_t shape[TENSORC_MAX_RANK];
+  int64_t extents[TENSORC_MAX_RANK]; /* The shape of its memory, where a cache has room to grow. */
   tc_span span;
-  bool staged; /* The result goes to `buffer`, and not straight to the caller's memory. */
+  int64_t shared; /* The argument that the caller gave the same buffer, or a TC_SHARES_*. */
+  bool in_place;  /* It extends its argument where that lies. */
+  bool staged;    /* The result goes to `buffer`, and not straight to the caller's memory. */
   tc_buffer buffer;
   tc_buffer spare; /* Takes turns with `buffer` when the last result comes back as an input. */
 } tc_result;
@@ -28,6 +34,8 @@ typedef struct tc_result {
 typedef struct tc_state {
   bool fresh;
   int64_t shape[TENSORC_MAX_RANK];
+  int64_t extents[TENSORC_MAX_RANK];
+  int64_t strides[TENSORC_MAX_RANK];
   tc_buffer value;
   tc_result *update;
 } tc_state;

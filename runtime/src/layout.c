@@ -61,6 +61,28 @@ bool tc_is_dense(const tensorc_tensor *tensor) {
   return !tensor->strides || find_dense_tail(tensor, &bytes) == 0;
 }
 
+void tc_find_dense_strides(int32_t rank, const int64_t *shape, int64_t *strides) {
+  uint64_t elements = 1; /* It may wrap only where the tensor is empty. */
+  for (int32_t axis = rank - 1; axis >= 0; --axis) {
+    strides[axis] = (int64_t)elements;
+    elements *= (uint64_t)shape[axis];
+  }
+}
+
+int64_t tc_find_capacity(const tensorc_tensor *tensor, int32_t axis) {
+  tensorc_tensor whole = *tensor;
+  int32_t outer = axis - 1;
+  while (outer >= 0 && tensor->shape[outer] == 1)
+    --outer;
+  if (tensor->strides && outer >= 0)
+    whole.shape[axis] = tensor->strides[outer] /
+                        tc_dense_bytes(TENSORC_U8, tensor->rank - axis - 1, &whole.shape[axis + 1]);
+  return whole.shape[axis] >= tensor->shape[axis] &&
+                 tc_dense_bytes(whole.type, whole.rank, whole.shape) > 0 && tc_is_dense(&whole)
+             ? whole.shape[axis]
+             : -1;
+}
+
 /* The offsets `bytes * i`, for i from 0 to `last`. */
 typedef struct progression {
   int64_t bytes, last;

@@ -21,6 +21,11 @@ int64_t tc_dense_bytes(tensorc_type type, int32_t rank, const int64_t *shape);
 bool tc_find_span(const tensorc_tensor *tensor, tc_span *span);
 
 bool tc_is_dense(const tensorc_tensor *tensor);
+void tc_find_dense_strides(int32_t rank, const int64_t *shape, int64_t *strides);
+
+/* For a tensor with elements that is the start, along `axis`, of a dense one: that one's size on
+ * the axis. Otherwise -1. */
+int64_t tc_find_capacity(const tensorc_tensor *tensor, int32_t axis);
 
 /* Whether two tensors with these spans share a byte. Errs towards yes on tangled strides. */
 bool tc_tensors_overlap(const tensorc_tensor *a, tc_span a_span, const tensorc_tensor *b,

@@ -29,3 +29,14 @@ static inline void *tc_reserve(tensorc_context *context, tc_buffer *buffer, int6
   tc_fail_to_allocate(context, bytes, purpose);
   return NULL;
 }
+
+/* A tensor's own data if it is dense, else a copy in `buffer`. NULL after a failure. */
+static inline void *tc_make_dense(tensorc_context *context, const tensorc_tensor *tensor,
+                                  tc_buffer *buffer, const char *purpose) {
+  if (tensor->data && tc_is_dense(tensor))
+    return tensor->data;
+  void *dense = tc_reserve(context, buffer, (int64_t)tensorc_tensor_bytes(tensor), purpose);
+  if (dense)
+    tc_copy_to_dense(tensor, dense);
+  return dense;
+}

@@ -1,4 +1,4 @@
-/* The entries of the function table that run the model or touch its state. See tensorc.h. */
+/* The entries of the function table that run the model. See tensorc.h. */
 #pragma once
 
 #include "tensorc/tensorc.h"
@@ -7,7 +7,3 @@ tensorc_status tc_run(tensorc_context *context, const tensorc_tensor *inputs, si
                       tensorc_tensor *outputs, size_t output_count);
 tensorc_status tc_output_shapes(tensorc_context *context, const tensorc_tensor *inputs,
                                 size_t input_count, tensorc_tensor *outputs, size_t output_count);
-
-tensorc_status tc_state_reset(tensorc_context *context);
-tensorc_status tc_state_get(tensorc_context *context, size_t index, tensorc_tensor *value);
-tensorc_status tc_state_set(tensorc_context *context, size_t index, const tensorc_tensor *value);

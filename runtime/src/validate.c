@@ -176,11 +176,13 @@ static tensorc_status check_overlap(tensorc_context *context, size_t index,
     if (!tc_spans_meet(span, result->span))
       continue;
     const tensorc_tensor *input = &inputs[program->arguments[i].index];
-    if (updates_in_place(input, output))
+    if (updates_in_place(input, output)) {
       result->staged = true;
-    else if (tc_tensors_overlap(input, span, output, result->span))
+      result->shared = result->shared == TC_SHARES_NOTHING ? (int64_t)i : TC_SHARES_SEVERAL;
+    } else if (tc_tensors_overlap(input, span, output, result->span)) {
       return tc_fail(context, TENSORC_BAD_ARGUMENT, "output '%s' overlaps input '%s'", name,
                      program->arguments[i].port->name);
+    }
   }
   for (size_t i = 0; i < index; ++i) {
     tc_span span = context->results[i].span;
@@ -200,6 +202,7 @@ tensorc_status tc_bind_outputs(tensorc_context *context, const tensorc_tensor *i
     tc_result *result = &context->results[i];
     result->span = (tc_span){0, 0};
     result->staged = true;
+    result->shared = TC_SHARES_NOTHING;
     if (binding->role != TENSORC_ROLE_PORT || !tc_is_callers_buffer(&outputs[binding->index]))
       continue;
     const tensorc_tensor *output = &outputs[binding->index];

@@ -22,6 +22,13 @@ def constant(values, dtype=None):
     return op.constant(np.asarray(values, dtype))
 
 
+def variable(name, shape):
+    info = openvino.op.util.VariableInfo()
+    info.variable_id, info.data_type = name, openvino.Type.f32
+    info.data_shape = openvino.PartialShape(shape)
+    return openvino.op.util.Variable(info)
+
+
 def layer(kind, opset, *inputs, **attributes):
     """Any version of any op. An input is a node, an output, or the value of a constant."""
 

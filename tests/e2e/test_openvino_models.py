@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from openvino_support import Pair, constant, op, openvino, parameter, save
+from openvino_support import Pair, constant, op, openvino, parameter, save, variable
 from support import ROOT, random, tensorc
 
 from models.layout import read_data_sets
@@ -112,13 +112,6 @@ def test_loop_stops_at_its_count_or_its_condition(compile_model, tmp_path):
     pair = Pair(compile_model(save(tmp_path / "loop.xml", outputs, [count, x])))
     for trips in (1, 3, 100, -1):
         pair.check({"count": np.array(trips), "x": random((1, 3))})
-
-
-def variable(name, shape):
-    info = openvino.op.util.VariableInfo()
-    info.variable_id, info.data_type = name, openvino.Type.f32
-    info.data_shape = openvino.PartialShape(shape)
-    return openvino.op.util.Variable(info)
 
 
 def test_state_persists_until_a_reset(compile_model, tmp_path):

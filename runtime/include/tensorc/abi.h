@@ -64,6 +64,8 @@ typedef struct tensorc_binding {
   int32_t index;
   /* For each axis of an argument: the number of its name, below `symbol_count`, or -1. */
   const int32_t *symbols;
+  /* Nonzero for an argument whose data only `tensorc_rt_extend` reads. It need not be dense. */
+  int64_t is_extended;
 } tensorc_binding;
 
 typedef struct tensorc_program {
@@ -83,7 +85,7 @@ static_assert(sizeof(tensorc_axis) == 32, "layout");
 static_assert(sizeof(tensorc_port) == 32, "layout");
 static_assert(sizeof(tensorc_model) == 120, "layout");
 static_assert(sizeof(tensorc_variant) == 56, "layout");
-static_assert(sizeof(tensorc_binding) == 24, "layout");
+static_assert(sizeof(tensorc_binding) == 32, "layout");
 static_assert(sizeof(tensorc_program) == 184, "layout");
 static_assert(sizeof(tensorc_tensor) == 160, "layout");
 
@@ -108,6 +110,19 @@ void tensorc_rt_sweep(tensorc_call *call, int64_t mark, void *const *keep, int64
 
 /* The dense buffer for a result, aligned only to its element. Once for each result in a run. */
 void *tensorc_rt_output(tensorc_call *call, int64_t index, const int64_t *shape);
+
+/* A result that starts with the entries of an argument: its slices along `axis`. */
+typedef struct tensorc_extension {
+  int64_t argument, result, axis;
+  int64_t kept; /* The number of entries: all of the argument's, or none. */
+  /* For each position on the result's first axis, that on the argument's. NULL if the same. */
+  const int64_t *rows;
+} tensorc_extension;
+
+/* In place of `tensorc_rt_output`: a dense buffer that starts with those entries, and is the
+ * argument's own memory where that can be. It may be longer than the result, so `shape[axis]` is
+ * replaced by its size. Generated code must not touch what lies beyond the result. */
+void *tensorc_rt_extend(tensorc_call *call, const tensorc_extension *extension, int64_t *shape);
 
 /* Calls `task` for each index below `count`. Each worker has `scratch_bytes` of its own. */
 typedef void (*tensorc_task)(void *closure, int64_t index, void *scratch);

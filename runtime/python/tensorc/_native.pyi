@@ -26,8 +26,13 @@ def create(
 ) -> Context:
     """`dtypes` are those of the inputs, the outputs and the states."""
 
-def run(context: Context, feed: object, /) -> list[NDArray[Any]] | None:
-    """None, without a run, unless `feed` is a dict of dense arrays of the inputs' own types."""
+def run(
+    context: Context, feed: object, out: tuple[NDArray[Any] | None, ...] = ..., /
+) -> list[NDArray[Any]] | None:
+    """None, without a run, unless `feed` is a dict of arrays of the inputs' own types.
+
+    `out` has an array, or None, for each output. Only with it may the inputs have strides.
+    """
 
 def query(context: Context, /) -> dict[str, Any]: ...
 def reset_state(context: Context, /) -> None: ...

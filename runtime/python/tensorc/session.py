@@ -82,22 +82,26 @@ class InferenceSession:
         output_names: Sequence[str] | None,
         input_feed: Mapping[str, ArrayLike],
         run_options: object = None,
+        *,
+        out: Mapping[str, NDArray[Any]] | None = None,
     ) -> list[NDArray[Any]]:
-        """Runs once, and returns new arrays for the outputs named, or for all of them."""
+        """Runs once, and returns the outputs named, or all of them.
+
+        They are new arrays, except those that `out` supplies by name.
+        """
         if output_names:
             picks = self._find_outputs(output_names)
         if self._state_lock:
             with self._state_lock:
-                outputs = self._run_converted(self._first, input_feed)
+                outputs = self._run_converted(self._first, input_feed, out)
         else:
             try:
                 context = self._idle.pop()
             except IndexError:
                 context = self._library.create_context(self._threads, next(self._further_seeds))
             try:
-                outputs = _native.run(context, input_feed) or self._run_converted(
-                    context, input_feed
-                )
+                direct = None if out else _native.run(context, input_feed)
+                outputs = direct or self._run_converted(context, input_feed, out)
             finally:
                 self._idle.append(context)
         return [outputs[index] for index in picks] if output_names else outputs
@@ -109,9 +113,16 @@ class InferenceSession:
             return [find_port("output", self._library.outputs, name) for name in names]
 
     def _run_converted(
-        self, context: _native.Context, feed: Mapping[str, ArrayLike]
+        self,
+        context: _native.Context,
+        feed: Mapping[str, ArrayLike],
+        out: Mapping[str, NDArray[Any]] | None,
     ) -> list[NDArray[Any]]:
         inputs = self._library.inputs
+        given = dict(zip(self._find_outputs(list(out)), out.values(), strict=True)) if out else {}
+        buffers = tuple(map(given.get, range(len(self._library.outputs))))
+        if out and (outputs := _native.run(context, feed, buffers)):
+            return outputs
         if not isinstance(feed, Mapping):
             raise TypeError(f"the inputs are a dict by name, not {type(feed).__name__}")
         for name in feed:
@@ -119,7 +130,7 @@ class InferenceSession:
         if missing := [f"'{port.name}'" for port in inputs if port.name not in feed]:
             raise InputError(f"no value for the input {' or '.join(missing)}")
         outputs = _native.run(
-            context, {port.name: port.convert(feed[port.name]) for port in inputs}
+            context, {port.name: port.convert(feed[port.name]) for port in inputs}, buffers
         )
         assert outputs is not None
         return outputs

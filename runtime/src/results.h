@@ -1,0 +1,22 @@
+/* Where the results of a run are written, and how they reach the caller and the states. */
+#pragma once
+
+#include "context.h"
+
+/* Gives `tensor` the type and rank of `port`, and these sizes. */
+void tc_describe(tensorc_tensor *tensor, const tensorc_port *port, const int64_t *shape);
+
+/* Describes `tensor`, and makes it a dense view of the context's memory. */
+void tc_lend(tensorc_tensor *tensor, const tensorc_port *port, const int64_t *shape, void *data);
+
+/* Records a result's shape, and checks it against the caller's buffer. */
+tensorc_status tc_shape_result(tensorc_context *context, int64_t index, const int64_t *shape);
+
+/* Dense memory for a result's extents, or NULL after a failure. */
+void *tc_place_result(tensorc_context *context, int64_t index);
+
+/* Makes a state's pending update its value. */
+void tc_commit_state(tc_state *state, const tensorc_port *port);
+
+/* Ends a run that succeeded. */
+void tc_deliver_results(tensorc_context *context, tensorc_tensor *outputs);
