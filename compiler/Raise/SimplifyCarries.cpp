@@ -56,6 +56,11 @@ static void preallocateAppends(scf::ForOp loop, BlockArgument carried) {
       user->getResult(0).replaceAllUsesWith(values.get(length.at(trips.number)));
 
   ImplicitLocOpBuilder b(concat.getLoc(), loop);
+  // Dims wrap, and a total that had would pass for a small one.
+  Dim fits = le(trips.count, floorDiv(int64_t(1) << 56, max(width, 1)));
+  if (trips.count.dependsOnData() || (trips.count.isConstant() && fits != 1))
+    CheckOp::create(b, Fault::Value, values.get(fits, b.getI1Type()),
+                    "a tensor that grows for {0} trips is too large", values.get(trips.count));
   Sizes sizes = getSizes(b, init->get());
   sizes[axis] = values.get(total);
   Value whole = tensor::EmptyOp::create(b, sizes, getElementTypeOrSelf(carried));

@@ -1,5 +1,6 @@
 #include "compiler/Support/Structure.h"
 
+#include "compiler/Support/Constants.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace tensorc;
@@ -114,7 +115,7 @@ bool tensorc::expandsWeights(Operation *op) {
   return type.getElementType().isF32() && type.getNumElements() >= elementMinimum &&
          llvm::any_of(structured.getDpsInputOperands(),
                       [](OpOperand *input) {
-                        return getElementTypeOrSelf(input->get()).getIntOrFloatBitWidth() < 32 &&
+                        return getElementBytes(getElementTypeOrSelf(input->get())) < 4 &&
                                coversLoops(*input);
                       }) &&
          feedsOnlyMatmuls(op->getResult(0));

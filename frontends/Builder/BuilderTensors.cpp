@@ -1,6 +1,7 @@
 // The builder's ways to make tensors, and to get at their elements.
 #include "compiler/Support/Constants.h"
 #include "frontends/Builder/Builder.h"
+#include "frontends/Builder/Magnitude.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -230,6 +231,7 @@ FailureOr<Shape> Builder::getSizes(const Tensor &tensor, const Twine &what) {
     return failure();
   for (const Dim &size : *sizes)
     require(le(0, size), what + " holds the negative size {0}", size);
+  checkMagnitude(*this, *sizes, what);
   if (hasFailed())
     return failure();
   return simplifyShape(*this, *sizes);

@@ -127,9 +127,17 @@ void checkDivisor(Builder &b, const Tensor &divisor) {
 }
 
 static Dim countIntegers(Builder &b, const Dim &start, const Dim &limit, const Dim &step) {
+  constexpr StringLiteral tooFar = "the ends of a range are too far apart";
   b.require(ne(step, 0), "the step of a range is 0");
+  if ((limit - start).dependsOnData()) {
+    Scalar distance = b.index(limit).to(b.getF64Type()) - b.index(start).to(b.getF64Type());
+    b.check(abs(distance) < 0x1p63, tooFar);
+  } else if (start.isConstant() && limit.isConstant()) {
+    auto [low, high] = std::minmax({*start.getConstant(), *limit.getConstant()});
+    b.require(low >= 0 || high <= INT64_MAX + low, tooFar);
+  }
   Dim span = select(lt(step, 0), start - limit, limit - start);
-  return b.simplify(ceilDiv(max(span, 0), max(step, -step)));
+  return b.simplify(ceilDiv(max(span, 0), max(step, -max(step, -INT64_MAX))));
 }
 
 static Dim countReals(Builder &b, const Scalar &start, const Scalar &limit, const Scalar &step) {

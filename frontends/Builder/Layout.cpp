@@ -2,6 +2,7 @@
 
 #include "frontends/Builder/Broadcast.h"
 #include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Magnitude.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -125,6 +126,7 @@ FailureOr<Tensor> reshapeToTarget(Builder &b, const Tensor &x, ArrayRef<Dim> tar
     shape.push_back(isCode && !entry.isConstant() ? b.abbreviate(size) : b.simplify(size));
   }
   b.require(le(restCount, 1), "the target shape holds more than one -1");
+  checkMagnitude(b, shape, "the target shape");
   Dim given = product(shape);
   if (given == 0 && restCount == 1)
     return b.error("the target shape holds both 0 and -1, so the -1 could be any size");
@@ -265,6 +267,7 @@ FailureOr<Tensor> tile(Builder &b, const Tensor &x, ArrayRef<Dim> repeats) {
     repeated.push_back(size);
     shape.push_back(size * count);
   }
+  checkMagnitude(b, repeated, "the repeated tensor");
   return reshape(b, broadcastTo(b, reshape(b, x, spaced), repeated), shape);
 }
 

@@ -1,4 +1,5 @@
 #include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Magnitude.h"
 #include "frontends/Builder/Slice.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -21,6 +22,8 @@ Tensor pad(Builder &b, const Tensor &x, ArrayRef<Dim> before, ArrayRef<Dim> afte
   // Negative amounts crop first. What is left to add is `low` and `high`.
   Shape shape, offsets, kept, low, high; // NOLINT(readability-isolate-declaration)
   for (auto [size, front, back] : llvm::zip_equal(x.shape, before, after)) {
+    checkMagnitude(b, front, "the padding");
+    checkMagnitude(b, back, "the padding");
     b.require(le(0, size + front + back), "cannot pad an axis of size {0} by {1} and {2}",
               {size, front, back});
     shape.push_back(b.simplify(size + front + back));
@@ -37,6 +40,7 @@ Tensor pad(Builder &b, const Tensor &x, ArrayRef<Dim> before, ArrayRef<Dim> afte
     low.push_back(b.abbreviate(min(max(front, 0), shape.back())));
     high.push_back(b.simplify(shape.back() - low.back() - kept.back()));
   }
+  checkMagnitude(b, shape, "the padded tensor");
   Tensor core = extractSlice(b, x, offsets, kept);
   auto isZero = [](const Dim &amount) { return amount == 0; };
   if (b.hasFailed() || (llvm::all_of(low, isZero) && llvm::all_of(high, isZero)))
