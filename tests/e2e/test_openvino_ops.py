@@ -320,3 +320,10 @@ def test_fourier_transforms_match_numpy(compile_model, tmp_path):
         np.fft.irfftn(pairs, axes=(1, 2))
     ]
     model.check(x=real, expected=expected)
+
+
+def test_inverse(compile_model, tmp_path):
+    x = parameter("x", [-1, 3, 3])
+    nodes = [op.inverse(x, adjoint) for adjoint in (False, True)]
+    pair = Pair(compile_model(save(tmp_path / "inverse.xml", nodes, [x])))
+    pair.check({"x": random((11, 3, 3)) + 4 * np.eye(3, dtype="f")})

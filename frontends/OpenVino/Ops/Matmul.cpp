@@ -4,6 +4,7 @@
 #include "frontends/Builder/Einsum.h"
 #include "frontends/Builder/Generic.h"
 #include "frontends/Builder/Layout.h"
+#include "frontends/Builder/LinearAlgebra.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {
@@ -12,6 +13,16 @@ static FailureOr<Tensor> importMatMul(Layer &layer, Builder &b) {
   return matmul(b, layer.input(0), layer.input(1),
                 {.transposeLhs = layer.flag("transpose_a", false),
                  .transposeRhs = layer.flag("transpose_b", false)});
+}
+
+/// With `adjoint`, OpenVINO inverts the transpose.
+static FailureOr<Tensor> importInverse(Layer &layer, Builder &b) {
+  bool transposes = layer.flag("adjoint", false);
+  FailureOr<Tensors> results = invert(b, layer.input(0));
+  if (failed(results))
+    return failure();
+  const Tensor &inverse = results->front();
+  return transposes ? moveAxis(b, inverse, inverse.getRank() - 1, inverse.getRank() - 2) : inverse;
 }
 
 /// The inputs are queries, keys, values, and optionally a mask, a scale and sinks.
@@ -44,6 +55,7 @@ void addMatmulOps(OpTable &ops) {
   ops.add("Einsum", {7, "N*"}, [](Layer &layer, Builder &b) {
     return einsum(b, layer.string("equation"), layer.inputs());
   });
+  ops.add("Inverse", {14, "F"}, importInverse);
   ops.add("MatMul", {1, "NN"}, importMatMul);
   ops.add("ScaledDotProductAttention", {13, "FFF|tFF"}, importAttention);
 }
