@@ -63,6 +63,16 @@ def test_notices_a_change_in_external_data(tmp_path):
     assert factor_of(path) == 5
 
 
+def test_notices_a_change_in_data_beside_the_target_of_a_link(tmp_path):
+    (tmp_path / "real").mkdir()
+    path, link = tmp_path / "real" / "model.onnx", tmp_path / "link.onnx"
+    onnx.save(scale_by(2), path, save_as_external_data=True, location="w", size_threshold=0)
+    link.symlink_to(path)
+    assert factor_of(link) == 2
+    path.with_name("w").write_bytes(np.full(400, 5, "f").tobytes())
+    assert factor_of(link) == 5
+
+
 def test_takes_bytes_of_a_model_or_a_library(tmp_path):
     assert factor_of(scale_by(2).SerializeToString()) == 2
     assert factor_of(tensorc.compile(scale_by(3), tmp_path / "lib.so").read_bytes()) == 3

@@ -238,6 +238,11 @@ def test_spells_options_as_flags():
     )
 
 
+def test_imports_the_backend_only_on_first_use():
+    script = "import sys, tensorc; assert 'onnx' not in sys.modules; tensorc.backend.prepare"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT / "build" / "python", check=True)
+
+
 def test_dask_example():
     environment = os.environ | {"PYTHONPATH": str(ROOT / "build" / "python")}
     command = [sys.executable, "-m", "models.dask_batch"]

@@ -1,5 +1,8 @@
 """Compiles models to native libraries, and runs them as ONNX Runtime would."""
 
+import importlib
+import types
+
 from tensorc._native import VERSION
 from tensorc.compiler import CompileOptions, compile
 from tensorc.errors import CompileError, Error, InputError
@@ -20,3 +23,10 @@ __all__ = [
     "compile",
     "get_available_providers",
 ]
+
+
+def __getattr__(name: str) -> types.ModuleType:
+    """Imports on first use the modules that need ONNX or PyTorch."""
+    if name not in ("backend", "torch"):
+        raise AttributeError(f"module 'tensorc' has no attribute '{name}'")
+    return importlib.import_module(f"tensorc.{name}")

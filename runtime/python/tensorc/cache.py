@@ -91,7 +91,9 @@ def _find_external_data(model: Path, contents: mmap.mmap | bytes) -> list[Path]:
         start, length = (at + 1, low) if low < 128 else (at + 2, low - 128 + high * 128)
         names.add(contents[start : start + length])
         at = contents.find(marker, at)
-    paths = [model.parent / os.fsdecode(name) for name in sorted(names)]
+    # The compiler also looks in the folder that a symbolic link to the model leads to.
+    folders = dict.fromkeys([model.parent.resolve(), model.resolve().parent])
+    paths = [folder / os.fsdecode(name) for name in sorted(names) for folder in folders]
     return [path for path in paths if os.path.isfile(path)]
 
 
