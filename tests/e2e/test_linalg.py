@@ -10,8 +10,9 @@ import subprocess
 import numpy as np
 import pytest
 import scipy.linalg
+from guarded import run_guarded
 from onnx import helper
-from support import make_model, random, tensorc
+from support import make_model, random, save_model, tensorc
 
 THRESHOLD = 30
 TYPES = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -216,6 +217,46 @@ def test_solves_broadcast(compile_model, dtype, size):
         np.testing.assert_array_equal(y["sign"], sign)
         np.testing.assert_allclose(y["logarithm"], logarithm, rtol=0, atol=tolerance)
         np.testing.assert_allclose(y["det"], (sign * np.exp(logarithm)).astype(dtype), tolerance)
+
+
+@TYPES
+@pytest.mark.parametrize("size", [4, "n"])
+def test_solves_of_badly_conditioned_and_badly_scaled_matrices(compile_model, dtype, size):
+    nodes = [
+        node("Solve", "a b", "x"),
+        node("Cholesky", "a", "l"),
+        node("CholeskySolve", "l b", "by_cholesky"),
+    ]
+    model = Model(compile_model, dtype, nodes, a=("p", size, size), b=("p", size, 2))
+    info = np.finfo(dtype)
+    for n in [4, 70] if size == "n" else [size]:
+        root = with_spectrum(n, n, np.geomspace(1, (100 * info.eps) ** 0.5, n), 0)
+        scales = np.float64([1, info.max / 2**14, info.tiny / info.eps**2]).reshape(3, 1, 1)
+        a = (root @ root.T * scales).astype(dtype)
+        b = a @ random((n, 2), dtype)
+        y = model(a=a, b=b)
+        assert_product(a, y["l"], y["l"].mT)
+        assert_solves(a, y["x"], b)
+        assert_solves(a, y["by_cholesky"], b)
+
+
+def test_the_largest_unrolled_svd(compile_model):
+    model = Model(compile_model, np.float32, [node("SVD", "a", "u s vh")], a=("b", 8, 8))
+    a = hard_matrices(8, 8, np.float32)
+    y = model(a=a)
+    assert_product(a, y["u"], diagonal(y["s"]), y["vh"])
+    assert_orthonormal(y["u"])
+    assert_orthonormal(y["vh"])
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_the_routines_stay_in_their_memory_on_each_architecture(tmp_path, machine):
+    model = make_model([node("SVD", "a", "u s vh")], {"a": ("f", ("b", *DYNAMIC))})
+    library = tmp_path / "libsvd.so"
+    tensorc("compile", save_model(model, tmp_path / "svd"), "-o", library, "--target", machine)
+    a = random((3, 50, 19))
+    [(u, s, vh)] = run_guarded(library, 3, [[a]], machine)
+    assert_product(a, u[..., :19], diagonal(s), vh)
 
 
 @TYPES

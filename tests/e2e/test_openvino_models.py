@@ -8,7 +8,7 @@ from openvino_support import Pair, constant, op, openvino, parameter, save, vari
 from support import ROOT, random, tensorc
 
 from models.layout import read_data_sets
-from models.runners import save_as_ir
+from models.runners import openvino_request, save_as_ir
 
 EXPORTS = ROOT / "tests" / "e2e" / "exports"
 
@@ -114,7 +114,7 @@ def test_loop_stops_at_its_count_or_its_condition(compile_model, tmp_path):
         pair.check({"count": np.array(trips), "x": random((1, 3))})
 
 
-def test_state_persists_until_a_reset(compile_model, tmp_path):
+def save_stateful(path):
     """One variable starts at zero, one from the first input, and one is a cache that grows."""
     x = parameter("x", [-1, 4])
     row = op.reduce_sum(x, [0])
@@ -126,7 +126,11 @@ def test_state_persists_until_a_reset(compile_model, tmp_path):
     }
     sinks = [op.assign(value, target) for target, value in updates.items()]
     outputs = [op.tanh(value) for value in updates.values()]
-    pair = Pair(compile_model(save(tmp_path / "state.xml", outputs, [x], sinks)))
+    return save(path, outputs, [x], sinks)
+
+
+def test_state_persists_until_a_reset(compile_model, tmp_path):
+    pair = Pair(compile_model(save_stateful(tmp_path / "state.xml")))
     session = pair.compiled.session
     assert [port.name for port in session.get_inputs()] == ["x"]
     assert sorted(port.name for port in session.get_states()) == ["cache", "peak", "total"]
@@ -136,6 +140,19 @@ def test_state_persists_until_a_reset(compile_model, tmp_path):
         assert session.get_state()["cache"].shape == (sum(calls), 4)
         session.reset_state()
         pair.request.reset_state()
+
+
+def test_each_example_of_a_mapped_model_has_its_own_state(compile_model, tmp_path):
+    mapped = compile_model(save_stateful(tmp_path / "state.xml"), "--vmap", "x")
+    for examples in (3, 2):
+        requests = [openvino_request(mapped.path) for _ in range(examples)]
+        for seed, rows in enumerate([3, 1, 5]):
+            x = random((examples, rows, 4), seed=seed) / 4
+            runs = [r.infer({"x": own}).to_tuple() for r, own in zip(requests, x, strict=True)]
+            mapped.check(x=x, expected=[np.stack(parts) for parts in zip(*runs, strict=True)])
+        with pytest.raises(Exception, match="'vmap0' is 1"):
+            mapped.run(x=x[:1])
+        mapped.session.reset_state()
 
 
 def test_bounds_are_checked_and_shape_flag_names_dimensions(compile_model, tmp_path):
