@@ -33,7 +33,9 @@ list(FILTER onnx_sources EXCLUDE REGEX "/onnx/(test|backend)/|cpp2py_export")
 add_library(onnx STATIC ${onnx_protos} ${onnx_sources})
 target_include_directories(onnx SYSTEM PUBLIC ${onnx_generated} ${onnx_root})
 target_compile_definitions(onnx PUBLIC ONNX_ML=1 ONNX_NAMESPACE=onnx)
-# Schemas are built once and the decoding is protobuf's, so optimising them buys only build time.
+# Each op's schema is built once, so only the code that they all share repays its optimisation.
 target_compile_options(onnx PRIVATE -w -O0)
 target_link_libraries(onnx PUBLIC protobuf::libprotobuf)
-set_source_files_properties(${onnx_protos} PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(
+  ${onnx_protos} ${onnx_root}/onnx/defs/schema.cc ${onnx_root}/onnx/defs/data_type_utils.cc
+  PROPERTIES COMPILE_OPTIONS -O1)
