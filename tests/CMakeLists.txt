@@ -17,3 +17,6 @@ target_include_directories(tensorc-runtime-tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tensorc-runtime-tests PRIVATE TensorcRuntime GTest::gmock GTest::gtest_main)
 add_test(NAME runtime COMMAND tensorc-runtime-tests --gtest_brief=1)
 set_tests_properties(runtime PROPERTIES TIMEOUT 300)
+
+add_executable(tensorc-compile-server CompileServer.cpp)
+tensorc_target(tensorc-compile-server TensorcCli)

@@ -93,16 +93,16 @@ def save_model(model, stem):
     return path
 
 
-def reference_session(path):
-    """ONNX Runtime, with its graph optimisations off."""
+def reference_session(model):
+    """ONNX Runtime, with its graph optimisations off, on a path or on bytes."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
-    options.log_severity_level = 3
+    options.log_severity_level = 4
     options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def assert_close(actual, expected, rtol=1e-4, atol=1e-5):

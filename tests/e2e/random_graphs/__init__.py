@@ -1,0 +1,1 @@
+"""Seeded random ONNX graphs, built to stress fusion, layouts, tiling and dynamic shapes."""

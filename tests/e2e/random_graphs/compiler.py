@@ -1,0 +1,33 @@
+"""Compiles through one tests/CompileServer.cpp, which is started again if it dies."""
+
+import select
+import subprocess
+import tempfile
+
+from support import BIN
+
+TIMEOUT_SECONDS = 900
+
+
+class Compiler:
+    def __init__(self):
+        self.process = None
+
+    def compile(self, *arguments):
+        """Asserts that `tensorc compile` succeeds with these arguments."""
+        with_pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        if not self.process:
+            self.log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+            self.process = subprocess.Popen(
+                BIN / "tensorc-compile-server", stderr=self.log, **with_pipes
+            )
+        self.log.truncate(0)
+        print(*arguments, sep="\t", file=self.process.stdin, flush=True)
+        has_answered, _, _ = select.select([self.process.stdout], [], [], TIMEOUT_SECONDS)
+        status = self.process.stdout.readline() if has_answered else ""
+        if not status:
+            self.process.kill()
+            self.process.communicate()
+            self.process = None
+        self.log.seek(0)
+        assert status == "0\n", self.log.read() or "the compiler hung, or died without a word"

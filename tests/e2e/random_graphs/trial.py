@@ -1,0 +1,143 @@
+"""One seed's graph, compiled in one way and run on a few inputs."""
+
+import platform
+
+import numpy as np
+import onnx
+from guarded import Refusal, run_guarded
+from support import save_model
+
+from .compiler import Compiler
+from .graph import Graph
+from .judge import Judge, Unjudged
+from .ops import FAMILIES
+from .sizes import RUNS, is_static
+
+TARGETS = {
+    "x86_64": (
+        [],
+        [],
+        [],
+        [],
+        [],
+        [],
+        ["--cpu=x86-64"],
+        ["--cpu=x86-64-v2"],
+        ["--cpu=sandybridge"],
+    ),
+    "aarch64": (["--target=aarch64", "--cpu=generic"], ["--target=aarch64", "--cpu=neoverse-n1"]),
+}
+OPTIONS = {"--strict-math": 0.1, "--no-raise": 0.1, "--verify": 0.3}
+COMPILER = Compiler()
+EXAMPLES = (3, 1, 2)
+"""How many a mapped model gets in each run."""
+
+
+class Trial:
+    def __init__(self, seed, folder, machine=None):
+        self.graph = graph = Graph(seed, FAMILIES)
+        self.folder, self.machine = folder, machine or platform.machine()
+        self.sizes = graph.pick(("dynamic",) * 13 + ("bounded", "both", *["pinned"] * 4))
+        self.options = [flag for flag, share in OPTIONS.items() if graph.chance(share)]
+        self.mapped_axes = {}
+        free = [i.value for i in graph.inputs if not i.decides_sizes]
+        if free and graph.chance(0.1):
+            mapped = [free[0], *(v for v in free[1:] if graph.chance(0.5))]
+            self.mapped_axes = {v.name: graph.pick((0, graph.number(0, v.rank))) for v in mapped}
+        self.runs = [self.draw_examples(run) for run in RUNS]
+        self.target = graph.pick(TARGETS[self.machine])
+
+    def draw_examples(self, run):
+        """The inputs of each example in a run. Only mapped inputs differ."""
+        first = {i.value.name: i.draw(run) for i in self.graph.inputs}
+        mapped = [i for i in self.graph.inputs if i.value.name in self.mapped_axes]
+        others = range(EXAMPLES[run] - 1 if mapped else 0)
+        return [first, *(first | {i.value.name: i.draw(run) for i in mapped} for _ in others)]
+
+    def compilations(self, model):
+        """The flags that say what is known of the sizes, and the runs that they allow."""
+        declared = {d.dim_param for i in model.graph.input for d in i.type.tensor_type.shape.dim}
+        every = [
+            s for v in self.graph.values + [i.value for i in self.graph.inputs] for s in v.shape
+        ]
+        sizes = {s.name: s.by_run for s in every if not is_static(s) and s.name in declared}
+        if self.sizes == "bounded":
+            yield [f"--dim={name}={min(s)}..{max(s)}" for name, s in sizes.items()], RUNS
+        if self.sizes in ("dynamic", "both"):
+            yield [], RUNS
+        if self.sizes in ("pinned", "both"):
+            yield [f"--dim={name}={s[0]}" for name, s in sizes.items()], RUNS[:1]
+
+    def check(self, outputs, cuts=()):
+        judge = Judge(self.graph, outputs, cuts)
+        path, library = save_model(judge.model, self.folder / "model"), self.folder / "libmodel.so"
+        names = [port.name for port in judge.model.graph.input]
+        axes = {name: axis for name, axis in self.mapped_axes.items() if name in names}
+        shared = self.target + self.options
+        shared += ["--vmap=" + ",".join(f"{n}={axis}" for n, axis in axes.items())] * bool(axes)
+
+        def gather(examples, name):
+            arrays = [example[name] for example in examples]
+            return np.stack(arrays, axes[name]) if name in axes else arrays[0]
+
+        for flags, runs in self.compilations(judge.model):
+            self.flags = shared + flags
+            feeds = [[gather(self.runs[run], name) for name in names] for run in runs]
+            COMPILER.compile(path, "-o", library, *self.flags)
+            results = run_guarded(library, len(outputs), feeds, self.machine)
+            for run, actual in zip(runs, results, strict=True):
+                assert not isinstance(actual, Refusal), f"run {run}: {actual.message}"
+                for k, example in enumerate(self.runs[run][: None if axes else 1]):
+                    own = [array[k, ...] for array in actual] if axes else actual
+                    judge.check(own, {name: example[name] for name in names})
+
+    def find_fault(self, outputs, cuts=()):
+        try:
+            self.check(outputs, cuts)
+        except AssertionError as fault:
+            return str(fault)
+        except Unjudged:
+            pass
+        return None
+
+    def cut(self, value):
+        """Makes `value` usable as an input, if the reference can compute it."""
+        judge = Judge(self.graph, [value])
+        names = [port.name for port in judge.model.graph.input]
+        try:
+            for example in (example for run in self.runs for example in run):
+                [example[value.name]] = judge.run_reference({n: example[n] for n in names})
+        except Exception:
+            return False
+        if set(names) & set(self.mapped_axes):
+            self.mapped_axes[value.name] = 0
+        return True
+
+    def shrink(self):
+        """Describes a small part of the graph that has a fault, and leaves it in the folder."""
+        values = self.graph.values[1:]
+        outputs = next(([v] for v in values if self.find_fault([v])), self.graph.outputs)
+        for value in outputs[:] if len(outputs) > 1 else ():
+            rest = [v for v in outputs if v != value]
+            outputs = rest if rest and self.find_fault(rest) else outputs
+        cuts = []
+        for value in reversed(values):
+            nodes = self.graph.to_model(outputs, cuts).graph.node
+            is_inner = value not in outputs and any(value.name in node.output for node in nodes)
+            if is_inner and self.cut(value) and self.find_fault(outputs, [*cuts, value]):
+                cuts.append(value)
+        fault = self.find_fault(outputs, cuts)
+        graph = self.graph.to_model(outputs, cuts).graph
+        for run in RUNS:
+            np.savez(
+                self.folder / f"run{run}",
+                **{i.name: self.runs[run][0][i.name] for i in graph.input},
+            )
+        for weight in [w for w in graph.initializer if len(w.raw_data) > 64]:
+            graph.input.append(
+                onnx.helper.make_tensor_value_info(weight.name, weight.data_type, weight.dims)
+            )
+            graph.initializer.remove(weight)
+        return (
+            f"{fault}\nwith the flags {self.flags}, in {self.folder}\n{onnx.printer.to_text(graph)}"
+        )
