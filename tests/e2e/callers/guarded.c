@@ -27,16 +27,25 @@ typedef struct way {
   int64_t threads;
   bool guards_start;  /* A block can touch a guard at only one end. */
   unsigned char fill; /* What new memory holds, so that a read of it changes the result. */
-  bool gives_outputs;
+  enum { OWNED_OUTPUTS, GIVEN_OUTPUTS, SHARED_OUTPUTS } outputs;
 } way;
 
-static const way ways[] = {{1, false, 0xff, true}, {2, true, 0x5a, true}, {7, false, 0x00, false}};
+static const way ways[] = {{1, false, 0xff, GIVEN_OUTPUTS},
+                           {2, true, 0x5a, GIVEN_OUTPUTS},
+                           {7, false, 0x00, OWNED_OUTPUTS},
+                           {1, false, 0xa5, SHARED_OUTPUTS}};
 
 typedef struct heap {
   way way;
   int64_t blocks;
   int64_t grants; /* How many more blocks it gives. Negative for no limit. */
 } heap;
+
+enum { MOST_LOANS = 256 };
+static struct {
+  void *block;
+  size_t bytes;
+} loans[MOST_LOANS];
 
 static void expect(bool condition, const heap *heap, const char *fault) {
   if (condition)
@@ -69,10 +78,54 @@ static void deallocate(void *host, void *block, size_t bytes) {
   munmap(first_page(block) - guard_bytes, round_to_pages(bytes) + 2 * guard_bytes);
 }
 
+/* A block that lasts until `take_back`. */
+static void *lend(heap *heap, size_t bytes) {
+  expect(heap->blocks < MOST_LOANS, heap, "the model has too many inputs and outputs");
+  loans[heap->blocks].bytes = bytes;
+  void **block = &loans[heap->blocks].block;
+  return *block = allocate(heap, bytes, 1);
+}
+
+static void take_back(heap *heap) {
+  while (heap->blocks > 0)
+    deallocate(heap, loans[heap->blocks - 1].block, loans[heap->blocks - 1].bytes);
+}
+
 static bool is_shape_known(const tensorc_tensor *tensor) {
   for (int32_t axis = 0; axis < tensor->rank; ++axis)
     if (tensor->shape[axis] < 0)
       return false;
+  return true;
+}
+
+/* Copies the elements of a tensor with strides to or from `dense`. */
+static void copy_strided(const tensorc_tensor *tensor, char *dense, bool from_dense) {
+  size_t bytes = tensorc_type_size(tensor->type);
+  for (size_t i = 0; i < tensorc_tensor_bytes(tensor) / bytes; ++i, dense += bytes) {
+    char *element = tensor->data;
+    for (int64_t axis = tensor->rank - 1, rest = (int64_t)i; rest; rest /= tensor->shape[axis--])
+      element += rest % tensor->shape[axis] * tensor->strides[axis] * (int64_t)bytes;
+    memcpy(from_dense ? element : dense, from_dense ? dense : element, bytes);
+  }
+}
+
+/* Moves an input that could be an output's past, as in a KV cache, to a buffer that they share. */
+static bool share(tensorc_tensor *input, tensorc_tensor *output, int64_t *strides, heap *heap) {
+  if (input->strides || input->type != output->type || input->rank != output->rank)
+    return false;
+  int64_t capacity = 1, longer_axes = 0;
+  for (int32_t axis = input->rank - 1; axis >= 0; --axis) {
+    bool is_longer = output->shape[axis] > input->shape[axis];
+    longer_axes += is_longer;
+    if (longer_axes > 1 || output->shape[axis] < input->shape[axis] || output->shape[axis] == 0)
+      return false;
+    strides[axis] = capacity;
+    capacity *= output->shape[axis] + is_longer;
+  }
+  char *dense = input->data;
+  input->data = output->data = lend(heap, (size_t)capacity * tensorc_type_size(input->type));
+  input->strides = output->strides = strides;
+  copy_strided(input, dense, true);
   return true;
 }
 
@@ -93,7 +146,12 @@ static result record(tensorc_status status, const char *message, const tensorc_t
   for (size_t i = 0; !status && i < count; ++i) {
     fwrite((int64_t[]){outputs[i].type, outputs[i].rank}, sizeof(int64_t), 2, stream);
     fwrite(outputs[i].shape, sizeof(int64_t), (size_t)outputs[i].rank, stream);
-    fwrite(outputs[i].data, 1, tensorc_tensor_bytes(&outputs[i]), stream);
+    size_t bytes = tensorc_tensor_bytes(&outputs[i]);
+    char *dense = outputs[i].strides ? malloc(bytes) : NULL;
+    if (dense)
+      copy_strided(&outputs[i], dense, false);
+    fwrite(dense ? dense : outputs[i].data, 1, bytes, stream);
+    free(dense);
   }
   fclose(stream);
   return made;
@@ -108,20 +166,26 @@ static result run(const tensorc_model *model, tensorc_context *context, const te
   for (size_t i = 0; i < model->input_count; ++i) {
     size_t bytes = tensorc_tensor_bytes(&given[i]);
     inputs[i] = given[i];
-    inputs[i].data = memcpy(allocate(&heap, bytes, 1), given[i].data, bytes);
+    inputs[i].data = memcpy(lend(&heap, bytes), given[i].data, bytes);
     mprotect(first_page(inputs[i].data), round_to_pages(bytes), PROT_READ);
   }
-  if (way.gives_outputs &&
-      !tensorc_output_shapes(context, inputs, model->input_count, outputs, model->output_count))
-    for (size_t i = 0; i < model->output_count; ++i)
-      if (is_shape_known(&outputs[i]))
-        outputs[i].data = allocate(&heap, tensorc_tensor_bytes(&outputs[i]), 1);
+  bool are_given =
+      way.outputs != OWNED_OUTPUTS &&
+      !tensorc_output_shapes(context, inputs, model->input_count, outputs, model->output_count);
+  int64_t strides[model->output_count + 1][TENSORC_MAX_RANK];
+  for (size_t i = 0; are_given && i < model->output_count; ++i) {
+    if (!is_shape_known(&outputs[i]) || tensorc_tensor_bytes(&outputs[i]) > largest_block / 4)
+      continue;
+    for (size_t j = model->input_count; way.outputs == SHARED_OUTPUTS && j-- > 0;)
+      if (share(&inputs[j], &outputs[i], strides[i], &heap))
+        break;
+    if (!outputs[i].data)
+      outputs[i].data = lend(&heap, tensorc_tensor_bytes(&outputs[i]));
+  }
   tensorc_status status =
       tensorc_run(context, inputs, model->input_count, outputs, model->output_count);
   result made = record(status, tensorc_context_error(context), outputs, model->output_count);
-  for (size_t i = 0; i < count; ++i)
-    if (inputs[i].data && !(inputs[i].flags & TENSORC_CONTEXT_OWNED))
-      deallocate(&heap, inputs[i].data, tensorc_tensor_bytes(&inputs[i]));
+  take_back(&heap);
   free(inputs);
   return made;
 }
@@ -153,7 +217,7 @@ static void expect_same(result actual, result expected, const heap *heap) {
 
 /* Refuses each allocation of a run in turn. The context must report that, and then go on. */
 static void starve(const tensorc_model *model, const tensorc_tensor *inputs, result expected) {
-  heap heap = {{1, false, 0xff, false}, 0, -1};
+  heap heap = {{1, false, 0xff, OWNED_OUTPUTS}, 0, -1};
   tensorc_context *context = create(model, &heap);
   result starved = {TENSORC_OUT_OF_MEMORY, NULL, 0};
   for (int64_t grants = 0; starved.status == TENSORC_OUT_OF_MEMORY; ++grants) {

@@ -17,11 +17,12 @@ class Compiler:
         """Asserts that `tensorc compile` succeeds with these arguments."""
         with_pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         if not self.process:
-            self.log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+            self.log = tempfile.TemporaryFile("w+b", buffering=0)  # noqa: SIM115
             self.process = subprocess.Popen(
                 BIN / "tensorc-compile-server", stderr=self.log, **with_pipes
             )
-        self.log.truncate(0)
+        self.log.seek(0)
+        self.log.truncate()
         print(*arguments, sep="\t", file=self.process.stdin, flush=True)
         has_answered, _, _ = select.select([self.process.stdout], [], [], TIMEOUT_SECONDS)
         status = self.process.stdout.readline() if has_answered else ""
@@ -30,4 +31,6 @@ class Compiler:
             self.process.communicate()
             self.process = None
         self.log.seek(0)
-        assert status == "0\n", self.log.read() or "the compiler hung, or died without a word"
+        assert status == "0\n", (
+            self.log.read().decode() or "the compiler hung, or died without a word"
+        )

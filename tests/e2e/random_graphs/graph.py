@@ -71,6 +71,8 @@ class Graph:
         self.kinds = [kind for family in families for kind in family]
         self.favourites = self.pick(families)
         self.nodes, self.inputs, self.weights, self.values = [], [], {}, []
+        self.returned = set()
+        """Values that are outputs even if they have other uses."""
         self.count = 0
         self.dynamic_share = self.pick((0, 0.2, 0.4, 0.4, 0.7))
         self.dimensions = [Dynamic(tuple(self.number_size() for _ in RUNS)) for _ in range(3)]
@@ -80,6 +82,7 @@ class Graph:
         for _ in range(self.number(4, 8)):
             self.grow(self.values[-1] if self.chance(0.75) else self.pick(self.values))
         used = set().union(*map(names_read, self.nodes))
+        used -= {v.name for v in self.returned}
         self.outputs = [v for v in self.values[1:] if v.name not in used or self.chance(0.1)]
 
     def grow(self, x, accepts=lambda result: True):

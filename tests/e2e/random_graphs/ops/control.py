@@ -39,7 +39,8 @@ def branch(g, x):
         p if p == q else derive(lambda t, p, q: p if t else q, taken, p, q)
         for p, q in zip(a.shape, b.shape, strict=True)
     ]
-    condition = g.input([], BOOL, draw, decides_sizes=differs)
+    # Sizes that only happen to agree would make a mapped condition an error.
+    condition = g.input([], BOOL, draw, decides_sizes=differs or g.dynamic_share > 0)
     bodies = {"then_branch": yes, "else_branch": no}
     return emit_with_bodies(g, "If", [condition], [(shape, x.dtype)], [a, b], **bodies)
 

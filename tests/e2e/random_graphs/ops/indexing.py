@@ -123,7 +123,24 @@ def reverse_sequence(g, x):
     return g.emit("ReverseSequence", [x, lengths], time_axis=time, batch_axis=1 - time)
 
 
+def cache(g, x):
+    """An input that is reordered, lengthened or updated, and then returned."""
+    axis = g.axis(x)
+    present = g.input(replace(x.shape, axis, g.size()), x.dtype)
+    if axis > 0 and g.chance(0.25):
+        present = g.emit("Gather", [present, indices(g, x.shape[:1], x.shape[0])])
+    if g.chance(0.8):
+        shape = replace(x.shape, axis, present.shape[axis] + x.shape[axis])
+        present = g.emit("Concat", [present, x], shape, axis=axis)
+    if g.chance(0.3):
+        present = g.pick((scatter_elements, scatter_nd))(g, present)
+    require(g.nodes and present.name in g.nodes[-1].output)
+    g.returned.add(present)
+    return present
+
+
 KINDS = {
+    cache: 3,
     gather: 4,
     look_up: 4,
     gather_elements: 1,
