@@ -7,6 +7,8 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import ml_dtypes
@@ -170,6 +172,30 @@ def test_survives_fork(session):
     child.join()
     assert child.exitcode == 0
     check(session, 900)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_fork_waits_for_a_stateful_run(tmp_path):
+    (tmp_path / "sum.mlir").write_text(RUNNING_SUM)
+    session, has_begun = tensorc.InferenceSession(tmp_path / "sum.mlir"), threading.Event()
+
+    class SlowInput:
+        def __array__(self, dtype=None, copy=None):
+            has_begun.set()
+            time.sleep(0.2)
+            return np.float32([1])
+
+    def add_ten():
+        assert session.run(None, {"x": [10]})[0].tolist() == [11]
+
+    runner = threading.Thread(target=session.run, args=(None, {"x": SlowInput()}))
+    runner.start()
+    has_begun.wait()
+    child = multiprocessing.get_context("fork").Process(target=add_ten, daemon=True)
+    child.start()
+    child.join(300)
+    assert child.exitcode == 0
+    add_ten()
 
 
 def test_pickles_after_its_file_is_gone(library, tmp_path):

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from tensorc import _native, cache
+from tensorc import _native, cache, forking
 from tensorc.compiler import CompileOptions, Model, read_model, spell_flags
 from tensorc.errors import CompileError, Error, InputError
 from tensorc.library import Library, is_library
@@ -75,7 +74,7 @@ class InferenceSession:
         # Callers that overlap get a context each. State lives in one, for which they take turns.
         self._idle = [self._first]
         self._further_seeds = itertools.count(seed + 1)
-        self._state_lock = threading.Lock() if library.states else None
+        self._state_lock = forking.create_lock() if library.states else None
 
     def run(
         self,
