@@ -1,7 +1,8 @@
 // A kernel grows from its root by taking the first user of its results, for as long as that pays.
-// Three shapes of kernel come out, whatever the ops were called in the model:
+// Four shapes of kernel come out, whatever the ops were called in the model:
 //
 //  - A contraction or a window, then elementwise ops over the same loops: its epilogue.
+//  - A cheap contraction that makes a large image, then a depthwise window over that.
 //  - Elementwise ops and reductions along rows that fit in cache: softmax and the norms.
 //  - A product of two activations, such row ops, and a second product: attention.
 
@@ -97,7 +98,7 @@ static tensor::InsertSliceOp findInsertion(GenericOp op) {
   return dyn_cast<tensor::InsertSliceOp>(*op->user_begin());
 }
 
-SmallVector<Operation *> tensorc::growKernel(GenericOp root, const DenseSet<Operation *> &taken) {
+static SmallVector<Operation *> growTileByTile(GenericOp root, const DenseSet<Operation *> &taken) {
   OpGroup group(root);
   SmallVector<Operation *> members = {root};
   if (tensor::InsertSliceOp insert = findInsertion(root))
@@ -122,5 +123,73 @@ SmallVector<Operation *> tensorc::growKernel(GenericOp root, const DenseSet<Oper
       break;
     }
   }
+  return members;
+}
+
+/// Whether these ops make a channels-last image that would leave the cache, and do so cheaply
+/// enough for the margins of its tiles to be computed twice.
+static bool makesLargeImage(ArrayRef<Operation *> members) {
+  constexpr int64_t channelMinimum = 16;
+  // Measured on depthwise networks: images of 600 KB lose, and those of 1.6 MB gain.
+  constexpr int64_t depthLimit = 32, elementMinimum = 256 * 1024;
+  auto root = cast<GenericOp>(members.front());
+  auto type = cast<ShapedType>(root->getResult(0).getType());
+  if (!isContraction(root) || type.getRank() != 4 || type.getShape().back() < channelMinimum ||
+      !root->hasOneUse())
+    return false;
+  OpGroup group(root);
+  for (auto [before, member] : llvm::zip(members, members.drop_front())) {
+    OpOperand &use = *before->use_begin();
+    auto op = dyn_cast<GenericOp>(member);
+    if (!op || use.getOwner() != op || !op->hasOneUse() || !isElementwise(op) ||
+        op.getNumResults() != 1 ||
+        op.getMatchingIndexingMap(&use) != op.getIndexingMapsArray().back())
+      return false;
+    group.add(op);
+  }
+  SmallVector<AffineMap> maps = root.getIndexingMapsArray();
+  SmallVector<unsigned> filters = getFreeLoops(root, 1);
+  double elements = 1;
+  for (int64_t size : type.getShape().drop_front())
+    elements *= double(ShapedType::isDynamic(size) ? dynamicSizeGuess / 8 : size);
+  return group.getAxisCount() == OpGroup(root).getAxisCount() && filters.size() == 1 &&
+         maps.back().getResults().back().isFunctionOfDim(filters[0]) && !isWindow(maps[1]) &&
+         getRowElements(group, 0) <= depthLimit && elements >= double(elementMinimum);
+}
+
+/// The depthwise convolution or the pool that alone reads `image`, perhaps padded; or null.
+static GenericOp findWindow(Value image) {
+  if (auto pad = dyn_cast<tensor::PadOp>(*image.user_begin())) {
+    if (!pad->hasOneUse() || pad.getStaticLow().back() != 0 || pad.getStaticHigh().back() != 0)
+      return nullptr;
+    image = pad;
+  }
+  OpOperand &use = *image.use_begin();
+  auto op = dyn_cast<GenericOp>(use.getOwner());
+  if (!op || op->getBlock() != image.getParentBlock() || use.getOperandNumber() != 0 ||
+      isElementwise(op) || op.getNumResults() != 1 ||
+      (isContraction(op) && !getFreeLoops(op, 1).empty()))
+    return nullptr;
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  bool keepsChannels = maps.back().getNumResults() != 0 &&
+                       isa<AffineDimExpr>(maps[0].getResults().back()) &&
+                       maps[0].getResults().back() == maps.back().getResults().back();
+  return isWindow(maps[0]) && keepsChannels ? op : nullptr;
+}
+
+SmallVector<Operation *> tensorc::growKernel(GenericOp root, const DenseSet<Operation *> &taken) {
+  SmallVector<Operation *> members = growTileByTile(root, taken);
+  if (!makesLargeImage(members))
+    return members;
+  GenericOp window = findWindow(members.back()->getResult(0));
+  if (!window || window->getBlock() != root->getBlock())
+    return members;
+  SmallVector<Operation *> rest = growTileByTile(window, taken);
+  // A kernel that both read a tensor and updated it would force a copy of all of it.
+  if (isa<tensor::InsertSliceOp>(rest.back()))
+    return members;
+  if (auto pad = window.getInputs()[0].getDefiningOp<tensor::PadOp>())
+    members.push_back(pad);
+  members.append(rest);
   return members;
 }

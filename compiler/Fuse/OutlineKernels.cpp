@@ -54,6 +54,8 @@ static int64_t getNeededBits(ElementsAttr constant) {
 static StringRef describe(ArrayRef<Operation *> members) {
   auto generics = llvm::map_to_vector(llvm::make_filter_range(members, llvm::IsaPred<GenericOp>),
                                       llvm::CastTo<GenericOp>);
+  if (llvm::any_of(llvm::drop_begin(generics), hasWindow))
+    return "conv_window";
   if (hasWindow(generics.front()) && !isElementwise(generics.front()))
     return isContraction(generics.front()) && !getFreeLoops(generics.front(), 1).empty() ? "conv"
                                                                                          : "window";

@@ -80,6 +80,19 @@ static unsigned chooseRowLoop(const KernelOp &op, unsigned lhs, ArrayRef<unsigne
   return *llvm::max_element(loops, [&](unsigned a, unsigned b) { return getRank(a) < getRank(b); });
 }
 
+/// A narrow image leaves much of each register tile empty. Gathering its windows pays if there are
+/// enough filters to use them.
+static bool shouldMergeRows(const Kernel &kernel, const Contraction &c) {
+  constexpr int64_t filterMinimum = 128, widthLimit = 24;
+  const KernelOp &op = kernel.ops[c.position];
+  if (!c.m || c.outerRows.empty() || !isWindow(op.getMap(c.lhs)) || kernel.isProducer ||
+      !c.hasReadyWeights() || !op.getAxis(*c.m) || !op.getAxis(c.outerRows.back()))
+    return false;
+  int64_t width = op.sizes[*c.m].estimate(INT32_MAX);
+  return width < widthLimit && width % getRegisterTileRows(kernel.target) != 0 &&
+         op.sizes[c.n].estimate(0) >= filterMinimum;
+}
+
 std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t position) {
   const KernelOp &op = kernel.ops[position];
   GenericOp generic = op.generic;
@@ -127,6 +140,7 @@ std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t posit
   // With one row, each element of B is used once: packing it at run time would double the work.
   if (!c.m && c.source == Source::Activations)
     return std::nullopt;
+  c.mergesRows = shouldMergeRows(kernel, c);
   return c;
 }
 

@@ -26,6 +26,10 @@ struct Contraction {
   /// Emits the op for one tile, with its epilogue if it has one. Returns how many ops that was.
   size_t emit(Task &task, const Tile &tile) const;
 
+  /// Whether the micro-kernel reads B just as it was packed at compile time.
+  bool hasReadyWeights() const {
+    return source == Source::Weights || source == Source::PairedWeights;
+  }
   /// The trip of the loop around the kernel, if the same weights are read on each; else null.
   Value getTrip(Kernel &kernel) const {
     return source == Source::Activations ? Value() : kernel.parameters.getTrip();
@@ -55,6 +59,8 @@ struct Contraction {
   Type elementType;
   int64_t panelWidth;
   Source source;
+  /// Whether a tile gathers its windows into one matrix, whose rows run on across the image's.
+  bool mergesRows = false;
 };
 
 /// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)

@@ -16,6 +16,8 @@ using namespace tensorc;
 static constexpr int64_t packedRowMinimum = 3;
 /// The same for a panel that packing must transpose.
 static constexpr int64_t transposedRowMinimum = 8;
+/// The longest sum whose part of a panel, 96 KB, stays in cache while the rows of A pass.
+static constexpr int64_t blockDepth = 1536;
 
 void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const StridedAccess &lhs,
                               const StridedAccess &rhs, const StridedAccess &c,
@@ -42,7 +44,7 @@ public:
   size_t emit() {
     const KernelOp *epilogue = task.findEpilogue(position);
     SmallVector<unsigned> parallel = batch;
-    parallel.append(outerRows);
+    parallel.append(getRowsByTurns().begin(), getRowsByTurns().end());
     parallel.append(getRegisterLoops());
     SmallVector<unsigned> own = parallel;
     Nest finish = epilogue ? task.getEpilogue(op, *epilogue, tile, accumulator, own)
@@ -61,10 +63,15 @@ public:
     };
     auto emitByPanel = [&] {
       StridedAccess panel = operands.getPanel(point, width);
-      forEach(outerRows, point, [&] {
-        multiply(operands.getLhs().from(point), panel, point, width);
-        emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
-      });
+      auto emitColumns = [&](int64_t columns) {
+        forEach(getRowsByTurns(), point, [&] {
+          multiply(operands.getLhs().from(point), panel, point, width, columns);
+          emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
+        });
+      };
+      emitIfLess(
+          b, endsInHalfPanel() ? width : panelWidth, panelWidth,
+          [&] { emitColumns(panelWidth / 2); }, [&] { emitColumns(panelWidth); });
     };
     auto emitInPlace = [&] {
       forEach(outerRows, point, [&] {
@@ -94,8 +101,20 @@ public:
   }
 
 private:
+  /// The outer rows of which each position takes a product of its own.
+  ArrayRef<unsigned> getRowsByTurns() const { return ArrayRef(outerRows).drop_back(mergesRows); }
+
   SmallVector<unsigned> getRegisterLoops() const {
+    if (mergesRows)
+      return {outerRows.back(), *m, n};
     return m ? SmallVector<unsigned>{*m, n} : SmallVector<unsigned>{n};
+  }
+
+  /// Whether the last panel is at most half full, and that is much of the whole op's work.
+  bool endsInHalfPanel() const {
+    int64_t columns = op.sizes[n].estimate(0);
+    return columns < 6 * panelWidth && columns % panelWidth != 0 &&
+           columns % panelWidth <= panelWidth / 2;
   }
 
   /// In a recurrence, odd trips take the panels backwards. They then start with the weights that
@@ -120,12 +139,29 @@ private:
       point[loop] = 0;
   }
 
+  /// Cuts a long sum into blocks, so that each part of the panel stays in cache for all the rows.
+  void cutIntoBlocks(Nest &reductions) const {
+    int64_t length = reductions.sizes[0].estimate(0);
+    if (length <= blockDepth || source == Source::PairedWeights)
+      return;
+    int64_t blocks = llvm::divideCeil(length, blockDepth), most = 2 * blocks;
+    while (blocks < most && length % (4 * blocks) != 0)
+      ++blocks;
+    if (blocks == most)
+      return;
+    reductions.sizes = {blocks, 1, length / blocks};
+    for (StridedAccess &input : reductions.inputs)
+      input.strides = {input.strides[0] * (length / blocks), 1, input.strides[0]};
+  }
+
   /// Leaves the product for one panel in the accumulator.
   void multiply(const StridedAccess &a, const StridedAccess &panel, ArrayRef<Index> point,
-                const Index &width) {
+                const Index &width, int64_t columns) {
     Nest reductions(sizes, {a, panel}, {}, nullptr);
     reductions.sizes[depth.back()] = getLastDepth(op);
     reductions.select(depth).simplify();
+    if (m && reductions.sizes.size() == 1)
+      cutIntoBlocks(reductions);
     if (source == Source::PairedWeights) {
       // The pairs are the batch, and k has two trips.
       reductions.sizes.back() = reductions.sizes.back() / 2;
@@ -140,7 +176,7 @@ private:
       for (StridedAccess &input : reductions.inputs)
         input.strides.insert(input.strides.begin(), 1);
     }
-    Index rows = m ? sizes[*m] : 1;
+    Index rows = (m ? sizes[*m] : 1) * (mergesRows ? sizes[outerRows.back()] : 1);
     StridedAccess c = {accumulator.buffer, 0, {panelWidth, 1}};
     Value initial = initialize(point, width);
     ArrayRef<Index> outer = ArrayRef(reductions.sizes).drop_back(2);
@@ -155,9 +191,8 @@ private:
       left.strides = {left.strides[taps], m ? a.strides[*m] : 1, left.strides[k]};
       right.strides = {right.strides[taps], right.strides[k], panel.strides[n]};
       emitBatchReduce(b, left, right, c,
-                      {reductions.sizes[taps], rows, panelWidth, reductions.sizes[k]}, initial,
-                      (source == Source::Weights || source == Source::PairedWeights) &&
-                          !getTrip(task.kernel));
+                      {reductions.sizes[taps], rows, columns, reductions.sizes[k]}, initial,
+                      hasReadyWeights() && !getTrip(task.kernel));
     });
   }
 

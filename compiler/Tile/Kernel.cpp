@@ -30,25 +30,42 @@ Kernel::Kernel(func::FuncOp source, Parameters &parameters, ImplicitLocOpBuilder
     : b(b), parameters(parameters), target(Target::read(source)), source(source),
       entry(b.getBlock()) {
   auto generics = llvm::filter_to_vector(source.getOps<GenericOp>(), std::not_fn(isInitialFill));
+  ArrayRef<GenericOp> own = generics;
+  if (const GenericOp *window = llvm::find_if(own.drop_front(), hasWindow); window != own.end()) {
+    producer.reset(new Kernel(*this, {own.begin(), window}));
+    own = {window, own.end()};
+  }
+  addOps(own);
+  for (Value result : source.front().getTerminator()->getOperands())
+    addResult(result);
+  for (size_t inner = axes.size(); inner-- > 1;)
+    if (canMerge(inner - 1))
+      merge(inner - 1);
+}
+
+Kernel::Kernel(const Kernel &consumer, ArrayRef<GenericOp> generics)
+    : b(consumer.b), parameters(consumer.parameters), target(consumer.target), isProducer(true),
+      source(consumer.source), entry(consumer.entry) {
+  addOps(generics);
+}
+
+void Kernel::addOps(ArrayRef<GenericOp> generics) {
   OpGroup group(generics.front());
-  for (GenericOp generic : llvm::drop_begin(generics))
+  for (GenericOp generic : generics.drop_front())
     group.add(generic);
   for (auto [position, generic] : llvm::enumerate(generics))
     addOp(generic, group.getAxisLoops(position));
 
   auto addView = [&](Value tensor) {
-    if (!isa_and_nonnull<GenericOp, tensor::EmptyOp>(tensor.getDefiningOp()))
+    Operation *origin = tensor.getDefiningOp();
+    if (!isa_and_nonnull<GenericOp, tensor::EmptyOp>(origin) ||
+        (producer && origin == producer->ops.back().generic))
       views.try_emplace(tensor, makeView(tensor));
   };
   for (GenericOp generic : generics) {
     llvm::for_each(generic->getOperands(), addView);
     generic.walk([&](tensor::ExtractOp extract) { addView(extract.getTensor()); });
   }
-  for (Value result : source.front().getTerminator()->getOperands())
-    addResult(result);
-  for (size_t inner = axes.size(); inner-- > 1;)
-    if (canMerge(inner - 1))
-      merge(inner - 1);
 }
 
 Value Kernel::getScalar(Value captured) {
@@ -104,6 +121,10 @@ View Kernel::makeView(Value tensor) {
   if (auto argument = dyn_cast<BlockArgument>(tensor)) {
     Indices sizes = getSizes(argument);
     return {{{}, 0, getDenseStrides(sizes)}, sizes, argument};
+  }
+  if (tensor.getDefiningOp<GenericOp>()) {
+    Indices sizes = producer->getSizes(tensor);
+    return {.access = {{}, 0, getDenseStrides(sizes)}, .sizes = sizes, .isProduced = true};
   }
   View view = makeView(tensor.getDefiningOp()->getOperand(0));
   if (auto extract = tensor.getDefiningOp<tensor::ExtractSliceOp>())

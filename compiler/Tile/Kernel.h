@@ -17,6 +17,8 @@ struct View {
   /// When set, the tensor is this view surrounded by `padValue`, with `low` elements before it.
   Value padValue;
   Indices low, high;
+  /// Whether the tensor lies nowhere: the kernel's producer computes the part that a tile reads.
+  bool isProduced = false;
 
   bool isPadded(size_t axis) const { return padValue && (low[axis] != 0 || high[axis] != 0); }
 };
@@ -57,8 +59,13 @@ public:
   SmallVector<KernelOp> ops;
   /// The sizes of the parallel loops that all ops share.
   Indices axes;
+  /// The ops that give the root its image, where a window is fused with the op before it; or null.
+  std::unique_ptr<Kernel> producer;
+  bool isProducer = false;
 
 private:
+  Kernel(const Kernel &consumer, ArrayRef<linalg::GenericOp> generics);
+  void addOps(ArrayRef<linalg::GenericOp> generics);
   Index getIndex(OpFoldResult value);
   Indices getIndices(ArrayRef<OpFoldResult> values);
   std::optional<Index> findSize(Value tensor, int64_t axis);

@@ -1,5 +1,6 @@
 #include "compiler/Tile/Operands.h"
 
+#include "compiler/Support/Constants.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace tensorc;
@@ -17,16 +18,17 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
 
   bool isPaired = c.source == Source::PairedWeights;
   Type type = isPaired ? b.getI16Type() : c.elementType;
-  if (isPaired ? lhs.getElementType() == type && lhs.strides[c.depth.back()] == 1 &&
-                     sizes[c.depth.back()].isMultipleOf(2)
-               : isa<BlockArgument>(getContractionFactor(op.generic, c.lhs)))
+  bool isReady = isPaired ? lhs.getElementType() == type && lhs.strides[c.depth.back()] == 1 &&
+                                sizes[c.depth.back()].isMultipleOf(2)
+                          : isa<BlockArgument>(getContractionFactor(op.generic, c.lhs));
+  if (isReady && !c.mergesRows)
     return;
   SmallVector<unsigned> loops = c.batch;
   loops.append(c.outerRows);
   if (c.m)
     loops.push_back(*c.m);
   loops.append(c.depth);
-  StridedAccess converted = allocate(loops, type);
+  StridedAccess converted = allocate(loops, type, c.depth.size());
   auto convert = [&](ValueRange elements, Nest::LoopIndex) {
     Value value = evaluate(c.lhs, elements.take_front());
     return Values{isPaired ? b.createOrFold<arith::TruncIOp>(type, value) : value};
@@ -35,12 +37,29 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
   lhs = converted;
 }
 
-StridedAccess Operands::allocate(ArrayRef<unsigned> loops, Type type) {
+StridedAccess Operands::allocate(ArrayRef<unsigned> loops, Type type, size_t rowLoops) {
   Indices capacity = task.getLoopCapacity(op);
   capacity[c.n] = c.panelWidth;
   capacity[c.depth.back()] = c.getLastDepth(op);
   AffineMap map = AffineMap::getMultiDimMapWithTargets(sizes.size(), loops, b.getContext());
-  return task.allocate(type, [&] { return applyMap(map, capacity); }).access.through(map);
+  Indices extents = applyMap(map, capacity);
+  Indices row(ArrayRef(extents).take_back(rowLoops));
+  extents.pop_back_n(rowLoops);
+  // A spare cache line keeps the rows of a register tile out of each other's cache sets.
+  int64_t bytes = getElementBytes(type);
+  extents.push_back(1);
+  StridedAccess access = task.allocate(type,
+                                       [&] {
+                                         Index length = product(row);
+                                         bool collides =
+                                             rowLoops != 0 && length.isMultipleOf(2048 / bytes);
+                                         extents.back() = length + (collides ? 64 / bytes : 0);
+                                         return extents;
+                                       })
+                             .access;
+  access.strides.pop_back();
+  access.strides.append(getDenseStrides(row));
+  return access.through(map);
 }
 
 /// The stride of the columns here is that between panels, divided by their width.
@@ -130,7 +149,7 @@ Indices Operands::getStepSizes(const Index &width) const {
 
 bool Operands::isPanelReady(const Index &width) const {
   if (c.source != Source::Activations)
-    return c.source != Source::CompressedWeights;
+    return c.hasReadyWeights();
   return rhs[0].strides[c.n] == 1 && width == c.panelWidth &&
          isa<BlockArgument>(getContractionFactor(op.generic, c.rhs)) &&
          rhs[0].strides[c.depth.back()].estimate(INT64_MAX) <= unpackedStrideLimit;

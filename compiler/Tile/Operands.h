@@ -23,8 +23,9 @@ public:
   /// The products for one panel as plain loops, with B expanded in registers.
   Nest getProducts(ArrayRef<Index> point, const Index &width, const StridedAccess &sums);
 
-  /// Dense scratch memory over these loops, in which the columns are one panel.
-  StridedAccess allocate(ArrayRef<unsigned> loops, Type type);
+  /// Dense scratch memory over these loops, in which the columns are one panel. The last `rowLoops`
+  /// of them make a row, which may be padded.
+  StridedAccess allocate(ArrayRef<unsigned> loops, Type type, size_t rowLoops = 0);
 
 private:
   StridedAccess getPacked(unsigned input);

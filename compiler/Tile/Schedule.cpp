@@ -17,8 +17,12 @@ static constexpr int64_t runElements = 64;
 static constexpr int64_t lhsElements = 48 * 1024;
 /// A tile that packs B as it goes takes twice the minimum, to hide that.
 static constexpr int64_t rowMinimum = 48, rowMaximum = 192;
+/// The weights that stay in that cache, and the rows of a tile that has so few.
+static constexpr int64_t cachedWeights = 64 * 1024, flatRows = 24;
 /// The scores that a tile of attention keeps in that cache.
 static constexpr int64_t scoreElements = 18 * 1024;
+/// The inputs that a window computes for one tile, which stay there too.
+static constexpr int64_t producedElements = 32 * 1024;
 /// The multiply-adds below which a task is not worth giving to another thread.
 static constexpr int64_t taskWork = 128 * 1024;
 
@@ -98,11 +102,38 @@ static Indices getWindowTile(const Kernel &kernel) {
   return tile;
 }
 
+/// The tile of a window that computes its own input. What neighbouring tiles share is computed by
+/// both, so a tile is a tall band of a few channels, as large as the second-level cache allows.
+static Indices getProducedTile(const Kernel &kernel) {
+  const KernelOp &op = kernel.ops.front();
+  Indices tile(kernel.axes.size(), 1);
+  size_t axis = tile.size() - 1;
+  std::optional<Contraction> producer = Contraction::match(*kernel.producer, 0);
+  int64_t run = kernel.axes[axis].isMultipleOf(32) ? 32 : 48;
+  tile[axis] = roundUp(run, producer ? producer->panelWidth : 1);
+
+  // Each output reads this many new elements along each loop.
+  AffineMap map = op.getMap(0);
+  Indices steps = StridedAccess{{}, 0, Indices(map.getNumResults(), 1)}.through(map).strides;
+  Index room = producedElements / tile[axis];
+  for (bool isWidth : {true, false}) {
+    if (axis-- == 0)
+      break;
+    room = room / max(steps[op.axisLoops[axis]], 1);
+    tile[axis] =
+        getEvenTile(kernel.axes[axis], isWidth ? runElements : max(room, 4), isWidth ? 4 : 1);
+    room = room / tile[axis];
+  }
+  return tile;
+}
+
 /// Fills a tile from the last axis outwards.
 static Indices getRowTile(const Kernel &kernel) {
   Indices tile(kernel.axes.size(), 1);
   if (tile.empty())
     return tile;
+  if (kernel.producer)
+    return getProducedTile(kernel);
   if (hasWindow(kernel.ops.front().generic) && reducesColumns(kernel))
     return getWindowTile(kernel);
   Index elements = 1;
@@ -143,6 +174,11 @@ static Indices getContractionTile(Kernel &kernel, const Contraction &c) {
   rowLimit =
       min(max(rowLimit, c.source == Contraction::Source::Activations ? 2 * rowMinimum : rowMinimum),
           rowMaximum);
+  // Weights that stay in cache need no tall tile to be reused by, and a flat one walks through
+  // the rows of the result, and of a residual, in the order in which they lie.
+  int64_t weights = (depth * op.sizes[c.n]).estimate(INT64_MAX);
+  if (c.hasReadyWeights() && columnAxis && weights <= cachedWeights && !c.mergesRows)
+    rowLimit = std::clamp(taskWork / std::max<int64_t>(weights, 1), flatRows, rowMaximum);
 
   Index rows = 1;
   if (std::optional<size_t> axis = c.m ? op.getAxis(*c.m) : std::nullopt)
@@ -150,7 +186,8 @@ static Indices getContractionTile(Kernel &kernel, const Contraction &c) {
         getEvenTile(kernel.axes[*axis], rowLimit, getRegisterTileRows(kernel.target));
   if (std::optional<size_t> axis =
           c.outerRows.empty() ? std::nullopt : op.getAxis(c.outerRows.back())) {
-    tile[*axis] = getEvenTile(kernel.axes[*axis], max(rowLimit / rows, 1));
+    tile[*axis] = getEvenTile(kernel.axes[*axis],
+                              c.mergesRows ? ceilDiv(rowLimit, rows) : max(rowLimit / rows, 1));
     rows = rows * tile[*axis];
   }
   if (columnAxis) {
@@ -159,7 +196,9 @@ static Indices getContractionTile(Kernel &kernel, const Contraction &c) {
     // With few rows, reading B takes as long as a whole register tile would.
     tile[*columnAxis] =
         getColumnTile(kernel.b, op.sizes[c.n], c.panelWidth, getTileCount(others, tile),
-                      max(rows, 6) * depth, /*tasksPerThread=*/c.getTrip(kernel) ? 1 : 6);
+                      max(rows, 6) * depth, /*tasksPerThread=*/c.getTrip(kernel) ? 1
+                                            : c.mergesRows                       ? 2
+                                                                                 : 6);
   }
   return tile;
 }

@@ -51,6 +51,10 @@ Task::Task(Kernel &kernel, const Index &count, ArrayRef<Index> capacity)
   b.setInsertionPointToStart(loop.getBody());
 }
 
+Task::Task(const Task &consumer, ArrayRef<Index> capacity)
+    : kernel(*consumer.kernel.producer), b(consumer.b), id(consumer.id), guard(b),
+      forall(consumer.forall), capacity(capacity) {}
+
 View Task::allocate(Type elementType, function_ref<Indices()> getSizes) {
   OpBuilder::InsertionGuard restore(b);
   b.setInsertionPoint(forall);
@@ -107,19 +111,44 @@ StridedAccess Task::getTemporary(Value tensor, AffineMap map) {
   return temporaries[tensor].access.through(map);
 }
 
-void Task::stage(const View &view, ArrayRef<Index> start, const View &to, Value outside,
-                 ArrayRef<bool> mayLeave) {
+void Task::produce(ArrayRef<Index> start, ArrayRef<Index> sizes, const View &to) {
+  const KernelOp &last = kernel.producer->ops.back();
+  AffineMap written = last.getMap(last.getInit());
+  auto selectAxes = [&](ArrayRef<Index> box) {
+    return llvm::map_to_vector<3>(last.axisLoops, [&](unsigned loop) {
+      return box[*written.getResultPosition(b.getAffineDimExpr(loop))];
+    });
+  };
+  Location loc = b.getLoc();
+  Task task(*this, selectAxes(to.sizes));
+  task.temporaries[last.generic.getResult(0)] = to;
+  task.emitOps({selectAxes(start), selectAxes(sizes)});
+  b.setLoc(loc);
+}
+
+void Task::stage(const View &view, ArrayRef<Index> start, ArrayRef<Index> extents, const View &to,
+                 Value outside, ArrayRef<bool> mayLeave) {
   Indices from, skipped, sizes;
-  for (auto [axis, extent] : llvm::enumerate(to.sizes)) {
+  for (auto [axis, extent] : llvm::enumerate(extents)) {
     Index first = view.padValue ? start[axis] - view.low[axis] : start[axis];
     skipped.push_back(mayLeave[axis] ? min(max(0 - first, 0), extent) : 0);
     from.push_back(first + skipped.back());
     sizes.push_back(mayLeave[axis] ? max(min(view.sizes[axis] - first, extent) - skipped.back(), 0)
                                    : extent);
   }
-  emitIfLess(b, product(sizes), product(to.sizes),
-             [&] { Nest::fill(to.sizes, toStored(b, outside), to.access).simplify().emit(b); });
-  Nest::copy(sizes, kernel.open(view).from(from), to.access.from(skipped)).simplify().emit(b);
+  // On each axis, the margins before and after the elements share one loop nest.
+  for (size_t axis = 0; axis < extents.size(); ++axis)
+    if (mayLeave[axis])
+      emitLoop(b, 0, selectIfLess(b, sizes[axis], extents[axis], 2, 0), 1, [&](const Index &side) {
+        Indices corner(extents.size(), 0), margin(extents);
+        corner[axis] = side * (skipped[axis] + sizes[axis]);
+        margin[axis] = selectIfLess(b, side, 1, skipped[axis], extents[axis] - corner[axis]);
+        Nest::fill(margin, toStored(b, outside), to.access.from(corner)).simplify().emit(b);
+      });
+  if (view.isProduced)
+    produce(from, sizes, {to.access.from(skipped), to.sizes});
+  else
+    Nest::copy(sizes, kernel.open(view).from(from), to.access.from(skipped)).simplify().emit(b);
 }
 
 StridedAccess Task::getInput(const KernelOp &op, unsigned input, const Tile &tile) {
@@ -128,20 +157,19 @@ StridedAccess Task::getInput(const KernelOp &op, unsigned input, const Tile &til
   if (!view)
     return getTemporary(op.getOperand(input), map);
   Indices origin = getLoopOrigin(op, tile);
-  if (!view->padValue)
+  if (!view->padValue && !view->isProduced)
     return kernel.open(*view).through(map).from(origin);
 
-  View halo = allocate(view->padValue.getType(),
+  View halo = allocate(getElementTypeOrSelf(op.getOperand(input)),
                        [&] { return getFootprint(map, getLoopCapacity(op)).second; });
   auto [first, extents] = getFootprint(map, getLoopSizes(op, tile));
-  halo.sizes = extents;
   Indices start = applyMap(map, origin), atZero = applyMap(map, Indices(origin.size(), 0));
   SmallVector<bool> padded;
   for (size_t axis = 0; axis < start.size(); ++axis) {
     start[axis] = start[axis] + (first[axis] - atZero[axis]);
     padded.push_back(view->isPadded(axis));
   }
-  stage(*view, start, halo, view->padValue, padded);
+  stage(*view, start, extents, halo, view->padValue, padded);
   halo.access.offset = 0 - halo.access.getOffsetAt(first);
   return halo.access.through(map);
 }

@@ -41,9 +41,9 @@ public:
                std::optional<std::pair<Value, StridedAccess>> given = std::nullopt);
 
   /// Copies the box of `view` at `start` to `to`, with `outside` where the view has no element.
-  /// Only the axes for which `mayLeave` is set are clipped.
-  void stage(const View &view, ArrayRef<Index> start, const View &to, Value outside,
-             ArrayRef<bool> mayLeave);
+  /// Only the axes for which `mayLeave` is set are clipped. `to` may be larger than the box.
+  void stage(const View &view, ArrayRef<Index> start, ArrayRef<Index> extents, const View &to,
+             Value outside, ArrayRef<bool> mayLeave);
 
   /// The op after `position`, if it can take that op's result straight from registers.
   const KernelOp *findEpilogue(size_t position) const;
@@ -59,6 +59,10 @@ public:
   Index id;
 
 private:
+  /// The same task, at work on the kernel's producer.
+  Task(const Task &consumer, ArrayRef<Index> capacity);
+  /// Computes the box at `start` of the producer's result. No box is larger than `to`.
+  void produce(ArrayRef<Index> start, ArrayRef<Index> sizes, const View &to);
   StridedAccess getReordered(const KernelOp &op, unsigned input, const Tile &tile);
   Value findOverwritable(const KernelOp &op) const;
   StridedAccess getTemporary(Value tensor, AffineMap map);

@@ -150,8 +150,8 @@ void Winograd::emit(Kernel &kernel) const {
     SmallVector<bool> mayLeave;
     for (size_t axis = 0; axis < image.sizes.size(); ++axis)
       mayLeave.push_back(axis == heightAxis || axis == widthAxis || image.isPadded(axis));
-    task.stage(image, applyMap(op.getMap(c.lhs), task.getLoopOrigin(op, getTile(i))), patch,
-               image.padValue ? image.padValue : zero, mayLeave);
+    task.stage(image, applyMap(op.getMap(c.lhs), task.getLoopOrigin(op, getTile(i))), patch.sizes,
+               patch, image.padValue ? image.padValue : zero, mayLeave);
     emitTransform2d(
         task, transform.input, patch.access.select({heightAxis, widthAxis, channelAxis}),
         {inputs.buffer, i * inputs.strides[0], {channels * span, channels, 1}}, channels);

@@ -86,6 +86,18 @@ static Value emitMultiplyAdd(const Lanes &lanes, Value x, Value y, Value sum) {
   return arith::AddFOp::create(b, arith::MulFOp::create(b, x, y), sum);
 }
 
+/// Asks for the lines that the epilogue will read and write in one row. A panel is a single line
+/// wide, which the processor's own prefetchers do not follow.
+static void prefetchRow(ImplicitLocOpBuilder &b, const Computation &epilogue, const Index &row,
+                        const Index &column) {
+  for (const StridedAccess &access :
+       llvm::concat<const StridedAccess>(epilogue.inputs, epilogue.outputs))
+    if (access.strides[0] != 0 && access.strides[1] == 1 &&
+        !access.buffer.getDefiningOp<memref::AllocOp>())
+      memref::PrefetchOp::create(b, access.buffer, access.getOffsetAt({row, column}).toValue(b),
+                                 /*isWrite=*/false, /*localityHint=*/3, /*isDataCache=*/true);
+}
+
 /// The sums of the tile whose first row and column are `corner`: a vector for each row.
 Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                              const Lanes &lanes, ArrayRef<Index> corner, ValueRange initial) {
@@ -159,6 +171,8 @@ void GemmEmitter::emitTiles(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pre
         sums.push_back(gemm.startsAtZero
                            ? lanes.spread(arith::ConstantOp::create(b, b.getZeroAttr(element)))
                            : lanes.load(c, {row, 0}));
+      for (int64_t row = 0; epilogue && row < tileRows; ++row)
+        prefetchRow(b, *epilogue, first + row, column);
       sums = emitSums(b, gemm, own, lanes, {first, column}, sums);
       for (auto [row, sum] : llvm::enumerate(sums))
         if (epilogue)
@@ -253,6 +267,9 @@ void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computat
     emitIfLess(b, begin, end, [&] { emitCall(b, gemm, prefetch, rows, begin, end); });
   };
   emitIfLess(b, fused, gemm.rows, [&] {
+    if (epilogue && epilogue->sizes.size() == 2)
+      emitLoop(b, fused, gemm.rows, 1,
+               [&](const Index &row) { prefetchRow(b, *epilogue, row, 0); });
     emitRows(tileRows, fused, whole);
     emitRows(baseRows, whole, regular);
     Index last = regular + extra;

@@ -80,6 +80,38 @@ Value Lanes::load(const StridedAccess &access, ArrayRef<Index> point) const {
   return loadAt(access.buffer, access.getOffsetAt(point), count == 1 ? 0 : access.strides[loop]);
 }
 
+/// Each group of four lanes is a 4x4 transpose of its own, which takes only the shuffles that stay
+/// within 128 bits.
+Values Lanes::loadTransposed(const StridedAccess &access, ArrayRef<Index> point) const {
+  auto type = VectorType::get(count, access.getElementType());
+  Index offset = access.getOffsetAt(point);
+  Values rows;
+  for (int64_t row = 0; row < 4; ++row) {
+    Value groups = arith::ConstantOp::create(b, b.getZeroAttr(type));
+    for (int64_t first = 0; first < count; first += 4) {
+      Value four =
+          vector::LoadOp::create(b, VectorType::get(4, type.getElementType()), access.buffer,
+                                 (offset + access.strides[loop] * (first + row)).toValue(b));
+      groups = vector::InsertStridedSliceOp::create(b, four, groups, first, int64_t(1));
+    }
+    rows.push_back(groups);
+  }
+  // In `pattern`, 0 to 3 are the lanes of a group of `x`, and 4 to 7 those of `y`.
+  auto shuffle = [&](Value x, Value y, std::array<int64_t, 4> pattern) -> Value {
+    return vector::ShuffleOp::create(b, x, y, llvm::map_to_vector(llvm::seq(count), [&](int64_t i) {
+                                       return pattern[i % 4] / 4 * count + i - i % 4 +
+                                              pattern[i % 4] % 4;
+                                     }));
+  };
+  Values columns;
+  for (int64_t half : {0, 2}) {
+    Value upper = shuffle(rows[0], rows[1], {half, half + 4, half + 1, half + 5});
+    Value lower = shuffle(rows[2], rows[3], {half, half + 4, half + 1, half + 5});
+    columns.append({shuffle(upper, lower, {0, 1, 4, 5}), shuffle(upper, lower, {2, 3, 6, 7})});
+  }
+  return columns;
+}
+
 void Lanes::store(Value value, const StridedAccess &access, ArrayRef<Index> point) const {
   Index offset = access.getOffsetAt(point);
   value = spread(value);

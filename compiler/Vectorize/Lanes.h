@@ -36,6 +36,9 @@ public:
 
   /// A scalar where the access does not move with the loop.
   Value load(const StridedAccess &access, ArrayRef<Index> point) const;
+  /// The loads at four trips of another loop, from `point` on, along which the access is
+  /// contiguous. The count is a multiple of four.
+  Values loadTransposed(const StridedAccess &access, ArrayRef<Index> point) const;
   void store(Value value, const StridedAccess &access, ArrayRef<Index> point) const;
   Value spread(Value value) const;
   /// `next` in the active lanes, and `previous` in the others.

@@ -53,8 +53,12 @@ public:
       else
         emitAlongParallel(lanes);
     };
-    if (lanes.count > 1 && !alongReduction && canJam(outer))
+    if (unsigned *across = findTransposedLoop(outer, lanes)) {
+      jammedLoop = *across;
+      outer.erase(across);
+    } else if (lanes.count > 1 && !alongReduction && canJam(outer)) {
       jammedLoop = outer.pop_back_val();
+    }
     forEach(outer, {}, [&](ValueRange) {
       jammedLoop ? emitJammed(emitInner) : emitInner();
       return Values();
@@ -133,6 +137,21 @@ private:
   bool canJam(ArrayRef<unsigned> outer) const {
     return !outer.empty() && !c.reductionLoops.empty() && isRepeatable() && c.outputs.size() == 1 &&
            c.sizes[outer.back()].estimate(jammedTrips) >= jammedTrips;
+  }
+
+  /// The loop along which the first input of an elementwise op is contiguous, where that is not
+  /// the loop of the lanes. Running four of its trips side by side turns the loads into vectors.
+  unsigned *findTransposedLoop(MutableArrayRef<unsigned> outer, const Lanes &lanes) const {
+    if (!c.reductionLoops.empty() || c.inputs.empty() || lanes.count % jammedTrips != 0 ||
+        !isRepeatable() || llvm::any_of(c.initialValues, [](Value v) { return bool(v); }) ||
+        llvm::any_of(start, [](const Index &first) { return first != 0; }))
+      return nullptr;
+    const Indices &strides = c.inputs[0].strides;
+    unsigned *found = llvm::find_if(outer, [&](unsigned loop) {
+      return strides[loop] == 1 && c.sizes[loop].estimate(jammedTrips) >= jammedTrips;
+    });
+    return found == outer.end() || strides[lanes.loop] == 0 || strides[lanes.loop] == 1 ? nullptr
+                                                                                        : found;
   }
 
   void emitJammed(function_ref<void()> emitInner) {
@@ -215,8 +234,13 @@ private:
   /// The whole computation at one point of the parallel loops.
   void emitPoint(const Lanes &lanes) {
     if (c.reductionLoops.empty() && !readsOutputs() &&
-        llvm::none_of(c.initialValues, [](Value v) { return bool(v); }))
-      return finish(lanes, lanes.evaluate(c, point, {}));
+        llvm::none_of(c.initialValues, [](Value v) { return bool(v); })) {
+      Values firstInputs(trips);
+      if (trips > 1 && lanes.count > 1)
+        firstInputs = lanes.loadTransposed(c.inputs[0], point);
+      return forEachJammed(
+          [&](int64_t trip) { finish(lanes, lanes.evaluate(c, point, {}, firstInputs[trip])); });
+    }
     size_t outputs = c.outputs.size();
     Values sums;
     forEachJammed([&](int64_t) { sums.append(getInitialValues(lanes)); });

@@ -15,7 +15,7 @@ SUMS = {"rtol": 1e-4, "atol": 1e-4}
 def kernels(model):
     """The kinds of the kernels that the model calls, in order."""
     text = tensorc("compile", model.path, "--stop-after", "fuse", "-o", "-").stdout
-    return re.findall(r"call @([a-z]+)_\d+", text)
+    return re.findall(r"call @([a-z_]+)_\d+", text)
 
 
 def weights(*shape, seed=1):
@@ -23,7 +23,7 @@ def weights(*shape, seed=1):
 
 
 @pytest.mark.parametrize("cpu", CPUS)
-@pytest.mark.parametrize(("depth", "columns"), [(1, 3), (37, 50), (256, 160)])
+@pytest.mark.parametrize(("depth", "columns"), [(1, 3), (37, 50), (256, 160), (3200, 24)])
 def test_dense_layer(compile_model, cpu, depth, columns):
     text = f"""g (float[n, {depth}] x, float[n, {columns}] r) => (y) {{
         p = MatMul(x, w)  q = Add(p, b)  s = Add(q, r)  y = Relu(s) }}"""
@@ -78,6 +78,52 @@ def test_winograd_is_chosen_by_size_and_not_under_strict_math(compile_model, sid
     assert "Winograd" not in strict.messages
     for model in (fast, strict):
         model.check(x=random((3, 64, side, side)), **SUMS)
+
+
+@pytest.mark.parametrize(("side", "pad", "channels"), [(1, 0, 512), (3, 1, 200)])
+def test_narrow_image_runs_as_one_matrix(compile_model, side, pad, channels):
+    nodes = [
+        make_node("Conv", ["x", "w"], ["c"], strides=[2, 2], pads=[pad] * 4),
+        make_node("Tanh", "c", "y"),
+    ]
+    given = {"w": weights(130, channels, side, side)}
+    model = compile_model(make_model(nodes, {"x": (F32, ["n", channels, "h", 13])}, None, given))
+    for n, h in [(1, 13), (2, 1), (2, 37)]:
+        model.check(x=random((n, channels, h, 13)), **SUMS)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(
+    ("expansion", "window"),
+    [
+        ("Conv(x, point)", "Conv <group = 72, pads = [1, 1, 1, 1]> (r, depthwise)"),
+        (
+            "Conv <pads = [1, 1, 1, 1]> (x, full)",
+            "Conv <group = 72, strides = [2, 2], pads = [0, 4, 4, 1]> (r, depthwise)",
+        ),
+        ("Conv(x, point)", "MaxPool <kernel_shape = [2, 3], strides = [3, 2]> (r)"),
+    ],
+)
+def test_large_image_is_computed_inside_its_window(compile_model, cpu, expansion, window):
+    text = f"""g (float[n, 3, h, w] x) => (y) {{
+        c = {expansion}  r = Sigmoid(c)  s = {window}  y = GlobalAveragePool(s) }}"""
+    given = {"point": (72, 3, 1, 1), "full": (72, 3, 3, 3), "depthwise": (72, 1, 3, 3)}
+    source = parse_model(text, {name: weights(*given[name]) for name in given if name in text})
+    source.graph.output.add(name="s")
+    model = compile_model(source, "--cpu", cpu)
+    assert "conv_window" in kernels(model)
+    for n, h, w in [(1, 3, 3), (2, 45, 71), (0, 8, 8)]:
+        model.check(x=random((n, 3, h, w)), **SUMS)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, F32, np.float64])
+def test_transpose_takes_vectors_of_every_size(compile_model, dtype):
+    model = compile_model(
+        make_model([make_node("Transpose", "x", "y")], {"x": (dtype, ["m", "n"])})
+    )
+    for shape in [(3, 3), (4, 9), (9, 4), (17, 67), (130, 5)]:
+        x = random(shape, dtype)
+        model.check(x=x, expected=[x.T])
 
 
 def test_channels_stay_last_through_a_residual_block(compile_model):

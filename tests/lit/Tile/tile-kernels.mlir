@@ -44,7 +44,8 @@ func.func @contiguous_axes_become_one_loop(%x: tensor<?x5x7xf32>) -> tensor<?x5x
 // -----
 
 // CHECK-LABEL: func @insertion_updates_in_place
-// CHECK:         tensorc.launch {{.*}} outs(%arg1 : tensor<8xf32>) keeps [0]
+// CHECK:         %[[Y:.+]] = tensorc.extend 1 into 0
+// CHECK:         tensorc.launch {{.*}} outs(%[[Y]] : tensor<?xf32>) keeps [0]
 func.func @insertion_updates_in_place(%x: tensor<4xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
   %r = tensor.insert_slice %x into %y[1] [4] [2] : tensor<4xf32> into tensor<8xf32>
   return %r : tensor<8xf32>
