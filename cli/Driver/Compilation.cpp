@@ -44,6 +44,7 @@ Compilation::Compilation(StringRef modelPath, CompileFlags compileFlags)
     : modelPath(modelPath), flags(std::move(compileFlags)),
       context(createRegistry(), MLIRContext::Threading::DISABLED), diagnostics(context, modelPath) {
   timing.setEnabled(flags.timing);
+  wholeTimer = timing.getRootScope();
   if (!flags.dumpDir.empty())
     dumps = std::make_unique<DumpFolder>(flags.dumpDir, modelPath);
   if (flags.remarks || dumps)
@@ -85,7 +86,7 @@ LogicalResult Compilation::guard(const Twine &step, ModuleOp input,
 }
 
 LogicalResult Compilation::readModel() {
-  TimingScope timer = timing.getRootScope().nest(importStage);
+  TimingScope timer = wholeTimer.nest(importStage);
   OwningOpRef<ModuleOp> module = importModel(modelPath, context, flags);
   if (!module || (flags.verify && failed(verify(*module))))
     return failure();
@@ -134,7 +135,7 @@ LogicalResult Compilation::finishStage(StringRef stage) {
 }
 
 LogicalResult Compilation::runPasses(const Stage &stage, ModuleOp module, bool isShown) {
-  TimingScope timer = timing.getRootScope().nest(stage.name);
+  TimingScope timer = wholeTimer.nest(stage.name);
   PassManager passes = PassManager::on<ModuleOp>(&context);
   stage.addPasses(passes);
   passes.enableVerifier(flags.verify);
@@ -189,7 +190,7 @@ LogicalResult Compilation::writeMlir(StringRef path) {
 }
 
 LogicalResult Compilation::emit(StringRef path, EmitKind kind, StringRef name) {
-  TimingScope timer = timing.getRootScope().nest("emit");
+  TimingScope timer = wholeTimer.nest("emit");
   if (failed(reportError(createParentFolder(path))))
     return failure();
   auto variants = llvm::map_to_vector(modules, [](auto &module) { return *module; });

@@ -48,6 +48,7 @@ private:
   MLIRContext context;
   DiagnosticPrinter diagnostics;
   DefaultTimingManager timing;
+  TimingScope wholeTimer;
   std::unique_ptr<DumpFolder> dumps;
   std::vector<Target> targets;
   /// One until the last stage, which runs once for each target.
