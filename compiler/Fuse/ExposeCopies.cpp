@@ -9,6 +9,8 @@
 
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 namespace tensorc {
 #define GEN_PASS_DEF_EXPOSECOPIESPASS
@@ -24,6 +26,34 @@ static bool isWindowRead(OpOperand &use) {
 }
 
 static bool isSizeQuery(OpOperand &use) { return isa<tensor::DimOp>(use.getOwner()); }
+
+/// A grouped convolution splits its channels after padding. Padding after the split, which is the
+/// same when no padded axis is split, leaves the pad next to the window.
+static void padAfterExpanding(RewriterBase &rewriter, tensor::ExpandShapeOp op) {
+  auto pad = op.getSrc().getDefiningOp<tensor::PadOp>();
+  Value value = pad ? pad.getConstantPaddingValue() : Value();
+  if (!value || value.getParentRegion() == &pad.getRegion() ||
+      !llvm::all_of(op->getUses(), isWindowRead))
+    return;
+  SmallVector<OpFoldResult> low, high, sizes = op.getMixedOutputShape();
+  SmallVector<int64_t> shape(op.getType().getShape());
+  SmallVector<ReassociationIndices> groups = op.getReassociationIndices();
+  for (auto [group, before, after] :
+       llvm::zip(groups, pad.getMixedLowPad(), pad.getMixedHighPad())) {
+    if (group.size() > 1 && !(isZeroInteger(before) && isZeroInteger(after)))
+      return;
+    low.append(group.size(), before);
+    high.append(group.size(), after);
+  }
+  for (auto [axis, group] : llvm::enumerate(groups))
+    if (group.size() == 1) {
+      sizes[group[0]] = tensor::getMixedSize(rewriter, op.getLoc(), pad.getSource(), axis);
+      shape[group[0]] = pad.getSourceType().getDimSize(axis);
+    }
+  Value expanded = tensor::ExpandShapeOp::create(rewriter, op.getLoc(), op.getType().clone(shape),
+                                                 pad.getSource(), groups, sizes);
+  rewriter.replaceOpWithNewOp<tensor::PadOp>(op, op.getType(), expanded, low, high, value);
+}
 
 static LogicalResult exposePad(RewriterBase &rewriter, tensor::PadOp op) {
   Value value = op.getConstantPaddingValue();
@@ -84,10 +114,27 @@ static void exposeInsert(RewriterBase &rewriter, tensor::InsertSliceOp op) {
   op.getSourceMutable().assign(createCopy(rewriter, op.getLoc(), op.getSource()));
 }
 
+/// A size read from a result would count as a use of it. Nothing else is folded: a slice of an
+/// insertion would become a second reader of the copy that was inserted.
+static void resolveSizes(func::FuncOp function) {
+  RewritePatternSet patterns(function.getContext());
+  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
+  SmallVector<Operation *> queries;
+  function.walk([&](tensor::DimOp op) { queries.push_back(op); });
+  (void)applyOpPatternsGreedily(
+      queries, std::move(patterns),
+      GreedyRewriteConfig().setStrictness(GreedyRewriteStrictness::ExistingAndNewOps));
+}
+
 namespace {
 struct ExposeCopiesPass : tensorc::impl::ExposeCopiesPassBase<ExposeCopiesPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
+    for (auto op : collect<tensor::ExpandShapeOp>(getOperation())) {
+      rewriter.setInsertionPoint(op);
+      padAfterExpanding(rewriter, op);
+    }
+    eraseDeadOps(getOperation());
     for (Operation *op : collect(getOperation())) {
       rewriter.setInsertionPoint(op);
       if (auto concat = dyn_cast<tensor::ConcatOp>(op))
@@ -99,6 +146,7 @@ struct ExposeCopiesPass : tensorc::impl::ExposeCopiesPassBase<ExposeCopiesPass> 
       exposeInsert(rewriter, op);
     for (auto op : collect<tensor::ExtractSliceOp>(getOperation()))
       exposeExtract(rewriter, op);
+    resolveSizes(getOperation());
   }
 };
 } // namespace

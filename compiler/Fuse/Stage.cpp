@@ -32,6 +32,5 @@ void tensorc::addFuseStage(OpPassManager &pm) {
   addCleanup(pm);
   // The cleanup merged the sizes of the copies, and perhaps copies that must stay apart.
   pm.addNestedPass<func::FuncOp>(createExposeCopiesPass());
-  pm.addNestedPass<func::FuncOp>(memref::createResolveRankedShapeTypeResultDimsPass());
   pm.addPass(createOutlineKernelsPass());
 }

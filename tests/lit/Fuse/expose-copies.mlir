@@ -33,3 +33,25 @@ func.func @keeps_the_pad_of_a_window(%x: tensor<8xf32>, %w: tensor<3xf32>, %y: t
   %r = linalg.conv_1d ins(%p, %w : tensor<10xf32>, tensor<3xf32>) outs(%y : tensor<8xf32>) -> tensor<8xf32>
   return %r : tensor<8xf32>
 }
+
+// CHECK-LABEL: func @pads_after_splitting_groups
+// CHECK:         %[[GROUPS:.+]] = tensor.expand_shape %arg0
+// CHECK:         %[[PADDED:.+]] = tensor.pad %[[GROUPS]] low[1, 0, 0] high[1, 0, 0]
+// CHECK:         linalg.generic {{.*}} ins(%[[PADDED]]
+func.func @pads_after_splitting_groups(%x: tensor<6x8xf32>, %w: tensor<3xf32>, %y: tensor<6x2x4xf32>) -> tensor<6x2x4xf32> {
+  %zero = arith.constant 0.0 : f32
+  %p = tensor.pad %x low[1, 0] high[1, 0] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %zero : f32
+  } : tensor<6x8xf32> to tensor<8x8xf32>
+  %g = tensor.expand_shape %p [[0], [1, 2]] output_shape [8, 2, 4] : tensor<8x8xf32> into tensor<8x2x4xf32>
+  %r = linalg.generic {indexing_maps = [affine_map<(i, g, c, k) -> (i + k, g, c)>, affine_map<(i, g, c, k) -> (k)>,
+                                        affine_map<(i, g, c, k) -> (i, g, c)>],
+                       iterator_types = ["parallel", "parallel", "parallel", "reduction"]}
+      ins(%g, %w : tensor<8x2x4xf32>, tensor<3xf32>) outs(%y : tensor<6x2x4xf32>) {
+  ^bb0(%a: f32, %b: f32, %sum: f32):
+    %next = arith.addf %sum, %a : f32
+    linalg.yield %next : f32
+  } -> tensor<6x2x4xf32>
+  return %r : tensor<6x2x4xf32>
+}
