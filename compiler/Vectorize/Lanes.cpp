@@ -273,3 +273,41 @@ void Lanes::run(const Computation &computation, ArrayRef<Index> point, Value fir
        llvm::zip(evaluate(computation, point, {}, firstInput), computation.outputs))
     store(value, output, point);
 }
+
+void Lanes::runStacked(const Computation &computation, ArrayRef<Index> point, unsigned rowLoop,
+                       int64_t rows) const {
+  auto getRow = [&](int64_t row) {
+    Indices moved(point);
+    moved[rowLoop] = moved[rowLoop] + row;
+    return moved;
+  };
+  if (count == 1) {
+    for (int64_t row = 0; row < rows; ++row)
+      run(computation, getRow(row));
+    return;
+  }
+  Lanes stacked(b, target, loop, count * rows);
+  Block *body = computation.body;
+  Evaluator evaluator(stacked, body, point);
+  for (auto [argument, access] : llvm::zip(body->getArguments(), computation.inputs)) {
+    Value all = load(access, point);
+    if (access.strides[loop] != 0 || access.strides[rowLoop] != 0) {
+      Value first = spread(all);
+      all = arith::ConstantOp::create(
+          b, b.getZeroAttr(VectorType::get(stacked.count, argument.getType())));
+      for (int64_t row = 0; row < rows; ++row)
+        all = vector::InsertStridedSliceOp::create(
+            b, row == 0 ? first : spread(load(access, getRow(row))), all, row * count, int64_t(1));
+    }
+    evaluator.bind(argument, all);
+  }
+  for (Operation &op : body->without_terminator())
+    evaluator.emit(&op);
+  for (auto [result, output] :
+       llvm::zip(body->getTerminator()->getOperands(), computation.outputs)) {
+    Value all = stacked.spread(evaluator.get(result));
+    for (int64_t row = 0; row < rows; ++row)
+      store(vector::ExtractStridedSliceOp::create(b, all, row * count, count, int64_t(1)), output,
+            getRow(row));
+  }
+}

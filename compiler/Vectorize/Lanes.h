@@ -50,6 +50,10 @@ public:
                   Value firstInput = {}) const;
   /// Evaluates an elementwise op and stores its results.
   void run(const Computation &computation, ArrayRef<Index> point, Value firstInput = {}) const;
+  /// Likewise for `rows` trips of another loop at once, in vectors that are as many times longer.
+  /// The body must not ask for positions, or load.
+  void runStacked(const Computation &computation, ArrayRef<Index> point, unsigned rowLoop,
+                  int64_t rows) const;
   /// An op like `scalarOp` on these operands, which are all scalars or all vectors of one size.
   Value apply(Operation *scalarOp, ValueRange operands, bool mayContract = false) const;
 

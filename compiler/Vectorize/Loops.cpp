@@ -9,6 +9,7 @@
 #include "compiler/Vectorize/Loops.h"
 
 #include "compiler/Support/Constants.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
@@ -18,6 +19,8 @@ static constexpr int64_t dynamicSizeGuess = 128;
 /// Windows of up to this many taps are unrolled whole, and rows of larger ones.
 static constexpr int64_t unrolledTaps = 9;
 static constexpr int64_t jammedTrips = 4;
+/// The rows whose long chains are interleaved. More than two spill as much as they gain.
+static constexpr int64_t stackedRows = 2;
 
 /// The op that folds one more value into this output, if partial results may be folded with it too.
 static Operation *findCombiner(const Computation &c, size_t output, const Target &target) {
@@ -58,9 +61,16 @@ public:
       outer.erase(across);
     } else if (lanes.count > 1 && !alongReduction && canJam(outer)) {
       jammedLoop = outer.pop_back_val();
+    } else if (lanes.count > 1 && !outer.empty() && isLongChain()) {
+      stackedLoop = outer.pop_back_val();
     }
     forEach(outer, {}, [&](ValueRange) {
-      jammedLoop ? emitJammed(emitInner) : emitInner();
+      if (jammedLoop)
+        emitJammed(emitInner);
+      else if (stackedLoop)
+        emitStacked(emitInner);
+      else
+        emitInner();
       return Values();
     });
   }
@@ -118,6 +128,9 @@ private:
                      [&](auto &a) { return a.strides[loop] == 0 || a.strides[loop] == 1; });
     if (!isContiguous || !c.body->getOps<memref::LoadOp>().empty() || c.outputs.size() > 2)
       return 1;
+    if (c.parallelLoops.size() == 1 && isLongChain() &&
+        c.sizes[loop].estimate(INT32_MAX) >= 8 * native)
+      return 4;
     return !c.reductionLoops.empty() && c.parallelLoops.size() <= 1 &&
                    c.sizes[loop].isMultipleOf(4 * native)
                ? 4
@@ -152,6 +165,30 @@ private:
     });
     return found == outer.end() || strides[lanes.loop] == 0 || strides[lanes.loop] == 1 ? nullptr
                                                                                         : found;
+  }
+
+  /// Whether the op is an elementwise one that waits on its own results, as exp does. A processor
+  /// overlaps too few trips of such a loop, unless their instructions are interleaved.
+  bool isLongChain() const {
+    return c.reductionLoops.empty() && !epilogue && !readsOutputs() &&
+           llvm::none_of(c.initialValues, [](Value v) { return bool(v); }) &&
+           c.body->getOps<linalg::IndexOp>().empty() && c.body->getOps<memref::LoadOp>().empty() &&
+           llvm::any_of(*c.body,
+                        llvm::IsaPred<math::ExpOp, math::ErfOp, math::TanhOp, math::RoundEvenOp>);
+  }
+
+  void emitStacked(function_ref<void()> emitInner) {
+    const Index &begin = start[*stackedLoop], &end = c.sizes[*stackedLoop];
+    Index whole = end - (end - begin) % stackedRows;
+    auto emitInSteps = [&](const Index &from, const Index &to, int64_t step) {
+      trips = step;
+      emitLoop(b, from, to, step, [&](const Index &i) {
+        point[*stackedLoop] = i;
+        emitInner();
+      });
+    };
+    emitInSteps(begin, whole, stackedRows);
+    emitInSteps(whole, end, 1);
   }
 
   void emitJammed(function_ref<void()> emitInner) {
@@ -233,6 +270,8 @@ private:
 
   /// The whole computation at one point of the parallel loops.
   void emitPoint(const Lanes &lanes) {
+    if (stackedLoop && trips > 1)
+      return lanes.runStacked(c, point, *stackedLoop, trips);
     if (c.reductionLoops.empty() && !readsOutputs() &&
         llvm::none_of(c.initialValues, [](Value v) { return bool(v); })) {
       Values firstInputs(trips);
@@ -348,7 +387,7 @@ private:
   const Computation *epilogue;
   Indices start, point;
   /// The loop of which `trips` trips run side by side.
-  std::optional<unsigned> jammedLoop;
+  std::optional<unsigned> jammedLoop, stackedLoop;
   int64_t trips = 1;
 };
 } // namespace

@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: func @dynamic_size_has_no_scalar_loop
 // CHECK:         vector.maskedload
-// CHECK:         vector.load {{.*}} vector<16xf32>
+// CHECK:         vector.load {{.*}} vector<32xf32>
 // CHECK-NOT:     memref.load
 func.func @dynamic_size_has_no_scalar_loop(%x: tensor<?xf32>) -> tensor<?xf32> {
   %y = linalg.exp ins(%x : tensor<?xf32>) outs(%x : tensor<?xf32>) -> tensor<?xf32>
