@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import tensorc
-from models.bench.iree_peer import compile_iree, load_iree
+from models.bench.iree_peer import load_iree
 from models.decoding import Decoder, select_cache
 from models.runners import (
     LOADERS,
@@ -41,10 +41,7 @@ class Engines:
         if engine == "saturating":
             return load_onnxruntime(model, threads, exact=False)
         if engine == "iree":
-            module = self._scratch / f"{model.parent.name}.vmfb"
-            if not module.exists():
-                compile_iree(model, module)
-            return load_iree(model, module, threads)
+            return load_iree(model, threads)
         shapes = {name: array.shape for name, array in inputs.items() if engine == "pinned"}
         key = (engine, model, *shapes.values())
         if key not in self._libraries:

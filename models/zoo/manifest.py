@@ -49,7 +49,8 @@ _FULL_SIZE = [
     Entry("resnet18", Exported("pretrained.resnet18")),
     Entry("distilbert", Exported("pretrained.distilbert")),
     Entry("distilgpt2", Exported("pretrained.distilgpt2"), scenario=check_greedy_decoding),
-    Entry("smollm2", Exported("pretrained.smollm2"), scenario=check_greedy_decoding),
+    # Here ONNX Runtime's logits, which reach 33, are 1.0e-3 from PyTorch's.
+    Entry("smollm2", Exported("pretrained.smollm2"), Close(atol=2e-3), check_greedy_decoding),
     Entry("t5_small", Exported("pretrained.t5_small")),
     Entry("whisper_tiny", Exported("pretrained.whisper_tiny", dynamo=True)),
     Entry("vit_base", Exported("pretrained.vit_base")),
@@ -92,7 +93,10 @@ _FULL_SIZE = [
     Entry("minilm_fused", quantized.Derived(_fetcher("minilm"), quantized.to_fused_bert)),
     _derived("resnet50_int8", "resnet50", quantized.to_qdq, SameDirection(min_cosine=0.99)),
     _derived("distilgpt2_q4", "distilgpt2", quantized.to_four_bit_decoder, Close()),
-    _derived("smollm2_q4", "smollm2", quantized.to_four_bit_decoder, Close()),
+    # Noise of 1e-7 on the cache moves ONNX Runtime's own logits by up to 8e-3.
+    _derived(
+        "smollm2_q4", "smollm2", quantized.to_four_bit_decoder, SameDirection(min_cosine=0.9999)
+    ),
 ]
 
 # Shrunk architectures, by the exporters that can write them.
