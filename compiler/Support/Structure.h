@@ -10,6 +10,9 @@ namespace tensorc {
 /// bits that each element needs, which for small integers may be half of what their type has.
 inline constexpr StringLiteral constantArgumentName = "tensorc.constant";
 
+/// Marks a convolution whose 16-bit image holds only bytes, or differences of bytes.
+inline constexpr StringLiteral byteRangeName = "tensorc.byte_range";
+
 /// Marks the private functions that the fuse stage makes.
 inline constexpr StringLiteral kernelName = "tensorc.kernel";
 

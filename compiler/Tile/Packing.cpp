@@ -131,6 +131,22 @@ static char *mergeRows(std::span<const char> panel, int64_t width, int64_t eleme
   return packed;
 }
 
+/// The same for integers that fit in a byte: four times the transform, in pairs of 16 bits.
+static char *transformIntegerWindows(std::span<const char> panel, int64_t elementBytes,
+                                     int64_t width, char *packed) {
+  std::vector<float> taps;
+  for (size_t i = 0; i < panel.size(); i += elementBytes)
+    taps.push_back(static_cast<int8_t>(panel[i]));
+  int64_t count = std::ssize(taps) / 9;
+  std::vector<float> transformed(16 * count);
+  transformWindows(WinogradTransform(2).filter, taps.data(), count, transformed.data());
+  std::vector<int16_t> whole(transformed.size());
+  std::ranges::transform(transformed, whole.begin(),
+                         [](float x) { return static_cast<int16_t>(4 * x); });
+  return mergeRows({reinterpret_cast<const char *>(whole.data()), 2 * whole.size()}, width, 2,
+                   PackedLayout::Rows::PairedHalves, packed);
+}
+
 void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) const {
   std::array packers = {packPanel<1>, packPanel<2>, packPanel<4>, packPanel<8>};
   auto *packOne = packers[std::countr_zero(uint64_t(elementBytes))];
@@ -143,7 +159,9 @@ void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) 
       const char *start = source + (offset + matrix + first * columns.stride) * elementBytes;
       packOne(start, offsets, {std::min(width, columns.size - first), columns.stride}, width,
               panel.data());
-      if (winogradTile) {
+      if (winogradTile && rows != Rows::Apart) {
+        packed = transformIntegerWindows(panel, elementBytes, width, packed);
+      } else if (winogradTile) {
         int64_t count = depth[2].size * width;
         transformWindows(WinogradTransform(winogradTile).filter,
                          reinterpret_cast<float *>(panel.data()), count,

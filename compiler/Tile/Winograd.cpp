@@ -6,7 +6,8 @@
 //     for each of the 36 points: a batch-reduce matmul over the channels, with the tiles as rows
 //     for each tile: transform the sums back, and run the rest of the kernel on the outputs
 //
-// The filters are transformed at compile time.
+// The filters are transformed at compile time. Integers take F(2,3), which is exact: its inputs
+// only add and subtract, and its filters are whole once they are multiplied by 4.
 
 #include "compiler/Tile/Winograd.h"
 
@@ -22,17 +23,36 @@ static constexpr int64_t largeImageSide = 10;
 static constexpr int64_t imageSideMinimum = 4;
 static constexpr int64_t blockTiles = 30;
 
+/// Transformed integer filters take 3.6 times the space, so the largest stay as they are. Four
+/// times the sums over this many channels fit in 32 bits.
+static constexpr int64_t integerChannelLimit = 256;
+
+/// Whether the transformed inputs and filters fit in 16 bits.
+static bool suitsIntegers(const Kernel &kernel, const Contraction &c) {
+  const KernelOp &op = kernel.ops[0];
+  const Index &channels = op.sizes[c.depth.back()];
+  return c.lhs == 0 && op.generic->hasAttr(byteRangeName) &&
+         getElementTypeOrSelf(op.getOperand(c.lhs)).isInteger(16) &&
+         kernel.getConstantBits(*kernel.findView(op.getOperand(c.rhs))) <= 8 &&
+         channels.isMultipleOf(2) && channels.estimate(INT64_MAX) <= integerChannelLimit;
+}
+
+static bool suitsTypes(const Kernel &kernel, const Contraction &c) {
+  if (c.source == Contraction::Source::PairedWeights)
+    return suitsIntegers(kernel, c);
+  return c.source == Contraction::Source::Weights && c.elementType.isF32() &&
+         isa<BlockArgument>(getContractionFactor(kernel.ops[0].generic, c.lhs));
+}
+
 std::optional<Winograd> Winograd::match(const Kernel &kernel) {
   std::optional<Contraction> c = Contraction::match(kernel, 0);
-  if (!c || c->source != Contraction::Source::Weights || !c->elementType.isF32() ||
-      kernel.target.strictMath || !c->m || c->depth.size() != 3 || !c->batch.empty() ||
-      c->outerRows.empty() || c->outerRows.size() > 2)
+  if (!c || !suitsTypes(kernel, *c) || kernel.target.strictMath || !c->m || c->depth.size() != 3 ||
+      !c->batch.empty() || c->outerRows.empty() || c->outerRows.size() > 2)
     return std::nullopt;
   const KernelOp &op = kernel.ops[0];
   const View *input = kernel.findView(op.getOperand(c->lhs));
   Value initial = getFillValue(op.getOperand(2));
-  if (!initial || !matchPattern(initial, m_AnyZeroFloat()) ||
-      !isa<BlockArgument>(getContractionFactor(op.generic, c->lhs)) ||
+  if (!initial || !(matchPattern(initial, m_AnyZeroFloat()) || matchPattern(initial, m_Zero())) ||
       kernel.axes.size() != c->outerRows.size() + 2 || op.sizes[c->depth[0]] != 3 ||
       op.sizes[c->depth[1]] != 3)
     return std::nullopt;
@@ -53,32 +73,48 @@ std::optional<Winograd> Winograd::match(const Kernel &kernel) {
       imageSide < imageSideMinimum || op.sizes[c->n].estimate(0) < channelMinimum ||
       op.sizes[c->depth[2]].estimate(0) < channelMinimum)
     return std::nullopt;
-  return Winograd{*c, imageSide < largeImageSide ? 2 : 4, *height, *width, *channel};
+  return Winograd{*c, imageSide < largeImageSide || c->elementType.isInteger() ? 2 : 4, *height,
+                  *width, *channel};
+}
+
+/// The sum of `elements`, each times its weight. Those of integers are 0, 1 or -1.
+static Value emitWeightedSum(ImplicitLocOpBuilder &b, ArrayRef<double> weights,
+                             ValueRange elements) {
+  // A term that needs no product goes first, so that the others are fused multiply-adds.
+  const double *unit = llvm::find(weights, 1.0);
+  assert(unit != weights.end() || !elements[0].getType().isInteger());
+  Value sum = unit == weights.end() ? Value() : elements[unit - weights.begin()];
+  for (auto [weight, element] : llvm::zip(weights, elements)) {
+    if (weight == 0 || &weight == unit)
+      continue;
+    if (element.getType().isInteger()) {
+      sum = weight > 0 ? Value(arith::AddIOp::create(b, sum, element))
+                       : arith::SubIOp::create(b, sum, element);
+      continue;
+    }
+    Value scale = arith::ConstantOp::create(b, b.getF32FloatAttr(float(weight)));
+    Value term = b.createOrFold<arith::MulFOp>(element, scale);
+    sum = sum ? arith::AddFOp::create(b, sum, term) : term;
+  }
+  return sum;
 }
 
 /// Multiplies `matrix` into the first loop of `from`, giving that of `to`. The other two loops,
-/// of `sizes`, are carried along.
+/// of `sizes`, are carried along. Integers are then shifted right by `shift`.
 static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matrix &matrix,
-                          const StridedAccess &from, const StridedAccess &to,
-                          ArrayRef<Index> sizes) {
+                          const StridedAccess &from, const StridedAccess &to, ArrayRef<Index> sizes,
+                          int64_t shift = 0) {
   auto getPlanes = [](const StridedAccess &access, size_t count) {
     return llvm::map_to_vector(llvm::seq<int64_t>(count), [&](int64_t plane) {
       return access.from({plane, 0, 0}).select({1, 2});
     });
   };
   auto body = [&](ValueRange elements, Nest::LoopIndex) {
-    return llvm::map_to_vector(matrix, [&](ArrayRef<double> row) {
-      // A term that needs no product goes first, so that the others are fused multiply-adds.
-      const double *unit = llvm::find(row, 1.0);
-      Value sum = unit == row.end() ? Value() : elements[unit - row.begin()];
-      for (auto [weight, element] : llvm::zip(row, elements)) {
-        if (weight == 0 || &weight == unit)
-          continue;
-        Value scale = arith::ConstantOp::create(b, b.getF32FloatAttr(float(weight)));
-        Value term = b.createOrFold<arith::MulFOp>(element, scale);
-        sum = sum ? arith::AddFOp::create(b, sum, term) : term;
-      }
-      return sum;
+    return llvm::map_to_vector(matrix, [&](ArrayRef<double> row) -> Value {
+      Value sum = emitWeightedSum(b, row, elements);
+      if (shift == 0)
+        return sum;
+      return arith::ShRSIOp::create(b, sum, arith::ConstantIntOp::create(b, sum.getType(), shift));
     });
   };
   Nest(sizes, getPlanes(from, matrix[0].size()), getPlanes(to, matrix.size()), body)
@@ -89,12 +125,13 @@ static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matr
 /// Applies `matrix` along the height and then the width of (height, width, channel) accesses.
 static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix,
                             const StridedAccess &from, const StridedAccess &to,
-                            const Index &channels) {
+                            const Index &channels, int64_t shift = 0) {
   int64_t rows = std::ssize(matrix), columns = std::ssize(matrix[0]);
   StridedAccess half =
-      task.allocate(task.b.getF32Type(), [&] { return Indices{rows, columns, channels}; }).access;
+      task.allocate(from.getElementType(), [&] { return Indices{rows, columns, channels}; }).access;
   emitTransform(task.b, matrix, from, half, {columns, channels});
-  emitTransform(task.b, matrix, half.select({1, 0, 2}), to.select({1, 0, 2}), {rows, channels});
+  emitTransform(task.b, matrix, half.select({1, 0, 2}), to.select({1, 0, 2}), {rows, channels},
+                shift);
 }
 
 void Winograd::emit(Kernel &kernel) const {
@@ -132,15 +169,21 @@ void Winograd::emit(Kernel &kernel) const {
     }
     return tile;
   };
+  bool isPaired = c.source == Contraction::Source::PairedWeights;
+  Type inputType = isPaired ? b.getI16Type() : c.elementType;
   // A spare cache line keeps the rows of a register tile out of each other's cache sets.
   StridedAccess inputs =
-      task.allocate(c.elementType, [&] { return Indices{block, channels * points + 16}; }).access;
+      task.allocate(inputType,
+                    [&] { return Indices{block, channels * points + (isPaired ? 32 : 16)}; })
+          .access;
   StridedAccess sums =
       task.allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
 
   const View &image = *kernel.findView(op.getOperand(c.lhs));
-  Value zero = arith::ConstantOp::create(b, b.getF32FloatAttr(0));
-  View patch = task.allocate(c.elementType, [&] {
+  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(c.elementType));
+  Value outside =
+      image.padValue ? image.padValue : arith::ConstantOp::create(b, b.getZeroAttr(inputType));
+  View patch = task.allocate(inputType, [&] {
     Indices sizes(image.sizes.size(), 1);
     sizes[heightAxis] = sizes[widthAxis] = span;
     sizes[channelAxis] = channels;
@@ -151,7 +194,7 @@ void Winograd::emit(Kernel &kernel) const {
     for (size_t axis = 0; axis < image.sizes.size(); ++axis)
       mayLeave.push_back(axis == heightAxis || axis == widthAxis || image.isPadded(axis));
     task.stage(image, applyMap(op.getMap(c.lhs), task.getLoopOrigin(op, getTile(i))), patch.sizes,
-               patch, image.padValue ? image.padValue : zero, mayLeave);
+               patch, outside, mayLeave);
     emitTransform2d(
         task, transform.input, patch.access.select({heightAxis, widthAxis, channelAxis}),
         {inputs.buffer, i * inputs.strides[0], {channels * span, channels, 1}}, channels);
@@ -159,15 +202,21 @@ void Winograd::emit(Kernel &kernel) const {
 
   PackedLayout layout = c.getLayout(kernel, c.rhs);
   layout.winogradTile = side;
+  if (isPaired)
+    layout.rows = PackedLayout::Rows::PairedHalves;
   Value weights =
       kernel.parameters.getPacked(kernel.findView(op.getOperand(c.rhs))->argument, layout);
   Index lastFilter = firstFilter + getTileSize(filters, columns, firstFilter);
   emitLoop(b, firstFilter, lastFilter, panel, [&](const Index &filter) {
     emitLoop(b, 0, points, 1, [&](const Index &point) {
-      emitBatchReduce(b, {inputs.buffer, point * channels, {1, inputs.strides[0], 1}},
-                      {weights, (filter * points + point * panel) * channels, {1, panel, 1}},
+      // The pairs are the batch, and k has two trips.
+      int64_t step = isPaired ? 2 : 1;
+      emitBatchReduce(b, {inputs.buffer, point * channels, {step, inputs.strides[0], 1}},
+                      {weights, (filter * points + point * panel) * channels,
+                       isPaired ? Indices{2 * panel, 1, 2} : Indices{1, panel, 1}},
                       {sums.buffer, point * panel, {sums.strides[0], 1}},
-                      {1, tileCount, panel, channels}, zero, /*streams=*/true);
+                      {isPaired ? channels / 2 : 1, tileCount, panel, isPaired ? 2 : channels},
+                      zero, /*streams=*/true);
     });
     emitLoop(b, 0, tileCount, 1, [&](const Index &i) {
       Tile tile = getTile(i);
@@ -181,7 +230,8 @@ void Winograd::emit(Kernel &kernel) const {
               ? result
               : task.allocate(c.elementType, [&] { return Indices{side, side, panel}; }).access;
       emitTransform2d(task, transform.output,
-                      {sums.buffer, i * sums.strides[0], {span * panel, panel, 1}}, whole, panel);
+                      {sums.buffer, i * sums.strides[0], {span * panel, panel, 1}}, whole, panel,
+                      /*shift=*/isPaired ? 2 : 0);
       if (!isTemporary)
         Nest::copy({tile.sizes[height], tile.sizes[width], tile.sizes[filterAxis]}, whole, result)
             .emit(b);

@@ -230,3 +230,21 @@ def test_results_do_not_depend_on_the_thread_count(compile_model):
             InferenceSession(str(model.library), threads=t).run(None, feeds) for t in (1, 2, 7)
         ]
         assert all(np.array_equal(results[0][0], other[0]) for other in results)
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize(("dtype", "zero"), [(np.uint8, 0), (np.uint8, 255), (np.int8, -128)])
+def test_integer_winograd_is_exact_at_the_extremes(compile_model, cpu, dtype, zero):
+    generator, limits = np.random.default_rng(0), np.iinfo(dtype)
+    w = generator.choice(np.int8([-128, 127]), (20, 256, 3, 3))
+    w[0], w[1] = -128, 127
+    nodes = [make_node("ConvInteger", "xwz", "y", pads=[1, 0, 1, 2])]
+    source = make_model(nodes, {"x": (dtype, ["n", 256, "h", 9])}, None, {"w": w, "z": dtype(zero)})
+    model = compile_model(source, "--remarks", "--cpu", cpu)
+    assert "Winograd F(2,3)" in model.messages
+    for height in (1, 12):
+        x = generator.choice(np.array([limits.min, limits.max], dtype), (3, 256, height, 9))
+        x[0], x[1] = limits.min, limits.max
+        padded = np.pad(x.astype(np.int32) - zero, [(0, 0), (0, 0), (1, 1), (0, 2)])
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (2, 3))
+        model.check(x=x, expected=[np.einsum("nchwij,fcij->nfhw", windows, w.astype(np.int32))])
