@@ -1,6 +1,7 @@
 """One seed's graph, compiled in one way and run on a few inputs."""
 
 import platform
+import re
 
 import numpy as np
 import onnx
@@ -13,18 +14,9 @@ from .judge import Judge, Unjudged
 from .ops import FAMILIES
 from .sizes import RUNS, is_static
 
+AVX512 = ["--cpu=x86-64-v4"]
 TARGETS = {
-    "x86_64": (
-        [],
-        [],
-        [],
-        [],
-        [],
-        [],
-        ["--cpu=x86-64"],
-        ["--cpu=x86-64-v2"],
-        ["--cpu=sandybridge"],
-    ),
+    "x86_64": (*[[]] * 8, ["--cpu=x86-64"], ["--cpu=x86-64-v2"], ["--cpu=sandybridge"], AVX512),
     "aarch64": (["--target=aarch64", "--cpu=generic"], ["--target=aarch64", "--cpu=neoverse-n1"]),
 }
 OPTIONS = {"--strict-math": 0.1, "--no-raise": 0.1, "--verify": 0.3}
@@ -68,9 +60,22 @@ class Trial:
         if self.sizes in ("pinned", "both"):
             yield [f"--dim={name}={s[0]}" for name, s in sizes.items()], RUNS[:1]
 
+    def compile(self, model):
+        library, text = self.folder / "libmodel.so", self.folder / "model.mlir"
+        if self.target != AVX512:
+            COMPILER.compile(model, "-o", library, *self.flags)
+            return library
+        # Few machines have AVX-512. LLVM can split its vectors, which leaves all of our choices.
+        COMPILER.compile(model, "-o", text, "--stop-after=llvm", *self.flags)
+        text.write_text(
+            re.sub(r",\+avx512\w+", "", text.read_text()).replace("x86-64-v4", "x86-64")
+        )
+        COMPILER.compile(text, "-o", library)
+        return library
+
     def check(self, outputs, cuts=()):
         judge = Judge(self.graph, outputs, cuts)
-        path, library = save_model(judge.model, self.folder / "model"), self.folder / "libmodel.so"
+        path = save_model(judge.model, self.folder / "model")
         names = [port.name for port in judge.model.graph.input]
         axes = {name: axis for name, axis in self.mapped_axes.items() if name in names}
         shared = self.target + self.options
@@ -83,8 +88,7 @@ class Trial:
         for flags, runs in self.compilations(judge.model):
             self.flags = shared + flags
             feeds = [[gather(self.runs[run], name) for name in names] for run in runs]
-            COMPILER.compile(path, "-o", library, *self.flags)
-            results = run_guarded(library, len(outputs), feeds, self.machine)
+            results = run_guarded(self.compile(path), len(outputs), feeds, self.machine)
             for run, actual in zip(runs, results, strict=True):
                 assert not isinstance(actual, Refusal), f"run {run}: {actual.message}"
                 for k, example in enumerate(self.runs[run][: None if axes else 1]):
