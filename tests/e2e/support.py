@@ -40,8 +40,13 @@ def random(shape, dtype=np.float32, seed=0):
     return np.asarray(generator.standard_normal(shape)).astype(dtype)
 
 
-def _opset_imports(opset, domains):
-    versions = {"": opset} | dict.fromkeys(sorted(set(domains) - {""}), 1)
+def _domains(nodes):
+    inner = (_domains(attribute.g.node) for node in nodes for attribute in node.attribute)
+    return {node.domain for node in nodes}.union(*inner)
+
+
+def _opset_imports(opset, nodes):
+    versions = {"": opset} | dict.fromkeys(sorted(_domains(nodes) - {""}), 1)
     return [onnx.helper.make_opsetid(domain, version) for domain, version in versions.items()]
 
 
@@ -55,7 +60,7 @@ def parse_model(text, weights=None, opset=OPSET):
         model = onnx.parser.parse_model(text)
     else:
         graph = onnx.parser.parse_graph(text)
-        imports = _opset_imports(opset, (node.domain for node in graph.node))
+        imports = _opset_imports(opset, graph.node)
         model = onnx.helper.make_model(graph, opset_imports=imports, ir_version=IR_VERSION)
     model.graph.initializer.extend(_initializers(weights))
     return model
@@ -80,7 +85,7 @@ def make_model(nodes, inputs, outputs=None, weights=None, opset=OPSET):
         [onnx.ValueInfoProto(name=name) for name in outputs or nodes[-1].output if name],
         _initializers(weights),
     )
-    imports = _opset_imports(opset, (node.domain for node in nodes))
+    imports = _opset_imports(opset, nodes)
     return onnx.helper.make_model(graph, opset_imports=imports, ir_version=IR_VERSION)
 
 
