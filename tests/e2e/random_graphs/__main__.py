@@ -42,6 +42,7 @@ def main():
             worker, outcome = ProcessPoolExecutor(1), "unjudged"
         outcomes[outcome] += 1
         print(seed, outcome, flush=True)
+    worker.shutdown()
     print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
     return "FAULT" in outcomes
 
