@@ -11,7 +11,7 @@ Expected<std::unique_ptr<llvm::MemoryBuffer>> readFile(const Twine &path);
 /// As `readFile`, but an empty file or a Git LFS pointer is an error.
 Expected<std::unique_ptr<llvm::MemoryBuffer>> readDataFile(const Twine &path);
 
-/// The text of a file as UTF-8, without the byte-order mark that an editor may have added.
+/// The text of a file, as `decodeText` gives it.
 Expected<std::string> readTextFile(const Twine &path);
 
 /// Makes the folders above `path` that are missing.
@@ -35,6 +35,8 @@ public:
   ~TemporaryFolder();
 
   const std::string &getPath() const { return path; }
+  /// Leaves the folder in place, and returns its path.
+  std::string keep() { return std::exchange(path, {}); }
 
 private:
   explicit TemporaryFolder(StringRef path) : path(path) {}

@@ -56,7 +56,8 @@ void Description::addPort(StringLiteral list, StringRef name, tensorc_type type,
     texts.push_back(axis.name.empty() ? "?" : axis.name);
     bool hasMax = axis.max != INT64_MAX;
     if (axis.min > 0 || hasMax) {
-      bounds[texts.back()] = json::Array{axis.min, hasMax ? json::Value(axis.max) : nullptr};
+      bounds[toUtf8(texts.back())] =
+          json::Array{axis.min, hasMax ? json::Value(axis.max) : nullptr};
       texts.back() += formatv("={0}..{1}", axis.min, hasMax ? std::to_string(axis.max) : "");
     }
   }
@@ -154,7 +155,7 @@ static void addContents(Description &description, const ModelSummary &summary) {
   std::vector<std::pair<int64_t, StringRef>> commonestFirst;
   int64_t total = 0;
   for (const auto &[op, count] : summary.opCounts) {
-    counts[toJson(op).getAsString()->str()] = count;
+    counts[toUtf8(op)] = count;
     commonestFirst.emplace_back(-count, op);
     total += count;
   }

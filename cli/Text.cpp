@@ -53,7 +53,7 @@ void tensorc::printTable(raw_ostream &os, StringRef alignment,
   }
 }
 
-static std::string toUtf8(StringRef text) {
+std::string tensorc::toUtf8(StringRef text) {
   return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
 }
 
@@ -67,9 +67,12 @@ void tensorc::printJson(raw_ostream &os, llvm::json::Value value) {
 std::string tensorc::escapeMarkup(StringRef text) {
   std::string escaped;
   llvm::raw_string_ostream os(escaped);
-  // XML has no way to write most control characters.
+  // XML has no way to write most control characters, nor U+FFFE and U+FFFF.
+  std::string valid = toUtf8(text);
+  for (StringRef banned : {"\uFFFE", "\uFFFF"})
+    valid = llvm::join(llvm::split(valid, banned), "\uFFFD");
   llvm::interleave(
-      llvm::split(text, '\n'), os,
-      [&](StringRef line) { llvm::printHTMLEscaped(toUtf8(escapeControls(line)), os); }, "&#10;");
+      llvm::split(valid, '\n'), os,
+      [&](StringRef line) { llvm::printHTMLEscaped(escapeControls(line), os); }, "&#10;");
   return escaped;
 }

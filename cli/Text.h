@@ -18,7 +18,8 @@ std::string formatPlural(size_t count, StringRef noun);
 void printTable(raw_ostream &os, StringRef alignment, ArrayRef<std::vector<std::string>> rows,
                 unsigned indent = 0);
 
-/// A JSON string. Names in a model are any bytes, and those that are not UTF-8 are replaced.
+/// Names in a model are any bytes. These replace those that are not UTF-8.
+std::string toUtf8(StringRef text);
 llvm::json::Value toJson(StringRef text);
 
 /// Prints `value` indented, with a final newline.

@@ -1,6 +1,8 @@
 #include "cli/Data/Archive.h"
 
 #include "cli/Files.h"
+#include "cli/Text.h"
+#include "compiler/Support/Limits.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <archive.h>
@@ -27,11 +29,26 @@ Error tensorc::forEachMember(StringRef contents,
   if (archive_read_open_memory(reader, contents.data(), contents.size()) != ARCHIVE_OK)
     return getError(reader);
 
+  // A member is charged for the size that it claims, and for any more that it turns out to have.
+  const int64_t limit = limits::getUnpackedBytes(std::ssize(contents));
+  int64_t room = limit;
+  int64_t claimed = 0;
+  auto charge = [&](int64_t bytes) -> Error {
+    if (bytes > room)
+      return makeError("the archive unpacks to more than {0}, the limit for one of its size",
+                       formatBytes(limit));
+    room -= std::max<int64_t>(bytes, 0);
+    return Error::success();
+  };
+
   std::vector<char> buffer(1 << 16);
   auto readMember = [&](function_ref<void(StringRef)> receive) -> Error {
     while (la_ssize_t count = archive_read_data(reader, buffer.data(), buffer.size())) {
       if (count < 0)
         return getError(reader);
+      if (Error error = charge(count - claimed))
+        return error;
+      claimed = std::max<int64_t>(claimed - count, 0);
       receive(StringRef(buffer.data(), count));
     }
     return Error::success();
@@ -43,6 +60,10 @@ Error tensorc::forEachMember(StringRef contents,
       return Error::success();
     if ((status != ARCHIVE_OK && status != ARCHIVE_WARN) || !archive_entry_pathname(entry))
       return getError(reader);
+    constexpr int64_t headerBytes = 512;
+    claimed = std::max<int64_t>(archive_entry_size(entry), 0);
+    if (Error error = charge(std::max(claimed, headerBytes)))
+      return error;
     if (archive_entry_filetype(entry) == AE_IFREG && !archive_entry_hardlink(entry))
       if (Error error = visit(archive_entry_pathname(entry), readMember))
         return error;

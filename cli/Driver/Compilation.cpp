@@ -3,6 +3,7 @@
 #include "cli/Driver/CrashGuard.h"
 #include "cli/Driver/Frontends.h"
 #include "cli/Driver/MlirInput.h"
+#include "cli/Driver/Reproducer.h"
 #include "cli/Explain/DumpFolder.h"
 #include "cli/Explain/Listing.h"
 #include "cli/Files.h"
@@ -10,7 +11,6 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 using namespace tensorc;
@@ -43,6 +43,7 @@ static DialectRegistry createRegistry() {
 Compilation::Compilation(StringRef modelPath, CompileFlags compileFlags)
     : modelPath(modelPath), flags(std::move(compileFlags)),
       context(createRegistry(), MLIRContext::Threading::DISABLED), diagnostics(context, modelPath) {
+  focusOnActions(context);
   timing.setEnabled(flags.timing);
   wholeTimer = timing.getRootScope();
   if (!flags.dumpDir.empty())
@@ -66,28 +67,16 @@ void Compilation::receive(Remark remark) {
     dumps->addRemark(remark);
 }
 
-void Compilation::writeReproducer(ModuleOp input) {
-  SmallString<128> path;
-  llvm::sys::fs::createUniquePath("tensorc-reproducer-%%%%%%.mlir", path, /*MakeAbsolute=*/true);
-  Listing listing(input, Weights::Kept);
-  if (succeeded(reportError(writeFile(path, [&](raw_ostream &os) { listing.print(os); }))))
-    printMessage(MessageKind::Note, "`tensorc compile " + path + "` reproduces this");
-}
-
-LogicalResult Compilation::guard(const Twine &step, ModuleOp input,
+template <typename Input>
+LogicalResult Compilation::guard(const Twine &step, const Input &input,
                                  function_ref<LogicalResult()> work) {
   showProgress(modelPath + ": " + step);
-  return runGuarded(work, [&] {
-    printMessage(MessageKind::Error, modelPath + ": internal error in " + step +
-                                         "; this is a fault of tensorc, not of the model");
-    if (input)
-      writeReproducer(input);
-  });
+  return runGuarded({modelPath, step.str(), [&] { return writeReproducer(input, flags); }}, work);
 }
 
-LogicalResult Compilation::readModel() {
+LogicalResult Compilation::readModel(ModelFolder &folder) {
   TimingScope timer = wholeTimer.nest(importStage);
-  OwningOpRef<ModuleOp> module = importModel(modelPath, context, flags);
+  OwningOpRef<ModuleOp> module = importModel(folder, context, flags);
   if (!module || (flags.verify && failed(verify(*module))))
     return failure();
   modules.push_back(std::move(module));
@@ -117,7 +106,8 @@ LogicalResult Compilation::chooseTargets() {
 }
 
 LogicalResult Compilation::load() {
-  if (failed(guard("the 'import' stage", nullptr, [&] { return readModel(); })))
+  ModelFolder folder(modelPath);
+  if (failed(guard("the 'import' stage", folder, [&] { return readModel(folder); })))
     return failure();
   auto recorded = getModule()->getAttrOfType<StringAttr>(stageAttributeName);
   StringRef stage = recorded ? recorded.strref() : importStage;

@@ -9,6 +9,7 @@
 namespace tensorc {
 
 class DumpFolder;
+class ModelFolder;
 struct Stage;
 
 /// A call that fails has printed why. Call `load`, then `runThrough`, then write the result.
@@ -31,15 +32,16 @@ public:
   DiagnosticPrinter &getDiagnostics() { return diagnostics; }
 
 private:
-  LogicalResult readModel();
+  LogicalResult readModel(ModelFolder &folder);
   LogicalResult chooseTargets();
   LogicalResult runStage(const Stage &stage);
   LogicalResult runPasses(const Stage &stage, ModuleOp module, bool isShown);
   /// Records that `stage` has run, in the modules and in the dump folder.
   LogicalResult finishStage(StringRef stage);
-  /// Runs one step. If it crashes, says so and writes `input`, the module it started from.
-  LogicalResult guard(const Twine &step, ModuleOp input, function_ref<LogicalResult()> work);
-  void writeReproducer(ModuleOp input);
+  /// Runs one step. If it crashes, says so and writes a reproducer from `input`, which it started
+  /// from.
+  template <typename Input>
+  LogicalResult guard(const Twine &step, const Input &input, function_ref<LogicalResult()> work);
   void receive(Remark remark);
   LogicalResult fail(const Twine &text);
 

@@ -1,15 +1,30 @@
-// What happens when the compiler itself is at fault.
+// What happens when the compiler itself is at fault, or runs out of memory.
 #pragma once
 
 #include "compiler/Support/Llvm.h"
+
+#include <string>
 
 namespace tensorc {
 
 /// The exit status after an internal error: `EX_SOFTWARE` of sysexits.h.
 constexpr int internalErrorStatus = 70;
 
-/// Runs `work`. If it crashes or fails an assertion, prints a stack trace, calls `explain`, and
-/// ends the process.
-LogicalResult runGuarded(function_ref<LogicalResult()> work, function_ref<void()> explain);
+/// Has each pass and each pattern that runs in `context` put the `Focus` on its op.
+void focusOnActions(MLIRContext &context);
+
+/// A step of a compilation, and how to describe it if it does not return.
+struct GuardedStep {
+  StringRef modelPath;
+  /// Such as `the 'fuse' stage`.
+  std::string name;
+  /// Writes files, and returns the arguments of `tensorc compile` that take the step again, or
+  /// nothing if it cannot.
+  function_ref<std::string()> writeReproducer;
+};
+
+/// Runs `work`. If it crashes or fails an assertion, prints a stack trace, the step, the nodes in
+/// focus and a reproducer, and ends the process. It also ends it if memory runs out.
+LogicalResult runGuarded(const GuardedStep &step, function_ref<LogicalResult()> work);
 
 } // namespace tensorc

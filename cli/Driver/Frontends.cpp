@@ -33,12 +33,13 @@ static Expected<ImportOptions> getImportOptions(const CompileFlags &flags) {
   return options;
 }
 
-static OwningOpRef<ModuleOp> runFrontend(StringRef path, MLIRContext &context,
+static OwningOpRef<ModuleOp> runFrontend(ModelFolder &folder, MLIRContext &context,
                                          const ImportOptions &options) {
   auto refuse = [&](const Twine &why) {
     emitError(UnknownLoc::get(&context)) << why;
     return nullptr;
   };
+  StringRef path = folder.getModelPath();
   if (llvm::sys::fs::is_directory(path))
     return refuse("this is a folder, not a model's file");
   std::optional<ModelFormat> format = getModelFormat(path);
@@ -47,18 +48,18 @@ static OwningOpRef<ModuleOp> runFrontend(StringRef path, MLIRContext &context,
 
   switch (*format) {
   case ModelFormat::Onnx:
-    return importOnnx(path, context, options);
+    return importOnnx(folder, context, options);
   case ModelFormat::OpenVino:
-    return importOpenVino(path, context, options);
+    return importOpenVino(folder, context, options);
   case ModelFormat::Mlir:
     if (!options.dims.empty() || !options.shapes.empty() || !options.outputs.empty())
       return refuse("--dim, --shape and --output act during import, so not on MLIR");
-    return readMlir(path, context);
+    return readMlir(folder, context);
   }
   llvm_unreachable("unknown format");
 }
 
-OwningOpRef<ModuleOp> tensorc::importModel(StringRef path, MLIRContext &context,
+OwningOpRef<ModuleOp> tensorc::importModel(ModelFolder &folder, MLIRContext &context,
                                            const CompileFlags &flags) {
   ImportOptions options;
   std::vector<Mapping> mappings;
@@ -67,7 +68,7 @@ OwningOpRef<ModuleOp> tensorc::importModel(StringRef path, MLIRContext &context,
     emitError(UnknownLoc::get(&context)) << llvm::toString(std::move(error));
     return nullptr;
   }
-  OwningOpRef<ModuleOp> module = runFrontend(path, context, options);
+  OwningOpRef<ModuleOp> module = runFrontend(folder, context, options);
   if (!module || mappings.empty())
     return module;
   if (auto stage = (*module)->getAttrOfType<StringAttr>(stageAttributeName);
@@ -90,8 +91,8 @@ static FailureOr<ModelSummary> summarizeModule(OwningOpRef<ModuleOp> module) {
   module->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (ElementsAttr weights;
         op->getNumResults() == 1 && (weights = getConstantTensor(op->getResult(0)))) {
-      summary.parameterCount += weights.size();
-      summary.parameterBytes += weights.size() * getElementBytes(weights.getElementType());
+      summary.addParameters(weights.size(),
+                            weights.size() * getElementBytes(weights.getElementType()));
     } else if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<ShapedType>)) {
       ++summary.opCounts[op->getName().getStringRef().str()];
     }
@@ -104,5 +105,6 @@ FailureOr<ModelSummary> tensorc::summarizeModel(StringRef path, MLIRContext &con
     return summarizeOnnx(path, context);
   if (getModelFormat(path) == ModelFormat::OpenVino)
     return summarizeOpenVino(path, context);
-  return summarizeModule(importModel(path, context, {}));
+  ModelFolder folder(path);
+  return summarizeModule(importModel(folder, context, {}));
 }

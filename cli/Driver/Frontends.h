@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/Driver/CompileFlags.h"
+#include "frontends/Builder/ModelFolder.h"
 #include "frontends/Builder/ModelSummary.h"
 
 #include <optional>
@@ -14,7 +15,8 @@ enum class ModelFormat { Onnx, OpenVino, Mlir };
 std::optional<ModelFormat> getModelFormat(StringRef path);
 
 /// Null after an error has been reported.
-OwningOpRef<ModuleOp> importModel(StringRef path, MLIRContext &context, const CompileFlags &flags);
+OwningOpRef<ModuleOp> importModel(ModelFolder &folder, MLIRContext &context,
+                                  const CompileFlags &flags);
 
 /// Fails, after an error, only if the file cannot be read.
 FailureOr<ModelSummary> summarizeModel(StringRef path, MLIRContext &context);

@@ -1,8 +1,8 @@
 #include "cli/Driver/MlirInput.h"
 
-#include "cli/Files.h"
 #include "compiler/Expand/Passes.h"
 #include "compiler/Support/Signature.h"
+#include "frontends/Builder/FileContents.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Parser/Parser.h"
@@ -55,13 +55,24 @@ static LogicalResult normalize(ModuleOp module) {
   return SymbolTable(module).rename(function, "main");
 }
 
-OwningOpRef<ModuleOp> tensorc::readMlir(StringRef path, MLIRContext &context) {
-  Expected<std::string> text = readTextFile(path);
+static llvm::Expected<std::string> readText(ModelFolder &folder) {
+  llvm::Expected<MappedFile> file = folder.mapModel();
+  if (!file)
+    return file.takeError();
+  std::string text = decodeText((*file)->getBuffer());
+  if (llvm::Error error = checkBracketNesting(text, "//"))
+    return error;
+  return text;
+}
+
+OwningOpRef<ModuleOp> tensorc::readMlir(ModelFolder &folder, MLIRContext &context) {
+  llvm::Expected<std::string> text = readText(folder);
   if (!text) {
-    std::ignore = reportError(text.takeError());
+    emitError(UnknownLoc::get(&context)) << llvm::toString(text.takeError());
     return nullptr;
   }
-  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(*text, &context, path);
+  OwningOpRef<ModuleOp> module =
+      parseSourceString<ModuleOp>(*text, &context, folder.getModelPath());
   if (!module || failed(requireWeights(*module)))
     return nullptr;
   if (!(*module)->hasAttr(stageAttributeName) && failed(normalize(*module)))

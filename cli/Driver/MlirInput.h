@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/Support/Llvm.h"
+#include "frontends/Builder/ModelFolder.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace tensorc {
@@ -10,6 +11,6 @@ namespace tensorc {
 constexpr StringLiteral stageAttributeName = "tensorc.stage";
 
 /// Text that names no stage is given the form that `import` leaves: one function, with a signature.
-OwningOpRef<ModuleOp> readMlir(StringRef path, MLIRContext &context);
+OwningOpRef<ModuleOp> readMlir(ModelFolder &folder, MLIRContext &context);
 
 } // namespace tensorc

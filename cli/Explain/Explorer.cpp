@@ -57,7 +57,7 @@ void Explorer::addStage(StringRef name, StringRef fileName, ModuleOp module,
   for (const Listing::Line &line : listing.getLines()) {
     auto function = dyn_cast_or_null<FunctionOpInterface>(line.op);
     if (function) {
-      json::Value &span = functions[toJson(function.getName()).getAsString()->str()];
+      json::Value &span = functions[toUtf8(function.getName())];
       span = json::Array{line.isFirst ? lines.size() : span.getAsArray()->front(), lines.size()};
     }
     lines.push_back(

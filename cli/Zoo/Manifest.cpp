@@ -59,10 +59,9 @@ Expected<Manifest> Manifest::read(StringRef path) {
   if (!text)
     return text.takeError();
   Manifest manifest;
-  char lineEnd = StringRef(*text).contains('\n') ? '\n' : '\r';
-  for (int number = 0; StringRef line : llvm::split(*text, lineEnd)) {
+  for (int number = 0; StringRef line : llvm::split(*text, '\n')) {
     std::string place = formatv("{0}:{1}", path, ++number);
-    Expected<std::vector<std::string>> words = splitWords(line.trim("\r\x1A"));
+    Expected<std::vector<std::string>> words = splitWords(line.trim('\x1A'));
     if (!words)
       return prefixError(place, words.takeError());
     if (words->empty())

@@ -3,6 +3,7 @@
 #include "cli/Files.h"
 #include "cli/Text.h"
 #include "compiler/Emit/Emit.h"
+#include "frontends/Builder/FileContents.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/WithColor.h"
 
@@ -102,6 +103,8 @@ Expected<std::vector<CaseResult>> tensorc::readJsonReport(StringRef path) {
   Expected<std::string> text = readTextFile(path);
   if (!text)
     return text.takeError();
+  if (Error error = checkBracketNesting(*text))
+    return prefixError(path, std::move(error));
   Expected<json::Value> report = json::parse(*text);
   if (!report)
     return prefixError(path + ": this is not JSON", report.takeError());

@@ -6,6 +6,7 @@ So each step cuts the model off after one node, as `git bisect` picks a commit, 
 the request, as JSON.
 """
 
+import codecs
 import json
 import shutil
 import subprocess
@@ -25,13 +26,17 @@ PROTOBUF_LIMIT_BYTES = 1 << 30
 
 def load_model(path: Path) -> onnx.ModelProto:
     if path.suffix.lower() == ".onnxtxt":
-        return onnx.parser.parse_model(path.read_text("utf-8-sig"))
+        is_wide = path.read_bytes().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return onnx.parser.parse_model(path.read_text("utf-16" if is_wide else "utf-8-sig"))
     # The Hugging Face cache keeps external data behind symbolic links, which onnx.load refuses.
     model = onnx.load_model(path, format="protobuf", load_external_data=False)
     for tensor in model.graph.initializer:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             fields = {entry.key: entry.value for entry in tensor.external_data}
-            with (path.parent / fields["location"]).open("rb") as file:
+            data = (path.parent / fields["location"]).resolve()
+            if not any(map(data.is_relative_to, (path.parent.resolve(), path.resolve().parent))):
+                sys.exit(f"external data '{fields['location']}' is outside the model's folder")
+            with data.open("rb") as file:
                 file.seek(int(fields.get("offset", 0)))
                 tensor.raw_data = file.read(int(fields.get("length", -1)))
             tensor.ClearField("external_data")

@@ -2,6 +2,7 @@
 #include "compiler/Batch/Batcher.h"
 
 #include "compiler/Dialect/Ops.h"
+#include "compiler/Support/Focus.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -111,6 +112,7 @@ bool Batcher::hasRule(Operation *op, const Variance &variance) {
 }
 
 void Batcher::emit(Operation *op) {
+  Focus focus(op->getLoc());
   b.setLoc(op->getLoc());
   if (!variance.varies(op)) {
     b.clone(*op, shared);

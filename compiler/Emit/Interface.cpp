@@ -52,6 +52,9 @@ static std::string makeIdentifier(StringRef name) {
 }
 
 static LogicalResult checkPort(Location loc, const Port &port) {
+  if (StringRef(port.name).contains('\0'))
+    return emitError(loc) << "the name '" << port.name
+                          << "' holds a null character, which C cannot";
   if (!getAbiType(port.elementType))
     return emitError(loc) << "'" << port.name << "' has the element type " << port.elementType
                           << ", which an input or output cannot have";

@@ -7,6 +7,8 @@
 #include "compiler/Fold/Evaluator.h"
 #include "compiler/Fold/Interpreter.h"
 #include "compiler/Fold/Passes.h"
+#include "compiler/Support/Focus.h"
+#include "compiler/Support/Limits.h"
 #include "compiler/Support/Structure.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -30,6 +32,21 @@ static constexpr int64_t freeSteps = int64_t(1) << 25;
 static int64_t countElements(Type type) {
   auto shaped = dyn_cast<ShapedType>(type);
   return shaped ? shaped.getNumElements() : 1;
+}
+
+static int64_t countResultElements(Operation *op) {
+  int64_t elements = 0;
+  for (Type type : op->getResultTypes())
+    elements += countElements(type);
+  return elements;
+}
+
+/// What a constant holds in memory, and 0 for any other op.
+static int64_t countStoredElements(Operation *op) {
+  auto constant = dyn_cast<arith::ConstantOp>(op);
+  if (!constant)
+    return 0;
+  return isa<SplatElementsAttr>(constant.getValue()) ? 1 : countElements(constant.getType());
 }
 
 static bool isReshape(Operation *op) {
@@ -64,6 +81,7 @@ class Folder {
 public:
   explicit Folder(ModuleOp module) {
     module.walk([&](arith::ConstantOp constant) { retain(constant); });
+    mostElements = limits::getConstantElements(liveElements);
   }
   void visit(Operation *op);
 
@@ -78,13 +96,14 @@ private:
   DenseMap<Operation *, Cost> deferred;
   /// How many constants refer to each blob.
   DenseMap<DialectResourceBlobManager::BlobEntry *, int64_t> blobUses;
+  /// The elements of all the constants. Each fold may double them, so the total has a limit.
+  int64_t liveElements = 0;
+  int64_t mostElements = 0;
 };
 } // namespace
 
 static bool isWorthFolding(Operation *op, Cost cost) {
-  int64_t elements = 0;
-  for (Type type : op->getResultTypes())
-    elements += countElements(type);
+  int64_t elements = countResultElements(op);
   auto structured = dyn_cast<linalg::LinalgOp>(op);
   if (isa<tensor::EmptyOp>(op) || isa<linalg::FillOp, linalg::BroadcastOp>(op))
     return false;
@@ -105,8 +124,7 @@ std::optional<Cost> Folder::findCost(Operation *op) {
   for (Value input : *inputs) {
     auto constant = input.getDefiningOp<arith::ConstantOp>();
     if (constant && getEvaluationInputs(constant)) {
-      bool isSplat = isa<SplatElementsAttr>(constant.getValue());
-      cost.sourceElements += isSplat ? 1 : countElements(constant.getType());
+      cost.sourceElements += countStoredElements(constant);
       continue;
     }
     auto producer = deferred.find(input.getDefiningOp());
@@ -123,6 +141,7 @@ std::optional<Cost> Folder::findCost(Operation *op) {
 }
 
 void Folder::retain(Operation *constant) {
+  liveElements += countStoredElements(constant);
   if (DenseResourceElementsAttr resource = getResource(constant))
     ++blobUses[resource.getRawHandle().getResource()];
 }
@@ -145,6 +164,7 @@ void Folder::eraseIfDead(Operation *op) {
     if (DenseResourceElementsAttr resource = getResource(dead))
       if (auto *blob = resource.getRawHandle().getResource(); --blobUses[blob] == 0)
         blob->setBlob(AsmResourceBlob());
+    liveElements -= countStoredElements(dead);
     dead->erase();
   }
 }
@@ -183,6 +203,7 @@ void Folder::foldScalar(Operation *op) {
 void Folder::visit(Operation *op) {
   if (isa<arith::ConstantOp>(op) || op->getNumResults() == 0)
     return;
+  Focus focus(op->getLoc());
   std::optional<Cost> cost = findCost(op);
   if (!cost) {
     if (op->getNumRegions() == 0 && isMemoryEffectFree(op))
@@ -193,7 +214,7 @@ void Folder::visit(Operation *op) {
     return;
   if (TypedAttr reshaped = reshapeInPlace(op))
     return replace(op, reshaped);
-  if (!isWorthFolding(op, *cost)) {
+  if (!isWorthFolding(op, *cost) || liveElements + countResultElements(op) > mostElements) {
     deferred[op] = *cost;
     return;
   }

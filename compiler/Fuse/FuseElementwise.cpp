@@ -5,6 +5,7 @@
 
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
+#include "compiler/Support/Focus.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 namespace tensorc {
@@ -81,6 +82,7 @@ static GenericOp fuseProducers(RewriterBase &rewriter, GenericOp consumer) {
 static void fuseBlock(RewriterBase &rewriter, Block &block) {
   // From the end, so that a value with several users meets them once they have become one op.
   for (Operation *op = block.getTerminator(); op; op = op->getPrevNode()) {
+    Focus focus(op->getLoc());
     if (auto generic = dyn_cast<GenericOp>(op)) {
       op = fuseProducers(rewriter, generic);
       continue;

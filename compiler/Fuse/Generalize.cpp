@@ -10,6 +10,7 @@
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
+#include "compiler/Support/Focus.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/IR/Matchers.h"
 
@@ -192,6 +193,7 @@ struct GeneralizePass : tensorc::impl::GeneralizePassBase<GeneralizePass> {
         rewriter.replaceOp(op, *softmax.decomposeOperation(rewriter));
     }
     for (linalg::LinalgOp op : collect<linalg::LinalgOp>(getOperation())) {
+      Focus focus(op.getLoc());
       if (!op.hasPureTensorSemantics()) {
         op.emitError("linalg ops must work on tensors, not buffers");
         return signalPassFailure();

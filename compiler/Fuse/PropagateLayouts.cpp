@@ -12,6 +12,7 @@
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/Constants.h"
+#include "compiler/Support/Focus.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace tensorc {
@@ -267,6 +268,7 @@ struct PropagateLayoutsPass : tensorc::impl::PropagateLayoutsPassBase<PropagateL
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     for (Operation *op : collect(getOperation())) {
+      Focus focus(op->getLoc());
       rewriter.setInsertionPoint(op);
       if (auto generic = dyn_cast<GenericOp>(op))
         forwardBroadcast(generic);

@@ -12,6 +12,7 @@
 #include "compiler/Raise/Blocking.h"
 #include "compiler/Raise/Lift.h"
 #include "compiler/Raise/Passes.h"
+#include "compiler/Support/Focus.h"
 #include "compiler/Support/Remarks.h"
 
 namespace tensorc {
@@ -79,8 +80,10 @@ struct RaiseLoopsPass : tensorc::impl::RaiseLoopsPassBase<RaiseLoopsPass> {
       auto loops = llvm::filter_to_vector(findLoops(function), [&](Operation *loop) {
         return isa<scf::ForOp>(loop) && getLoopDepth(loop) == depth;
       });
-      for (Operation *loop : loops)
+      for (Operation *loop : loops) {
+        Focus focus(loop->getLoc());
         raiseLoop(cast<scf::ForOp>(loop), budgetBytes);
+      }
       resolveIndices(function);
       cleanUp(function);
     }

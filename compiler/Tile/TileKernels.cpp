@@ -5,6 +5,7 @@
 // tensors, so One-Shot Bufferize still decides where every result lives.
 
 #include "compiler/Matrix/Passes.h"
+#include "compiler/Support/Focus.h"
 #include "compiler/Support/Remarks.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Tile/Schedule.h"
@@ -45,6 +46,7 @@ static void emitKernel(Kernel &kernel) {
 static LogicalResult tileKernel(func::FuncOp source, ArrayRef<func::CallOp> calls,
                                 PackedWeights &weights) {
   ImplicitLocOpBuilder b(source.getLoc(), source);
+  Focus focus(source.getLoc());
   auto tiled = func::FuncOp::create(b, source.getName(), b.getFunctionType({}, {}));
   tiled.setPrivate();
   b.setInsertionPointToStart(tiled.addEntryBlock());

@@ -4,6 +4,7 @@
 // Upstream's vectoriser is not used. It needs static tiles or masks on every access, and it has no
 // place for a stride that is known to be 1 next to a size that is not known at all.
 
+#include "compiler/Support/Focus.h"
 #include "compiler/Vectorize/Gemm.h"
 #include "compiler/Vectorize/Loops.h"
 #include "compiler/Vectorize/Passes.h"
@@ -66,6 +67,7 @@ struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
     for (Operation *op : pending) {
       if (takenIn.contains(op))
         continue;
+      Focus focus(op->getLoc());
       // The code goes where the epilogue is, after the views that it needs.
       linalg::GenericOp after = findEpilogue(op);
       ImplicitLocOpBuilder b(op->getLoc(), after ? after : op);

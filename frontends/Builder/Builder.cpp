@@ -116,13 +116,15 @@ Dim Builder::createSize(Value size, Bounds bounds) {
   return Dim::symbol({.bounds = bounds, .source = size});
 }
 
+Dim Builder::replaceBySymbol(const Dim &size) {
+  Value value = getValue(max(size, 0));
+  Symbol symbol{.source = value, .isData = size.dependsOnData()};
+  return known.symbols.try_emplace({value, 0}, Dim::symbol(symbol)).first->second;
+}
+
 Dim Builder::abbreviate(const Dim &size) {
   Dim simple = simplify(size);
-  if (!simple.dependsOnData())
-    return simple;
-  Value value = getValue(max(simple, 0));
-  Symbol symbol{.source = value, .isData = true};
-  return known.symbols.try_emplace({value, 0}, Dim::symbol(symbol)).first->second;
+  return isUnwieldy(simple) || simple.dependsOnData() ? replaceBySymbol(simple) : simple;
 }
 
 /// Whether more than sizes and constants went into a scalar.

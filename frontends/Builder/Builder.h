@@ -9,6 +9,7 @@
 
 #include "compiler/Support/DimFacts.h"
 #include "compiler/Support/DimValues.h"
+#include "compiler/Support/Limits.h"
 #include "frontends/Builder/Scalar.h"
 #include "frontends/Builder/Tensor.h"
 
@@ -71,6 +72,18 @@ public:
   /// Checks a bool that comes from data. `values` are integers.
   void check(const Scalar &condition, const Twine &message, ArrayRef<Scalar> values = {});
 
+  // Limits.
+
+  /// Sets how much `countImport` allows.
+  void setNodeCount(int64_t count) { importsLeft = limits::getNodeImports(count); }
+  /// A front end calls this each time that it starts on a node.
+  LogicalResult countImport();
+  /// It calls this on each result of a node, which must be within the limits on rank and size.
+  /// Sizes whose expressions have grown too long become symbols.
+  LogicalResult admit(Tensor &tensor);
+  /// Fails if a list of `length` entries is longer than `limit`.
+  LogicalResult checkLength(int64_t length, int64_t limit, const Twine &what);
+
   // Dims.
 
   /// Applies the facts.
@@ -87,8 +100,11 @@ public:
   DimValues &getDimValues() { return values; }
   /// A symbol for a size that is computed at run time, as an `index` or a signed integer.
   Dim createSize(Value size, Bounds bounds = {0, INT64_MAX});
-  /// A symbol for a size that comes from data, which keeps its long expression out of later ones.
+  /// A symbol for a size that comes from data or is unwieldy, which keeps its long expression out
+  /// of later ones.
   Dim abbreviate(const Dim &size);
+  /// Whether the expression is so long that building on it could take exponential time.
+  static bool isUnwieldy(const Dim &dim);
   /// The Dim of an integer or a bool. If it has none, this is a symbol for its value.
   Dim toDim(const Scalar &scalar);
 
@@ -129,13 +145,15 @@ public:
   static bool isKnown(const Tensor &tensor);
   /// The elements of a tensor, whose shape must be static, in row-major order. They are constants
   /// where they can be, and are read at run time otherwise. `what` names the tensor in errors.
-  FailureOr<Scalars> getScalars(const Tensor &tensor, const Twine &what);
-  FailureOr<Shape> getDims(const Tensor &tensor, const Twine &what);
+  /// There may be at most `limit`.
+  FailureOr<Scalars> getScalars(const Tensor &tensor, const Twine &what,
+                                int64_t limit = limits::listLength);
+  FailureOr<Shape> getDims(const Tensor &tensor, const Twine &what,
+                           int64_t limit = limits::listLength);
   /// The same, where the elements must not be negative.
   FailureOr<Shape> getSizes(const Tensor &tensor, const Twine &what);
   /// The same, where the elements must be known at compile time.
   FailureOr<SmallVector<int64_t>> getIntegers(const Tensor &tensor, const Twine &what);
-  FailureOr<SmallVector<double>> getReals(const Tensor &tensor, const Twine &what);
 
   /// Remembers what a tensor is a reshape of, so that a chain of reshapes becomes one.
   void setReshapeSource(const Tensor &result, const Tensor &source);
@@ -169,11 +187,16 @@ public:
   void discard(Operation *op);
 
 private:
+  Dim replaceBySymbol(const Dim &size);
+  /// On the way to a node's result, a tensor may have any rank.
+  LogicalResult checkSize(const Tensor &tensor, int64_t rankLimit = INT64_MAX);
+
   Location loc;
   std::string origin;
   std::optional<Error> firstError;
   DimValues values;
   Knowledge known;
+  int64_t importsLeft = 0;
 };
 
 } // namespace tensorc

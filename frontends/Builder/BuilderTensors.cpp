@@ -34,6 +34,7 @@ Value Builder::castShape(Value value, Type type) {
 
 Tensor Builder::wrap(Value value, Type elementType, ArrayRef<Dim> shape) {
   Tensor tensor{value, elementType, simplifyShape(*this, shape)};
+  (void)checkSize(tensor);
   RankedTensorType type =
       tensor.getType().clone(llvm::map_to_vector(tensor.shape, std::mem_fn(&Dim::getStaticSize)));
   tensor.value = castShape(value, type);
@@ -58,13 +59,10 @@ Tensor Builder::simplify(const Tensor &tensor) {
 }
 
 Tensor Builder::empty(ArrayRef<Dim> shape, Type elementType) {
-  Shape simple = simplifyShape(*this, shape);
-  int64_t bytes = getElementBytes(elementType);
-  for (const Dim &size : simple)
-    if (llvm::MulOverflow(bytes, size.getConstant().value_or(1), bytes))
-      (void)error("a tensor of shape " + toString(simple) + " is too large to address");
-  return {emit<tensor::EmptyOp>(getMixed(simple), getStorageType(elementType)), elementType,
-          simple};
+  Tensor tensor{{}, elementType, simplifyShape(*this, shape)};
+  (void)checkSize(tensor);
+  tensor.value = emit<tensor::EmptyOp>(getMixed(tensor.shape), getStorageType(elementType));
+  return tensor;
 }
 
 Tensor Builder::full(ArrayRef<Dim> shape, Type elementType, const Scalar &value) {
@@ -188,12 +186,14 @@ Scalar Builder::getOnlyElement(const Tensor &tensor) {
   return hasFailed() ? scalar(0, tensor.elementType) : elements->front();
 }
 
-FailureOr<Scalars> Builder::getScalars(const Tensor &tensor, const Twine &what) {
+FailureOr<Scalars> Builder::getScalars(const Tensor &tensor, const Twine &what, int64_t limit) {
   Shape shape = simplifyShape(*this, tensor.shape);
   std::optional<int64_t> count = product(shape).getConstant();
   if (!count)
     return error("the length of " + what + " must be known at compile time, but its shape is " +
                  toString(shape));
+  if (failed(checkLength(*count, limit, what)))
+    return failure();
   Scalars elements;
   for (int64_t position = 0; position < *count; ++position) {
     if (auto entry = known.symbols.find({tensor.value, position}); entry != known.symbols.end()) {
@@ -215,8 +215,8 @@ FailureOr<Scalars> Builder::getScalars(const Tensor &tensor, const Twine &what) 
   return elements;
 }
 
-FailureOr<Shape> Builder::getDims(const Tensor &tensor, const Twine &what) {
-  FailureOr<Scalars> elements = getScalars(tensor, what);
+FailureOr<Shape> Builder::getDims(const Tensor &tensor, const Twine &what, int64_t limit) {
+  FailureOr<Scalars> elements = getScalars(tensor, what, limit);
   if (failed(elements))
     return failure();
   Shape dims;
@@ -245,20 +245,6 @@ FailureOr<SmallVector<int64_t>> Builder::getIntegers(const Tensor &tensor, const
     return error(what + " must be known at compile time");
   return SmallVector<int64_t>(
       llvm::map_range(*dims, [](const Dim &dim) { return *dim.getConstant(); }));
-}
-
-FailureOr<SmallVector<double>> Builder::getReals(const Tensor &tensor, const Twine &what) {
-  FailureOr<Scalars> elements = getScalars(tensor, what);
-  if (failed(elements))
-    return failure();
-  SmallVector<double> reals;
-  for (const Scalar &element : *elements) {
-    std::optional<double> real = element.getConstant();
-    if (!real)
-      return error(what + " must be known at compile time");
-    reals.push_back(*real);
-  }
-  return reals;
 }
 
 } // namespace tensorc

@@ -80,7 +80,9 @@ FailureOr<Tensors> ModelBuilder::addInputs(std::vector<Port> ports, const Import
         shape.push_back(named.try_emplace(axis.name, Dim::symbol(symbol)).first->second);
       }
     }
-    inputs.push_back(b.wrap(value, port.elementType, shape));
+    inputs.push_back({value, port.elementType, shape});
+    if (failed(b.admit(inputs.back())))
+      return b.error("input '" + port.name + "': " + b.takeError().message);
   }
   signature.inputs = std::move(ports);
   return inputs;

@@ -3,6 +3,7 @@
 
 #include "compiler/Support/Signature.h"
 
+#include <algorithm>
 #include <map>
 
 namespace tensorc {
@@ -18,6 +19,12 @@ struct ModelSummary {
   std::map<std::string, int64_t> opCounts;
   int64_t parameterCount = 0;
   int64_t parameterBytes = 0;
+
+  /// A damaged file may claim any sizes, so the sums saturate.
+  void addParameters(int64_t count, int64_t bytes) {
+    parameterCount += std::clamp<int64_t>(count, 0, INT64_MAX - parameterCount);
+    parameterBytes += std::clamp<int64_t>(bytes, 0, INT64_MAX - parameterBytes);
+  }
 };
 
 } // namespace tensorc

@@ -32,4 +32,9 @@ Tensor oneHot(Builder &b, const Tensor &indices, const Dim &depth, const Scalar 
   });
 }
 
+Tensor wrapNegatives(Builder &b, const Tensor &indices, const Dim &depth) {
+  return map(b, convert(b, indices, b.getI64Type()),
+             [&](const Scalar &index) { return select(index < 0, index + depth, index); });
+}
+
 } // namespace tensorc

@@ -17,4 +17,7 @@ Tensor eye(Builder &b, ArrayRef<Dim> shape, Type elementType, const Dim &diagona
 Tensor oneHot(Builder &b, const Tensor &indices, const Dim &depth, const Scalar &off,
               const Scalar &on, int64_t axis);
 
+/// The indices as `i64`, with `depth` added to the negative ones.
+Tensor wrapNegatives(Builder &b, const Tensor &indices, const Dim &depth);
+
 } // namespace tensorc

@@ -62,6 +62,8 @@ FailureOr<Tensor> gridSample(Builder &b, const Tensor &x, const Tensor &grid,
   if (spatialRank < 1 || grid.getRank() != x.getRank())
     return b.error("the input and the grid must have one rank of at least 3, but have shapes " +
                    toString(x.shape) + " and " + toString(grid.shape));
+  if (failed(b.checkLength(spatialRank, limits::sampledAxes, "the spatial shape")))
+    return failure();
   Shape shape = grid.shape;
   shape.front() = b.requireEqual(x.shape[0], grid.shape[0], "the batch sizes of input and grid");
   shape.back() = x.shape[1];
@@ -313,6 +315,8 @@ FailureOr<Tensor> deformConv(Builder &b, const Tensor &x, const Tensor &weights,
   if (rank < 1 || weights.getRank() != x.getRank() || options.groups < 1 || deformation.groups < 1)
     return b.error(
         "needs an input and weights of one rank of at least 3, and positive group counts");
+  if (failed(b.checkLength(rank, limits::sampledAxes, "the spatial shape")))
+    return failure();
   FailureOr<WindowPlacement> window =
       placeWindow(b, x, ArrayRef(weights.shape).drop_front(2), options.window);
   if (failed(window))

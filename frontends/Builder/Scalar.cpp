@@ -294,8 +294,8 @@ Scalar Scalar::apply(Op op, const Scalar &lhs, const Scalar &rhs) {
   Type resultType = op >= Op::Eq ? builder.getI1Type() : type;
   Scalar a = builder.scalar(lhs, type);
   Scalar b = builder.scalar(rhs, type);
-  if (std::optional<Dim> dim =
-          a.dim && b.dim ? applyToDims(op, *a.dim, *b.dim, type) : std::nullopt)
+  std::optional<Dim> dim = a.dim && b.dim ? applyToDims(op, *a.dim, *b.dim, type) : std::nullopt;
+  if (dim && !Builder::isUnwieldy(*dim))
     return builder.scalar(builder.simplify(*dim), resultType);
   return {builder, applyToValues(op, a, b), resultType};
 }
@@ -312,7 +312,8 @@ Scalar tensorc::select(const Scalar &condition, const Scalar &a, const Scalar &b
   Scalar x = builder.scalar(a, type);
   Scalar y = builder.scalar(b, type);
   if (test.getDim() && x.getDim() && y.getDim())
-    return builder.scalar(select(*test.getDim(), *x.getDim(), *y.getDim()), type);
+    if (Dim chosen = select(*test.getDim(), *x.getDim(), *y.getDim()); !Builder::isUnwieldy(chosen))
+      return builder.scalar(chosen, type);
   std::array operands{test.getValue(), x.getValue(), y.getValue()};
   return {builder, fold<arith::SelectOp>(builder, operands[0], operands[1], operands[2]), type};
 }

@@ -280,8 +280,10 @@ FailureOr<Sequence> cutEvenly(Builder &b, const Tensor &x, int64_t axis, const D
 FailureOr<Sequence> cutBySizes(Builder &b, const Tensor &x, int64_t axis, const Tensor &sizes) {
   if (sizes.getRank() != 1)
     return b.error("the sizes of the parts must be a vector, not " + toString(sizes.shape));
-  if (sizes.shape[0].isConstant())
-    return cutIntoList(b, x, axis, *b.getDims(sizes, "the sizes"));
+  if (sizes.shape[0].isConstant()) {
+    FailureOr<Shape> listed = b.getDims(sizes, "the sizes", limits::parts);
+    return failed(listed) ? FailureOr<Sequence>() : cutIntoList(b, x, axis, *listed);
+  }
   const Dim &total = x.shape[axis];
   Tensor wide = convert(b, sizes, b.getI64Type());
   checkElements(

@@ -1,23 +1,14 @@
-// Functions, both the model's own and those that define ONNX's ops, are imported in place. This
-// file also follows the model's calls to find the ops that nothing can import.
+// Functions, both the model's own and those that define ONNX's ops, are imported in place.
 #include "frontends/Onnx/GraphImporter.h"
-#include "frontends/Onnx/OpTable.h"
-#include "frontends/Onnx/Schema.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <onnx/onnx_pb.h>
 
 namespace tensorc {
 
-/// A function that calls itself gets this deep.
-static constexpr size_t callDepthLimit = 100;
-
 const onnx::FunctionProto *GraphImporter::findLocalFunction(const Step &step) const {
-  for (const onnx::FunctionProto &function : model.functions())
-    if (function.name() == step.opType && normalizeDomain(function.domain()) == step.domain &&
-        function.overload() == step.proto->overload())
-      return &function;
-  return nullptr;
+  auto found = functions.find({step.domain, step.opType, step.proto->overload()});
+  return found == functions.end() ? nullptr : found->second;
 }
 
 using Attributes = llvm::StringMap<const onnx::AttributeProto *>;
@@ -44,8 +35,6 @@ static void bindAttributes(onnx::GraphProto &graph, const Attributes &values, St
 
 FailureOr<Graph> GraphImporter::instantiate(const onnx::FunctionProto &function, const Step &caller,
                                             onnx::GraphProto &storage) {
-  if (callers.size() > callDepthLimit)
-    return b.error("the function '" + function.name() + "' calls itself");
   if (std::ssize(caller.outputs) > function.output_size() ||
       (findLocalFunction(caller) && std::ssize(caller.inputs) > function.input_size()))
     return b.error("the function takes " + Twine(function.input_size()) + " inputs and gives " +
@@ -77,66 +66,6 @@ FailureOr<Data> GraphImporter::callFunction(const onnx::FunctionProto &function,
   if (failed(graph))
     return failure();
   return call(*graph, inputs);
-}
-
-struct GraphImporter::Census {
-  /// The names of the nodes, by the description of their op.
-  std::map<std::string, std::vector<std::string>> unsupported;
-  DenseSet<const onnx::FunctionProto *> visited;
-};
-
-static std::string describeUnsupported(const Step &step) {
-  std::string name = (step.domain + (step.domain.empty() ? "" : ".") + step.opType).str();
-  if (step.opset == 0)
-    return name + " (the model imports no opset of its domain)";
-  if (OpTable::get().find(step.domain, step.opType, INT64_MAX))
-    return name + " (in opset " + std::to_string(step.opset) + ")";
-  return name;
-}
-
-LogicalResult GraphImporter::findUnsupportedOps(const Graph &graph, Census &census) {
-  for (const Step &step : graph.steps) {
-    for (const Graph &subgraph : llvm::make_second_range(step.subgraphs))
-      if (failed(findUnsupportedOps(subgraph, census)))
-        return failure();
-    if (const onnx::FunctionProto *function = findLocalFunction(step)) {
-      if (!census.visited.insert(function).second)
-        continue;
-      step.setAsOrigin(b);
-      onnx::GraphProto storage;
-      FailureOr<Graph> body = instantiate(*function, step, storage);
-      if (failed(body) || failed(findUnsupportedOps(*body, census)))
-        return failure();
-    } else if (!OpTable::get().find(step.domain, step.opType, step.opset) &&
-               !(step.domain.empty() && (step.opType == "If" || hasFunctionBody(step)))) {
-      census.unsupported[describeUnsupported(step)].push_back(step.name);
-    }
-  }
-  return success();
-}
-
-FailureOr<Graph> GraphImporter::resolveModel(ArrayRef<std::string> outputs) {
-  if (opsets.empty())
-    return b.error("the model names no opset; it may be truncated");
-  if (auto opset = opsets.find(""); opset != opsets.end() && opset->second > getNewestOpset())
-    return b.error("the model uses opset " + Twine(opset->second) +
-                   ", but the newest supported is " + Twine(getNewestOpset()));
-  FailureOr<Graph> graph = resolver.resolve(model.graph(), outputs, opsets);
-  Census census;
-  if (failed(graph) || failed(findUnsupportedOps(*graph, census)))
-    return failure();
-  b.setOrigin(b.getUnknownLoc(), "");
-  if (census.unsupported.empty())
-    return graph;
-
-  std::string message = census.unsupported.size() == 1 ? "this operator is not supported:"
-                                                       : "these operators are not supported:";
-  for (const auto &[op, nodes] : census.unsupported) {
-    message += "\n  " + op + ", in node '" + nodes.front() + "'";
-    if (nodes.size() > 1)
-      message += " and " + std::to_string(nodes.size() - 1) + " more";
-  }
-  return b.error(message);
 }
 
 } // namespace tensorc

@@ -2,10 +2,12 @@
 
 #include "compiler/Fold/Evaluator.h"
 #include "compiler/Support/Constants.h"
+#include "compiler/Support/Focus.h"
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <onnx/onnx_pb.h>
 
@@ -18,11 +20,20 @@ GraphImporter::GraphImporter(Builder &b, ModelFile &file, const onnx::ModelProto
   // Models named no opset before version 3 of the format.
   if (opsets.empty() && model.ir_version() < 3)
     opsets[""] = 1;
+  for (const onnx::FunctionProto &function : model.functions())
+    functions.insert(
+        {{normalizeDomain(function.domain()), function.name(), function.overload()}, &function});
 }
 
 LogicalResult GraphImporter::reject(const Twine &message) {
   isInvalid = true;
   return b.error(message);
+}
+
+LogicalResult GraphImporter::checkNesting(int64_t level) {
+  if (level <= limits::nesting)
+    return success();
+  return reject("bodies and functions are nested more than " + Twine(limits::nesting) + " deep");
 }
 
 FailureOr<Tensor> GraphImporter::createConstant(llvm::Expected<TensorData> data, StringRef name) {
@@ -105,15 +116,18 @@ static Tensor evaluateIfSmall(Builder &b, const Tensor &tensor) {
   return attribute ? b.constant(attribute, tensor.elementType) : tensor;
 }
 
-static LogicalResult storeResults(Builder &b, const Step &step, Data results) {
+LogicalResult GraphImporter::storeResults(const Step &step, Data results) {
   for (auto [index, slot] : llvm::enumerate(step.outputs)) {
     if (!slot || !slot->isUsed)
       continue;
     if (index >= results.size() || (results[index].tensor && !results[index].tensor->value))
       return b.error("its output '" + slot->name + "' is not supported");
     slot->datum = std::move(results[index]);
-    if (std::optional<Tensor> &tensor = slot->datum->tensor)
+    if (std::optional<Tensor> &tensor = slot->datum->tensor) {
+      if (failed(b.admit(*tensor)))
+        return failure();
       tensor = evaluateIfSmall(b, *tensor);
+    }
   }
   return success();
 }
@@ -144,18 +158,23 @@ LogicalResult GraphImporter::advance(Steps &steps, ArrayRef<Slot *> wanted) {
     results = importStep(step, inputs);
   }
   steps.pop_front();
-  return failed(results) ? failure() : storeResults(b, step, std::move(*results));
+  return failed(results) ? failure() : storeResults(step, std::move(*results));
 }
 
 FailureOr<Data> GraphImporter::run(Steps steps, ArrayRef<Slot *> wanted) {
   llvm::scope_exit restore(
       [this, loc = b.getLoc(), origin = b.getOrigin()] { b.setOrigin(loc, origin); });
+  llvm::SaveAndRestore nested(depth, depth + 1);
+  if (failed(checkNesting(depth - 1)))
+    return failure();
   // The nodes of a body that ONNX defines mean nothing to a user, who is told of their caller.
   bool blamesCaller = !callers.empty() && !findLocalFunction(*callers.back());
   while (!steps.empty()) {
     if (!blamesCaller && steps.front()->proto)
       steps.front()->setAsOrigin(b);
-    if (failed(advance(steps, wanted)) || b.hasFailed())
+    Focus focus(b.getLoc());
+    isInvalid |= failed(b.countImport());
+    if (b.hasFailed() || failed(advance(steps, wanted)) || b.hasFailed())
       return failure();
   }
   Data outputs;

@@ -41,6 +41,8 @@ private:
 
   /// An error that no choice of branch excuses.
   LogicalResult reject(const Twine &message);
+  LogicalResult checkNesting(int64_t level);
+  LogicalResult storeResults(const Step &step, Data results);
 
   // Branches.cpp
   FailureOr<Steps> getBranchSteps(const Step &step, bool isThen);
@@ -54,16 +56,21 @@ private:
                                onnx::GraphProto &storage);
   FailureOr<Data> callFunction(const onnx::FunctionProto &function, const Step &caller,
                                ArrayRef<const Datum *> inputs);
-  struct Census;
-  LogicalResult findUnsupportedOps(const Graph &graph, Census &census);
+
+  // Census.cpp
+  class Census;
 
   Builder &b;
   ModelFile &file;
   const onnx::ModelProto &model;
   Opsets opsets;
+  /// The model's own, by domain, name and overload.
+  std::map<std::array<StringRef, 3>, const onnx::FunctionProto *> functions;
   GraphResolver resolver;
   /// The calls of functions that are being imported, outermost first.
   SmallVector<const Step *> callers;
+  /// How many calls of `run` are under way.
+  int64_t depth = 0;
   /// Whether the builder's error is that the branches of an If give different ranks.
   bool ranksDiffer = false;
   /// Whether it is that the model is malformed or not supported, whatever the shapes.

@@ -86,12 +86,12 @@ static FailureOr<Tensors> importGraph(ModelBuilder &target, GraphImporter &impor
   return outputs;
 }
 
-OwningOpRef<ModuleOp> importOnnx(StringRef path, MLIRContext &context,
+OwningOpRef<ModuleOp> importOnnx(ModelFolder &folder, MLIRContext &context,
                                  const ImportOptions &options) {
   ModelBuilder target(context);
   Builder &b = target.getBuilder();
   onnx::ModelProto model;
-  llvm::Expected<ModelFile> file = ModelFile::open(path);
+  llvm::Expected<ModelFile> file = ModelFile::open(folder);
   if (llvm::Error error = file ? file->parse(model) : file.takeError()) {
     (void)b.error(toString(std::move(error)));
     return target.reportError();

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "frontends/Builder/ImportOptions.h"
+#include "frontends/Builder/ModelFolder.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace tensorc {
 
 /// Imports an `.onnx` or `.onnxtxt` file, or returns null after a diagnostic. Large weights stay in
 /// the mapped file.
-OwningOpRef<ModuleOp> importOnnx(StringRef path, MLIRContext &context,
+OwningOpRef<ModuleOp> importOnnx(ModelFolder &folder, MLIRContext &context,
                                  const ImportOptions &options);
 
 struct SupportedOp {

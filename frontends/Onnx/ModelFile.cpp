@@ -1,6 +1,7 @@
 #include "frontends/Onnx/ModelFile.h"
 
-#include "frontends/Builder/DataFile.h"
+#include "compiler/Support/Limits.h"
+#include "frontends/Builder/FileContents.h"
 #include "llvm/Support/LEB128.h"
 
 #include <onnx/defs/parser.h>
@@ -8,12 +9,11 @@
 using namespace tensorc;
 using llvm::createStringError;
 
-llvm::Expected<ModelFile> ModelFile::open(StringRef path) {
-  ModelFile file;
-  file.path = path;
-  if (llvm::Error error = mapFile(path).moveInto(file.buffer))
-    return error;
-  return file;
+llvm::Expected<ModelFile> ModelFile::open(ModelFolder &folder) {
+  llvm::Expected<MappedFile> buffer = folder.mapModel();
+  if (!buffer)
+    return buffer.takeError();
+  return ModelFile(folder, std::move(*buffer));
 }
 
 static bool merge(google::protobuf::MessageLite &message, StringRef bytes) {
@@ -21,6 +21,8 @@ static bool merge(google::protobuf::MessageLite &message, StringRef bytes) {
     return false;
   google::protobuf::io::CodedInputStream stream(bytes.bytes_begin(),
                                                 static_cast<int>(bytes.size()));
+  // A body is three messages deep. Past the limit on nesting, the importer has the better message.
+  stream.SetRecursionLimit(3 * limits::bracketNesting);
   return message.MergePartialFromCodedStream(&stream) && stream.ConsumedEntireMessage();
 }
 
@@ -63,11 +65,9 @@ static bool parseAround(StringRef bytes, google::protobuf::MessageLite &message,
 }
 
 static llvm::Error parseText(StringRef text, onnx::ModelProto &model) {
-  text.consume_front("\xEF\xBB\xBF");
-  std::string source = text.str();
-  if (!text.contains('\n'))
-    std::ranges::replace(source, '\r', '\n');
-  std::erase(source, '\r');
+  std::string source = decodeText(text);
+  if (llvm::Error error = checkBracketNesting(source, "#"))
+    return error;
   std::string problem;
   try {
     onnx::OnnxParser parser(source.c_str());
@@ -94,7 +94,7 @@ static StringRef diagnoseContent(StringRef content) {
 
 llvm::Error ModelFile::parse(onnx::ModelProto &model) {
   StringRef content = buffer->getBuffer();
-  if (StringRef(path).ends_with_insensitive(".onnxtxt"))
+  if (folder.getModelPath().ends_with_insensitive(".onnxtxt"))
     return parseText(content, model);
   auto parseInitializer = [&](StringRef bytes) {
     onnx::TensorProto *tensor = model.mutable_graph()->add_initializer();

@@ -1,12 +1,9 @@
 // Reads ONNX's files: a model, and the data of its tensors wherever that is kept.
 #pragma once
 
-#include "compiler/Support/Llvm.h"
+#include "frontends/Builder/ModelFolder.h"
 #include "mlir/IR/Types.h"
-#include "llvm/Support/Error.h"
-#include "llvm/Support/MemoryBuffer.h"
 
-#include <map>
 #include <memory>
 
 namespace onnx {
@@ -33,7 +30,7 @@ struct TensorData {
 /// A mapped file that holds tensors, or refers to other files that do.
 class ModelFile {
 public:
-  static llvm::Expected<ModelFile> open(StringRef path);
+  static llvm::Expected<ModelFile> open(ModelFolder &folder);
 
   /// The data of the graph's initializers stays in the file, where `read` finds it.
   llvm::Error parse(onnx::ModelProto &model);
@@ -43,12 +40,15 @@ public:
   llvm::Expected<TensorData> read(const onnx::SparseTensorProto &tensor, MLIRContext &context);
 
 private:
+  ModelFile(ModelFolder &folder, MappedFile buffer) : folder(folder), buffer(std::move(buffer)) {}
+
   llvm::Error findExternalBytes(const onnx::TensorProto &tensor, size_t size, TensorData &data);
 
-  std::string path;
-  std::shared_ptr<llvm::MemoryBuffer> buffer;
+  ModelFolder &folder;
+  MappedFile buffer;
   DenseMap<const onnx::TensorProto *, StringRef> rawData;
-  std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> externalFiles;
+  /// What the sparse tensors that have been read take now that they are dense.
+  int64_t sparseBytes = 0;
 };
 
 } // namespace tensorc

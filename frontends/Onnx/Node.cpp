@@ -76,9 +76,11 @@ StringRef Node::string(StringRef name, std::optional<StringRef> fallback) {
   return attribute ? attribute->s() : fallback.value_or("");
 }
 
-SmallVector<int64_t> Node::integers(StringRef name) {
+SmallVector<int64_t> Node::integers(StringRef name, int64_t limit) {
   const Proto *attribute = find(name, Proto::INTS, /*required=*/false);
-  return llvm::to_vector((attribute ? *attribute : Proto::default_instance()).ints());
+  if (!attribute || failed(b.checkLength(attribute->ints_size(), limit, "'" + name + "'")))
+    return {};
+  return llvm::to_vector(attribute->ints());
 }
 
 SmallVector<double> Node::reals(StringRef name) {
@@ -142,10 +144,10 @@ size_t Node::choose(StringRef name, ArrayRef<StringRef> choices) {
   return 0;
 }
 
-FailureOr<Shape> Node::dims(StringRef name, size_t index) {
+FailureOr<Shape> Node::dims(StringRef name, size_t index, int64_t limit) {
   if (hasInput(index))
-    return b.getDims(input(index), "'" + name + "'");
-  return Shape(ArrayRef<int64_t>(integers(name)));
+    return b.getDims(input(index), "'" + name + "'", limit);
+  return Shape(ArrayRef<int64_t>(integers(name, limit)));
 }
 
 } // namespace tensorc

@@ -1,6 +1,7 @@
 // What an op importer sees of an ONNX node.
 #pragma once
 
+#include "compiler/Support/Limits.h"
 #include "frontends/Builder/Builder.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -45,8 +46,8 @@ public:
   bool flag(StringRef name, bool fallback) { return integer(name, fallback) != 0; }
   double real(StringRef name, std::optional<double> fallback = {});
   StringRef string(StringRef name, std::optional<StringRef> fallback = {});
-  /// A list that is missing is empty.
-  SmallVector<int64_t> integers(StringRef name);
+  /// A list that is missing is empty. One of integers may have at most `limit`.
+  SmallVector<int64_t> integers(StringRef name, int64_t limit = limits::listLength);
   SmallVector<double> reals(StringRef name);
   SmallVector<StringRef> strings(StringRef name);
   /// A dense or a sparse tensor.
@@ -63,7 +64,7 @@ public:
   }
   /// A list that older opsets give as the attribute `name`, and newer ones as input `index`.
   /// It is empty if neither is there.
-  FailureOr<Shape> dims(StringRef name, size_t index);
+  FailureOr<Shape> dims(StringRef name, size_t index, int64_t limit = limits::listLength);
 
   /// Says that an attribute has no effect. One that is set and never read is an error otherwise.
   void ignore(StringRef name) { read.insert(name); }

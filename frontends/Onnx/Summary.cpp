@@ -1,5 +1,6 @@
 #include "frontends/Onnx/Summary.h"
 
+#include "frontends/Builder/TensorLimits.h"
 #include "frontends/Onnx/Graph.h"
 #include "frontends/Onnx/ModelFile.h"
 #include "llvm/ADT/StringSet.h"
@@ -24,15 +25,13 @@ static Port readDeclaration(const onnx::ValueInfoProto &value, MLIRContext &cont
 static void addContents(const onnx::GraphProto &graph, MLIRContext &context,
                         ModelSummary &summary) {
   for (const onnx::TensorProto &weights : graph.initializer()) {
-    // A damaged file may claim any size. No sum of sizes below this bound overflows.
-    constexpr uint64_t sizeLimit = uint64_t(1) << 40;
-    uint64_t count = 1;
-    for (int64_t size : weights.dims())
-      count = std::min(llvm::SaturatingMultiply<uint64_t>(count, size), sizeLimit);
     Type type = getElementType(weights.data_type(), context);
-    uint64_t bits = !type ? 0 : type.isInteger(1) ? 8 : type.getIntOrFloatBitWidth();
-    summary.parameterCount += static_cast<int64_t>(count);
-    summary.parameterBytes += static_cast<int64_t>((count * bits + 7) / 8);
+    if (!type)
+      continue;
+    int64_t count =
+        llvm::expectedToOptional(countElements(llvm::to_vector(weights.dims()), type)).value_or(0);
+    int64_t bits = type.isInteger(1) ? 8 : type.getIntOrFloatBitWidth();
+    summary.addParameters(count, (count * bits + 7) / 8);
   }
   for (const onnx::NodeProto &node : graph.node()) {
     StringRef domain = normalizeDomain(node.domain());
@@ -45,7 +44,8 @@ static void addContents(const onnx::GraphProto &graph, MLIRContext &context,
 
 FailureOr<ModelSummary> tensorc::summarizeOnnx(StringRef path, MLIRContext &context) {
   onnx::ModelProto model;
-  llvm::Expected<ModelFile> file = ModelFile::open(path);
+  ModelFolder folder(path);
+  llvm::Expected<ModelFile> file = ModelFile::open(folder);
   if (llvm::Error error = file ? file->parse(model) : file.takeError())
     return emitError(UnknownLoc::get(&context)) << toString(std::move(error));
 

@@ -1,7 +1,8 @@
 // Decodes ONNX's element types and tensors.
 #include "compiler/Support/Constants.h"
-#include "frontends/Builder/DataFile.h"
+#include "compiler/Support/Limits.h"
 #include "frontends/Builder/ElementType.h"
+#include "frontends/Builder/TensorLimits.h"
 #include "frontends/Onnx/ModelFile.h"
 #include "frontends/Onnx/TensorFile.h"
 #include "mlir/IR/Diagnostics.h"
@@ -122,10 +123,9 @@ llvm::Error ModelFile::findExternalBytes(const Proto &tensor, size_t size, Tenso
   if (size == 0)
     return llvm::Error::success();
   std::string subject = ("external data '" + location + "': ").str();
-  MappedFile &file = externalFiles[location.str()];
-  if (!file)
-    if (llvm::Error error = mapFileBeside(path, location).moveInto(file))
-      return createStringError(subject + toString(std::move(error)));
+  MappedFile file;
+  if (llvm::Error error = folder.map(location).moveInto(file))
+    return createStringError(subject + toString(std::move(error)));
   length = length == 0 ? size : length;
   size_t available = file->getBufferSize();
   if (offset > available || length > available - offset)
@@ -137,22 +137,12 @@ llvm::Error ModelFile::findExternalBytes(const Proto &tensor, size_t size, Tenso
   return llvm::Error::success();
 }
 
-static llvm::Expected<int64_t> countElements(ArrayRef<int64_t> shape) {
-  // Leaves room to count in bits.
-  constexpr int64_t limit = INT64_MAX / 64;
-  int64_t count = 1;
-  for (int64_t size : shape)
-    if (size < 0 || llvm::MulOverflow(count, size, count) || count > limit)
-      return createStringError("its shape holds the impossible size " + Twine(size));
-  return count;
-}
-
 llvm::Expected<TensorData> ModelFile::read(const Proto &tensor, MLIRContext &context) {
   TensorData data{.shape = llvm::to_vector(tensor.dims())};
   int64_t count = 0;
   if (llvm::Error error = decodeElementType(tensor.data_type(), context).moveInto(data.elementType))
     return error;
-  if (llvm::Error error = countElements(data.shape).moveInto(count))
+  if (llvm::Error error = countElements(data.shape, data.elementType).moveInto(count))
     return error;
   unsigned bits = isBool(data.elementType) ? 8 : data.elementType.getIntOrFloatBitWidth();
   size_t size = llvm::divideCeil(count * bits, 8);
@@ -182,7 +172,6 @@ llvm::Expected<TensorData> ModelFile::read(const Proto &tensor, MLIRContext &con
 
 llvm::Expected<TensorData> ModelFile::read(const onnx::SparseTensorProto &tensor,
                                            MLIRContext &context) {
-  constexpr int64_t largestCount = int64_t{1} << 31;
   TensorData values;
   TensorData indices;
   TensorData data{.shape = llvm::to_vector(tensor.dims())};
@@ -191,10 +180,12 @@ llvm::Expected<TensorData> ModelFile::read(const onnx::SparseTensorProto &tensor
     return error;
   if (llvm::Error error = read(tensor.indices(), context).moveInto(indices))
     return error;
-  if (llvm::Error error = countElements(data.shape).moveInto(count))
+  if (llvm::Error error = countElements(data.shape, values.elementType).moveInto(count))
     return error;
-  if (count > largestCount)
-    return createStringError("it is too large to be made dense");
+  sparseBytes += count * getElementBytes(values.elementType);
+  if (sparseBytes > limits::sparseBytes)
+    return createStringError("the sparse tensors would take more than " +
+                             Twine(limits::sparseBytes >> 30) + " GiB once dense");
 
   // An index is a position in the flattened tensor, or a row of coordinates.
   SmallVector<int64_t> extents = indices.shape.size() == 2 ? data.shape : SmallVector{count};
@@ -223,7 +214,8 @@ FailureOr<TensorFile> tensorc::readTensorFile(StringRef path, MLIRContext &conte
   auto report = [&](llvm::Error error) -> LogicalResult {
     return emitError(UnknownLoc::get(&context)) << toString(std::move(error));
   };
-  llvm::Expected<ModelFile> file = ModelFile::open(path);
+  ModelFolder folder(path);
+  llvm::Expected<ModelFile> file = ModelFile::open(folder);
   if (!file)
     return report(file.takeError());
   Proto tensor;

@@ -1,7 +1,9 @@
 #include "frontends/OpenVino/GraphImporter.h"
 
+#include "compiler/Support/Focus.h"
 #include "frontends/OpenVino/OpTable.h"
 #include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 namespace tensorc::openvino {
@@ -35,6 +37,9 @@ FailureOr<Tensors> GraphImporter::import(ArrayRef<Source> wanted, const Argument
       continue;
     }
     enter(*record);
+    Focus focus(b.getLoc());
+    if (failed(b.countImport()))
+      return failure();
     const OpTable::Entry *entry = OpTable::get().find(*record);
     if (!entry)
       return b.error(record->is("Parameter") ? "the port map gives it no value"
@@ -45,24 +50,34 @@ FailureOr<Tensors> GraphImporter::import(ArrayRef<Source> wanted, const Argument
     Layer layer(*record, std::move(*inputs), *this, b);
     FailureOr<Tensors> outputs = entry->import(layer, b);
     if (failed(outputs) || b.hasFailed())
-      return failure();
+      return b.error("it is not valid");
+    for (Tensor &output : *outputs)
+      if (failed(b.admit(output)))
+        return failure();
     results[record] = std::move(*outputs);
   }
   return lookUp(wanted);
 }
 
+static std::string getWeightsName(StringRef modelPath) {
+  StringRef base = modelPath.rsplit('.').first;
+  bool isUpperCase = !llvm::sys::fs::exists(base + ".bin") && llvm::sys::fs::exists(base + ".BIN");
+  return (llvm::sys::path::stem(modelPath) + (isUpperCase ? ".BIN" : ".bin")).str();
+}
+
 FailureOr<ArrayRef<char>> GraphImporter::readWeights(int64_t offset, int64_t size) {
-  std::string name = (llvm::sys::path::stem(modelPath) + ".bin").str();
+
   if (!weights) {
-    llvm::Expected<MappedFile> file = mapFileBeside(modelPath, name);
+    weightsName = getWeightsName(folder.getModelPath());
+    llvm::Expected<MappedFile> file = folder.map(weightsName);
     if (!file)
-      return b.error(name + ": " + toString(file.takeError()));
+      return b.error(weightsName + ": " + toString(file.takeError()));
     weights = std::move(*file);
   }
   StringRef all = weights->getBuffer();
   if (offset < 0 || size > std::ssize(all) - offset)
     return b.error("it needs " + Twine(size) + " bytes at offset " + Twine(offset) + ", but " +
-                   name + " has only " + Twine(all.size()));
+                   weightsName + " has only " + Twine(all.size()));
   return ArrayRef(all.data() + offset, size);
 }
 

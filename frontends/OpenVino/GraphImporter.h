@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontends/Builder/Builder.h"
-#include "frontends/Builder/DataFile.h"
+#include "frontends/Builder/ModelFolder.h"
 #include "frontends/OpenVino/Network.h"
 
 namespace tensorc::openvino {
@@ -19,7 +19,7 @@ struct Variable {
 
 class GraphImporter {
 public:
-  GraphImporter(Builder &b, StringRef modelPath) : b(b), modelPath(modelPath) {}
+  GraphImporter(Builder &b, ModelFolder &folder) : b(b), folder(folder) {}
 
   /// Imports `wanted` and whatever they depend on.
   FailureOr<Tensors> import(ArrayRef<Source> wanted, const Arguments &arguments);
@@ -36,7 +36,8 @@ public:
 
 private:
   Builder &b;
-  std::string modelPath;
+  ModelFolder &folder;
+  std::string weightsName;
   MappedFile weights;
 };
 

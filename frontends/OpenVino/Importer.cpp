@@ -33,8 +33,8 @@ namespace {
 
 class NetworkImporter {
 public:
-  NetworkImporter(const Graph &graph, StringRef path, ModelBuilder &model)
-      : graph(graph), model(model), b(model.getBuilder()), layers(b, path) {}
+  NetworkImporter(const Graph &graph, ModelFolder &folder, ModelBuilder &model)
+      : graph(graph), model(model), b(model.getBuilder()), layers(b, folder) {}
 
   /// Returns null with an error in the builder.
   OwningOpRef<ModuleOp> import(const ImportOptions &options);
@@ -213,16 +213,17 @@ OwningOpRef<ModuleOp> NetworkImporter::import(const ImportOptions &options) {
   return model.finish(outputNames, *results, states);
 }
 
-OwningOpRef<ModuleOp> importOpenVino(StringRef path, MLIRContext &context,
+OwningOpRef<ModuleOp> importOpenVino(ModelFolder &folder, MLIRContext &context,
                                      const ImportOptions &options) {
   ModelBuilder model(context);
-  llvm::Expected<std::unique_ptr<Network>> network = Network::read(path);
+  llvm::Expected<std::unique_ptr<Network>> network = Network::read(folder);
   if (!network) {
     (void)model.getBuilder().error(toString(network.takeError()));
     return model.reportError();
   }
+  model.getBuilder().setNodeCount((*network)->getLayerCount());
   OwningOpRef<ModuleOp> module =
-      NetworkImporter((*network)->getGraph(), path, model).import(options);
+      NetworkImporter((*network)->getGraph(), folder, model).import(options);
   return module ? std::move(module) : model.reportError();
 }
 

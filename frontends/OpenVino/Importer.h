@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frontends/Builder/ImportOptions.h"
+#include "frontends/Builder/ModelFolder.h"
 #include "frontends/Builder/ModelSummary.h"
 #include "mlir/IR/OwningOpRef.h"
 
@@ -9,7 +10,7 @@ namespace tensorc {
 
 /// Imports an `.xml` file, or returns null after a diagnostic that gives the line and the layer.
 /// The weights are in the `.bin` file of the same name, and large ones stay mapped.
-OwningOpRef<ModuleOp> importOpenVino(StringRef path, MLIRContext &context,
+OwningOpRef<ModuleOp> importOpenVino(ModelFolder &folder, MLIRContext &context,
                                      const ImportOptions &options);
 
 /// Describes the file, even if it does not import. Fails after a diagnostic.

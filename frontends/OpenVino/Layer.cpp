@@ -40,7 +40,10 @@ bool Attributes::flag(const char *name, bool fallback) const {
 
 SmallVector<int64_t> Attributes::integers(const char *name) const {
   SmallVector<int64_t> values;
-  for (StringRef item : splitList(string(name, "")))
+  SmallVector<StringRef> items = splitList(string(name, ""));
+  if (failed(b.checkLength(std::ssize(items), limits::listLength, "'" + Twine(name) + "'")))
+    return values;
+  for (StringRef item : items)
     if (item.getAsInteger(10, values.emplace_back()))
       reportMalformed(name, "a list of integers");
   return values;
@@ -68,10 +71,10 @@ std::optional<Tensor> Layer::optionalInput(size_t index) const {
   return hasInput(index) ? std::optional(input(index)) : std::nullopt;
 }
 
-FailureOr<Shape> Layer::dims(size_t index) const {
+FailureOr<Shape> Layer::dims(size_t index, int64_t limit) const {
   if (!hasInput(index))
     return Shape();
-  return b.getDims(convert(b, input(index), b.getI64Type()), "input " + Twine(index));
+  return b.getDims(convert(b, input(index), b.getI64Type()), "input " + Twine(index), limit);
 }
 
 FailureOr<SmallVector<int64_t>> Layer::axes(size_t index, int64_t rank) const {

@@ -1,15 +1,12 @@
 #include "frontends/OpenVino/Network.h"
 
-#include "frontends/Builder/DataFile.h"
+#include "compiler/Support/Limits.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace tensorc::openvino {
 
 using llvm::Error;
-
-/// Bounds the recursion of the reader and the importer.
-static constexpr int maxBodyDepth = 64;
 
 static Error layerError(const LayerRecord &layer, const Twine &message) {
   return llvm::createStringError(layer.describe() + ": " + message);
@@ -109,8 +106,8 @@ std::vector<const LayerRecord *> schedule(ArrayRef<const LayerRecord *> roots) {
   return order;
 }
 
-llvm::Expected<std::unique_ptr<Network>> Network::read(StringRef path) {
-  llvm::Expected<MappedFile> file = mapFile(path);
+llvm::Expected<std::unique_ptr<Network>> Network::read(ModelFolder &folder) {
+  llvm::Expected<MappedFile> file = folder.mapModel();
   if (!file)
     return file.takeError();
   auto network = std::make_unique<Network>();
@@ -149,9 +146,9 @@ Error Network::parse(StringRef text) {
   return readGraph(net, graph, 0);
 }
 
-Error Network::readGraph(pugi::xml_node xml, Graph &result, int depth) const {
-  if (depth > maxBodyDepth)
-    return errorAt(xml, "bodies are nested more than " + Twine(maxBodyDepth) + " deep");
+Error Network::readGraph(pugi::xml_node xml, Graph &result, int depth) {
+  if (depth > limits::nesting)
+    return errorAt(xml, "bodies are nested more than " + Twine(limits::nesting) + " deep");
   for (pugi::xml_node element : xml.child("layers").children("layer")) {
     LayerRecord &layer = result.layers.emplace_back();
     if (Error error = readLayer(element, layer, depth))
@@ -178,7 +175,9 @@ Error Network::readGraph(pugi::xml_node xml, Graph &result, int depth) const {
   return Error::success();
 }
 
-Error Network::readLayer(pugi::xml_node xml, LayerRecord &layer, int depth) const {
+Error Network::readLayer(pugi::xml_node xml, LayerRecord &layer, int depth) {
+  if (++layerCount > limits::nodes)
+    return errorAt(xml, "the model has more than " + Twine(limits::nodes) + " layers");
   layer.xml = xml;
   layer.line = getLine(xml.offset_debug());
   layer.name = xml.attribute("name").value();

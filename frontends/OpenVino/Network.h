@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/Support/Llvm.h"
+#include "frontends/Builder/ModelFolder.h"
 #include "llvm/Support/Error.h"
 
 #include <deque>
@@ -72,17 +73,19 @@ std::vector<std::string> splitNames(StringRef list);
 /// A parsed `.xml` file. An error's message leaves out the file's name.
 class Network {
 public:
-  static llvm::Expected<std::unique_ptr<Network>> read(StringRef path);
+  static llvm::Expected<std::unique_ptr<Network>> read(ModelFolder &folder);
 
   int64_t getVersion() const { return version; }
   /// The release of OpenVINO that wrote the file, if it says.
   StringRef getProducer() const;
   const Graph &getGraph() const { return graph; }
+  /// In bodies too.
+  int64_t getLayerCount() const { return layerCount; }
 
 private:
   llvm::Error parse(StringRef text);
-  llvm::Error readGraph(pugi::xml_node xml, Graph &result, int depth) const;
-  llvm::Error readLayer(pugi::xml_node xml, LayerRecord &layer, int depth) const;
+  llvm::Error readGraph(pugi::xml_node xml, Graph &result, int depth);
+  llvm::Error readLayer(pugi::xml_node xml, LayerRecord &layer, int depth);
   llvm::Error readEdge(pugi::xml_node xml, Graph &result) const;
   int64_t getLine(ptrdiff_t offset) const;
   llvm::Error errorAt(pugi::xml_node xml, const Twine &message) const;
@@ -90,6 +93,7 @@ private:
   pugi::xml_document document;
   std::vector<ptrdiff_t> lineStarts;
   int64_t version = 0;
+  int64_t layerCount = 0;
   Graph graph;
 };
 

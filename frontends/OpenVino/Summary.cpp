@@ -1,5 +1,6 @@
 // Describes an IR file without importing it.
 #include "frontends/Builder/ModelBuilder.h"
+#include "frontends/Builder/TensorLimits.h"
 #include "frontends/OpenVino/Importer.h"
 #include "frontends/OpenVino/Layer.h"
 #include "frontends/OpenVino/Names.h"
@@ -12,11 +13,9 @@ static void countLayers(const Graph &graph, Builder &b, ModelSummary &summary) {
   for (const LayerRecord &layer : graph.layers) {
     if (layer.is("Const")) {
       Attributes data(layer.xml.child("data"), b);
-      uint64_t count = 1;
-      for (int64_t size : data.integers("shape"))
-        count *= size;
-      summary.parameterCount += static_cast<int64_t>(count);
-      summary.parameterBytes += data.integer("size");
+      llvm::Expected<int64_t> count = countElements(data.integers("shape"), b.getI8Type());
+      summary.addParameters(llvm::expectedToOptional(std::move(count)).value_or(0),
+                            data.integer("size"));
     } else if (!layer.is("Parameter") && !layer.is("Result")) {
       ++summary.opCounts[layer.type.str()];
     }
@@ -32,7 +31,8 @@ static Port describePort(Builder &b, std::string name, const Source &source) {
 }
 
 FailureOr<ModelSummary> summarizeOpenVino(StringRef path, MLIRContext &context) {
-  llvm::Expected<std::unique_ptr<Network>> network = Network::read(path);
+  ModelFolder folder(path);
+  llvm::Expected<std::unique_ptr<Network>> network = Network::read(folder);
   if (!network)
     return emitError(UnknownLoc::get(&context)) << toString(network.takeError());
   ModelSummary summary{.format =

@@ -2,10 +2,12 @@
 
 import os
 import re
-import signal
+import shlex
+import shutil
 import subprocess
 
 import numpy as np
+import onnx
 import pytest
 from support import BIN, assert_close, parse_model, random, save_model, tensorc
 
@@ -42,16 +44,18 @@ def test_default_output_is_named_after_the_model(model, tmp_path):
 
 def test_paths_may_have_spaces_accents_and_upper_case_endings(model, tmp_path):
     renamed = model.rename(tmp_path / "mon modèle.ONNX")
-    library = tmp_path / "new folder" / "déjà vu.SO"
-    tensorc("compile", renamed, "-o", library)
+    library = tmp_path / "new%20folder" / "déjà vu.SO"
+    tensorc("compile", renamed, "-o", library, "--dump-dir", library.parent)
     assert_computes_layer(library)
 
 
-@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
-def test_onnx_text_as_editors_save_it(tmp_path, line_end):
+@pytest.mark.parametrize(
+    ("line_end", "encoding"), [("\r\n", "utf-8-sig"), ("\r", "utf-8"), ("\r\n", "utf-16")]
+)
+def test_onnx_text_as_editors_save_it(tmp_path, line_end, encoding):
     lines = ['<ir_version: 10, opset_import: ["" : 21]>', "# A comment.", "g (float[2] x)"]
     lines.append("=> (float[2] y) { y = Exp(x) }")
-    (tmp_path / "m.ONNXTXT").write_bytes(line_end.join(lines).encode("utf-8-sig"))
+    (tmp_path / "m.ONNXTXT").write_bytes(line_end.join(lines).encode(encoding))
     result = tensorc("compile", tmp_path / "m.ONNXTXT", "--stop-after", "import", "-o", "-")
     assert "node 'y' (Exp, opset 21)" in result.stdout
 
@@ -169,26 +173,41 @@ def test_wrong_usage_has_status_2(model, tmp_path, arguments, cause):
 
 def test_unwritable_output_is_an_error(model):
     arguments = ["compile", model, "--stop-after", "import", "-o", "/dev/full"]
-    assert "/dev/full: cannot write" in tensorc(*arguments, status=1).stderr
+    assert "cannot write '/dev/full'" in tensorc(*arguments, status=1).stderr
 
 
-def test_crash_names_the_stage_and_writes_a_reproducer(model, tmp_path):
-    arguments = ["compile", model, "-o", tmp_path / "libm.so", "--dump-passes", "--dump-dir"]
-    tensorc(*arguments, tmp_path / "first")
-    # With pipes in place of two dumps, the compiler is held inside the stage until it is signalled.
-    (tmp_path / "held").mkdir()
-    dumps = sorted((tmp_path / "first").glob("*-fuse.*.*.mlir"))
-    pipes = [tmp_path / "held" / dump.name for dump in dumps[:2]]
-    for pipe in pipes:
-        os.mkfifo(pipe)
-    environment = os.environ | {"TMPDIR": str(tmp_path), "LLVM_DISABLE_SYMBOLIZATION": "1"}
-    command = [BIN / "tensorc", *arguments, tmp_path / "held"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
-        pipes[0].read_text()
-        process.send_signal(signal.SIGSEGV)
-        messages = process.communicate(timeout=60)[1]
-    assert process.returncode == 70
-    assert "internal error in the 'fuse' stage" in messages
-    (reproducer,) = re.findall(r"`tensorc compile (.*)` reproduces", messages)
-    tensorc("compile", reproducer, "-o", tmp_path / "libagain.so")
+def crash(tmp_path, function, *arguments):
+    """Compiles with MLIR's `function` made to abort. Gives the messages and the reproducer."""
+    symbols = subprocess.check_output(["nm", "-Dju", BIN / "tensorc"], text=True).split()
+    names = [symbol.partition("@")[0] for symbol in symbols if function in symbol]
+    source = "#include <stdlib.h>\n" + "".join(
+        f"void {name}(void) {{ abort(); }}" for name in names
+    )
+    fault = tmp_path / "libfault.so"
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", fault]
+    subprocess.run(command, input=source, text=True, check=True)
+    extra = {"TMPDIR": str(tmp_path), "LLVM_DISABLE_SYMBOLIZATION": "1", "LD_PRELOAD": str(fault)}
+    result = tensorc("compile", *arguments, env=os.environ | extra, cwd=tmp_path, status=70)
+    reproducer = re.search(r"`tensorc compile (.*)` reproduces", result.stderr)[1]
+    return result.stderr, shlex.split(reproducer)
+
+
+@pytest.mark.parametrize(
+    ("function", "place"),
+    [
+        ("6linalg8MatmulOp6create", "'import' stage, at node 'dense' (MatMul, opset 23)"),
+        ("6linalg19BatchReduceMatmulOp6create", "'tile' stage, at nodes 'dense', 'activation'"),
+    ],
+    ids=["import", "tile"],
+)
+def test_crash_names_the_stage_and_the_node_and_is_reproduced(function, place, tmp_path):
+    original = tmp_path / "original"
+    original.mkdir()
+    path = original / "it's mine.onnx"
+    onnx.save(parse_model(LAYER, {"w": WEIGHTS}), path, save_as_external_data=True)
+    messages, reproducer = crash(tmp_path, function, path, "--dim", "batch=7")
+    assert f"internal error in the {place}" in messages
+    shutil.rmtree(original)
+    assert f"internal error in the {place[:8]}" in crash(tmp_path, function, *reproducer)[0]
+    tensorc("compile", *reproducer, "-o", tmp_path / "libagain.so")
     assert_computes_layer(tmp_path / "libagain.so")

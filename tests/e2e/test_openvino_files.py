@@ -81,6 +81,14 @@ def test_output_flag_and_output_names_choose_the_outputs(write, compile_model):
     assert_close(model.run(x=x), [x - WEIGHTS[:, None]] * 2)
 
 
+def test_upper_case_endings(write, compile_model):
+    path = write(document())
+    path.with_suffix(".bin").rename(path.with_name("M.BIN"))
+    model = compile_model(path.rename(path.with_name("M.XML")))
+    x = random((1, 3, 2))
+    assert_close(model.run(x=x), [x - WEIGHTS[:, None]])
+
+
 def test_shape_flag_gives_an_unknown_rank(write, compile_model, compile_error):
     path = write(edit("?,3,2", "..."))
     assert "--shape x=" in compile_error(path)

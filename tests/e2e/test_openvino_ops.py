@@ -86,6 +86,7 @@ def compressed_weights(x):
     packed = [
         op.constant(codes, openvino.Type.u4),
         op.constant(codes - 8, openvino.Type.i4),
+        op.constant(codes % 4, openvino.Type.u2),
         op.constant(nf4),
         constant(codes, np.float16),
     ]
@@ -129,6 +130,16 @@ def shapes(x):
         op.broadcast(x, [4, 1], broadcast_spec="BIDIRECTIONAL"),
         op.shuffle_channels(x, -1, 2),
         op.one_hot(op.convert(op.multiply(x, f32(2)), np.int32), 3, f32(5), f32(-1), 1),
+        layer(
+            "OneHot",
+            16,
+            op.convert(op.multiply(x, f32(2)), np.int32),
+            3,
+            f32(5),
+            f32(-1),
+            axis=1,
+            negative_indices_mode="normalize",
+        ),
     ]
 
 

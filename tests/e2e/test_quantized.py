@@ -14,6 +14,9 @@ RANDOM = np.random.default_rng(0)
 PARAMETERS = {
     "s": np.float32(0.02),
     "z": np.uint8(121),
+    "coarse": np.float32(0.0437),
+    "fine": np.float32(1 / 256),
+    "zero": np.uint8(0),
     "w": RANDOM.integers(-64, 64, (70, 19), np.int8),
     "k": RANDOM.integers(-64, 64, (19, 4, 3, 3), np.int8),
     "ws": RANDOM.uniform(0.001, 0.002, 19).astype("f"),
@@ -111,6 +114,29 @@ CASES = [
         "global_pool",
         "uint8[2, n, 3, 5] x",
         "y = com.microsoft.QLinearGlobalAveragePool<channels_last=1>(x, s, z, s, z)",
+    ),
+    quantized(
+        "multiply_and_choose",
+        "uint8[n, 9] x, uint8[9] u, bool[n, 1] c",
+        "product = com.microsoft.QLinearMul(x, s, z, u, s, z, coarse, z)"
+        "y = com.microsoft.QLinearWhere(c, product, coarse, z, x, s, z, coarse, z)",
+    ),
+    *(
+        quantized(
+            f"softmax_{opset}",
+            "uint8[n, 3, 5] x",
+            f"y = com.microsoft.QLinearSoftmax<axis=1, opset={opset}>(x, s, z, fine, zero)",
+        )
+        for opset in (12, 13)
+    ),
+    *(
+        quantized(
+            f"windowed_pool_{last}",
+            "uint8[2, 4, n, 5] x",
+            "y = com.microsoft.QLinearAveragePool<kernel_shape=[3, 3], pads=[1, 1, 1, 1], "
+            f"strides=[1, 2], channels_last={last}, count_include_pad={last}>(x, s, z, coarse, z)",
+        )
+        for last in (0, 1)
     ),
     packed(4, 64, zero_points=False),
     packed(4, 40, zero_points=True),

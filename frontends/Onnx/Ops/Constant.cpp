@@ -17,7 +17,7 @@ static FailureOr<Tensor> importConstant(Node &node, Builder &b) {
   if (node.has("value_float"))
     return b.fromScalars({}, b.getF32Type(), {node.real("value_float")});
   if (node.has("value_ints"))
-    return createList<int64_t>(b, b.getI64Type(), node.integers("value_ints"));
+    return createList<int64_t>(b, b.getI64Type(), node.integers("value_ints", INT64_MAX));
   if (node.has("value_floats"))
     return createList<double>(b, b.getF32Type(), node.reals("value_floats"));
   if (node.has("value_string") || node.has("value_strings"))

@@ -118,8 +118,11 @@ static FailureOr<Data> importScan(Node &node, Builder &b) {
   if (failed(body))
     return failure();
   return scan(b, node.inputs(), node.integer("num_scan_inputs"),
-              {node.integers("scan_input_axes"), node.integers("scan_input_directions")},
-              {node.integers("scan_output_axes"), node.integers("scan_output_directions")}, *body);
+              {node.integers("scan_input_axes", limits::parts),
+               node.integers("scan_input_directions", limits::parts)},
+              {node.integers("scan_output_axes", limits::parts),
+               node.integers("scan_output_directions", limits::parts)},
+              *body);
 }
 
 /// In opset 8, every input and output has a batch axis in front.
@@ -130,7 +133,7 @@ static FailureOr<Data> importBatchedScan(Node &node, Builder &b) {
   if (node.hasInput(0))
     return b.error("the input 'sequence_lens' is not supported");
   int64_t count = node.integer("num_scan_inputs");
-  ScanAxes in{.directions = node.integers("directions")};
+  ScanAxes in{.directions = node.integers("directions", limits::parts)};
   Tensors inputs = node.inputs(1);
   return scan(b, inputs, std::ssize(inputs), {}, {}, [&](ArrayRef<Datum> example) {
     return scan(b, llvm::map_to_vector<2>(example, [](const Datum &x) { return *x.tensor; }), count,

@@ -99,9 +99,7 @@ static FailureOr<Tensor> importOneHot(Node &node, Builder &b) {
     return failure();
   if (values->size() != 2)
     return b.error("needs an off and an on value, but has " + Twine(values->size()) + " values");
-  Tensor indices = map(b, convert(b, node.input(0), b.getI64Type()), [&](const Scalar &index) {
-    return select(index < 0, index + *depth, index);
-  });
+  Tensor indices = wrapNegatives(b, node.input(0), *depth);
   return oneHot(b, indices, *depth, (*values)[0], (*values)[1], *axis);
 }
 

@@ -65,7 +65,7 @@ static FailureOr<Tensor> importConcat(Node &node, Builder &b) {
 static FailureOr<Tensors> importSplit(Node &node, Builder &b) {
   const Tensor &x = node.input(0);
   FailureOr<int64_t> axis = node.axis("axis", 0, x.getRank());
-  FailureOr<Shape> sizes = node.dims("split", 1);
+  FailureOr<Shape> sizes = node.dims("split", 1, limits::parts);
   if (failed(axis) || failed(sizes))
     return failure();
   auto count = static_cast<int64_t>(node.getOutputCount());

@@ -3,6 +3,7 @@
 #include "frontends/Builder/Generic.h"
 #include "frontends/Builder/Pattern.h"
 #include "frontends/Builder/Random.h"
+#include "frontends/Builder/TensorLimits.h"
 #include "frontends/OpenVino/GraphImporter.h"
 #include "frontends/OpenVino/OpTable.h"
 
@@ -28,11 +29,10 @@ static FailureOr<Tensor> readConstant(Layer &layer, Builder &b, Type type) {
   int64_t offset = layer.integer("offset");
   int64_t size = layer.integer("size");
   unsigned width = isBool(type) ? 8 : type.getIntOrFloatBitWidth();
-  int64_t bits = width;
-  for (int64_t extent : shape)
-    if (extent < 0 || llvm::MulOverflow(bits, extent, bits))
-      return b.error("'" + layer.string("shape") + "' is not the shape of a constant");
-  auto needed = static_cast<int64_t>(llvm::divideCeil(bits, 8));
+  llvm::Expected<int64_t> count = countElements(shape, type);
+  if (!count)
+    return b.error(toString(count.takeError()));
+  int64_t needed = (*count * width + 7) / 8;
   if (size < needed)
     return b.error("its shape needs " + Twine(needed) + " bytes, but its size is " + Twine(size));
   GraphImporter &importer = layer.getImporter();
@@ -105,16 +105,15 @@ static FailureOr<Tensor> importEye(Layer &layer, Builder &b) {
 }
 
 static FailureOr<Tensor> importOneHot(Layer &layer, Builder &b) {
-  Tensor indices = convert(b, layer.input(0), b.getI64Type());
+  const Tensor &indices = layer.input(0);
   FailureOr<int64_t> axis = layer.axis("axis", {}, indices.getRank() + 1);
   bool wraps = layer.choice<bool>("negative_indices_mode",
                                   {{"ignore_negative", false}, {"normalize", true}});
   if (failed(axis))
     return failure();
-  if (!wraps)
-    indices =
-        map(b, indices, [](const Scalar &index) { return select(index < 0, INT64_MAX, index); });
-  return oneHot(b, indices, layer.dim(1), layer.scalar(3), layer.scalar(2), *axis);
+  Dim depth = layer.dim(1);
+  return oneHot(b, wraps ? wrapNegatives(b, indices, depth) : indices, depth, layer.scalar(3),
+                layer.scalar(2), *axis);
 }
 
 static FailureOr<Tensor> importRandomUniform(Layer &layer, Builder &b) {

@@ -126,7 +126,7 @@ static FailureOr<Tensors> importSplit(Layer &layer, Builder &b) {
 static FailureOr<Tensors> importVariadicSplit(Layer &layer, Builder &b) {
   const Tensor &x = layer.input(0);
   FailureOr<int64_t> axis = layer.onlyAxis(1, x.getRank());
-  FailureOr<Shape> sizes = layer.dims(2);
+  FailureOr<Shape> sizes = layer.dims(2, limits::parts);
   if (b.hasFailed())
     return failure();
   Dim rest = x.shape[*axis];

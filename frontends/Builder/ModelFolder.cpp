@@ -1,5 +1,6 @@
-#include "frontends/Builder/DataFile.h"
+#include "frontends/Builder/ModelFolder.h"
 
+#include "frontends/Builder/FileContents.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -8,18 +9,18 @@ using llvm::createStringError;
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
-llvm::Expected<MappedFile> tensorc::mapFile(StringRef path) {
+llvm::Expected<MappedFile> ModelFolder::add(StringRef relative, StringRef real) {
   auto buffer =
-      llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+      llvm::MemoryBuffer::getFile(real, /*IsText=*/false, /*RequiresNullTerminator=*/false);
   if (!buffer)
     return createStringError("cannot read the file: " + buffer.getError().message());
-  StringRef content = (*buffer)->getBuffer();
-  if (content.empty())
-    return createStringError("the file is empty");
-  if (content.starts_with("version https://git-lfs"))
-    return createStringError(
-        "the file is a Git LFS pointer; run `git lfs pull` to get its content");
-  return std::move(*buffer);
+  if (llvm::Error error = requireData((*buffer)->getBuffer()))
+    return error;
+  return files[relative.str()] = std::move(*buffer);
+}
+
+llvm::Expected<MappedFile> ModelFolder::mapModel() {
+  return add(path::filename(modelPath), modelPath);
 }
 
 static bool isInside(StringRef file, StringRef folder) {
@@ -30,12 +31,8 @@ static bool isInside(StringRef file, StringRef folder) {
              .first == path::end(real);
 }
 
-llvm::Expected<MappedFile> tensorc::mapFileBeside(StringRef modelPath, StringRef location) {
+llvm::Expected<std::string> ModelFolder::resolve(StringRef relative) const {
   constexpr StringLiteral escapes = "the file is outside the model's folder";
-  SmallString<256> relative(location);
-  path::remove_dots(relative, /*remove_dot_dot=*/true);
-  if (relative.empty() || location.contains('\0'))
-    return createStringError("this is not a file name");
   if (path::is_absolute(relative) || *path::begin(relative) == "..")
     return createStringError(escapes);
 
@@ -55,7 +52,20 @@ llvm::Expected<MappedFile> tensorc::mapFileBeside(StringRef modelPath, StringRef
       return createStringError(escapes);
     if (!fs::is_regular_file(real))
       return createStringError("this is not a regular file");
-    return mapFile(real);
+    return std::string(real);
   }
   return createStringError("cannot read the file: " + error.message());
+}
+
+llvm::Expected<MappedFile> ModelFolder::map(StringRef location) {
+  SmallString<256> relative(location);
+  path::remove_dots(relative, /*remove_dot_dot=*/true);
+  if (relative.empty() || location.contains('\0'))
+    return createStringError("this is not a file name");
+  if (auto known = files.find(std::string(relative)); known != files.end())
+    return known->second;
+  llvm::Expected<std::string> real = resolve(relative);
+  if (!real)
+    return real.takeError();
+  return add(relative, *real);
 }
