@@ -2,10 +2,12 @@ cmake_minimum_required(VERSION 3.25)
 project(tensorc VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENSORC_BUILD_TESTS "Build the unit tests and configure the lit suite" ON)
+set(TENSORC_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= lists them")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
 include(Onnx)
+include(Sanitizers)
 include(TensorcLibrary)
 
 add_subdirectory(runtime)

@@ -20,3 +20,5 @@ set_tests_properties(runtime PROPERTIES TIMEOUT 300)
 
 add_executable(tensorc-compile-server CompileServer.cpp)
 tensorc_target(tensorc-compile-server TensorcCli)
+
+add_subdirectory(fuzz)

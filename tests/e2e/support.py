@@ -7,6 +7,7 @@ def test_relu(compile_model):
         model.check(x=np.ones((n, 3), "f"), expected=[np.ones((n, 3), "f")])
 """
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import onnx
 import onnx.parser
 
 ROOT = Path(__file__).resolve().parents[2]
-BIN = ROOT / "build" / "bin"
+BIN = Path(os.environ.get("TENSORC_BUILD", ROOT / "build")) / "bin"
 OPSET = 23
 IR_VERSION = 11
 SIZES = (0, 1, 7, 17, 67)
