@@ -135,9 +135,10 @@ FailureOr<Tensor> convTranspose(Builder &b, const Tensor &x, const Tensor &weigh
   ConvOptions phaseOptions{.groups = groups};
   for (int64_t axis : llvm::seq(rank)) {
     std::optional<int64_t> kernel = weights.shape[axis + 2].getConstant();
-    if (kernel.value_or(0) < 1)
-      return b.error("the kernel must have static, positive sizes, but the weights have shape " +
-                     toString(weights.shape));
+    if (kernel.value_or(0) < 1 || *kernel > INT32_MAX)
+      return b.error(
+          "the kernel must have static sizes from 1 to 2^31 - 1, but the weights have shape " +
+          toString(weights.shape));
     axes.push_back(planAxis(b, x.shape[axis + 2], *kernel, axis, window, options));
     phaseOptions.window.dilations.push_back(axes.back().dilation);
     phaseOptions.window.padsBefore.push_back(axes.back().before);

@@ -171,6 +171,8 @@ FailureOr<Tensor> fourier(Builder &b, const Tensor &x, const FourierOptions &opt
   rows = reshape(b, rows, {before * after, given, parts});
   rows = toReal ? mirrorSpectrum(b, rows, length) : fitLength(b, rows, length);
 
+  if (b.hasFailed())
+    return failure();
   Dim count = options.oneSided && !toReal ? floorDiv(length, 2) + 1 : length;
   rows = Transformer(b, rows.elementType, options.inverse).transform(rows, count);
   if (toReal)

@@ -82,12 +82,23 @@ REFUSALS = {
     ),
     "size of an input": (graph(f"float[{2**47}] x", "y = Neg(x)"), "limit of 256 TiB"),
     "size that wraps to 0": (
-        graph("float[1] x", "y = Expand(x, s)", {"s": ints(2**32, 2**32)}),
+        graph(f"float[{2**32}, 1] a, float[{2**32}] b", "y = Add(a, b)"),
         "[4294967296, 4294967296] is past the limit",
     ),
     "size that doubles": (
         graph("float[1] t0", chain("{b} = Concat<axis = 0>({a}, {a})", 99) + " y = Neg(t99)"),
         "node 't47' (Concat, opset 23): a tensor of shape [140737488355328] is past the limit",
+    ),
+    "length of a transform": (
+        graph("float[1, 4, 2] x", "y = DFT<inverse = 1, onesided = 1>(x, n)", {"n": 2**55 - 55}),
+        "past the limit of 256 TiB",
+    ),
+    "size of a kernel": (
+        graph(
+            f"float[1, 1, 4] x, float[1, 1, {2**40}] w",
+            f"y = ConvTranspose<dilations = [{2**30}]>(x, w)",
+        ),
+        "sizes from 1 to 2^31 - 1",
     ),
     "sparse tensor": (sparse(2**15, 2**15), "more than 1 GiB once dense"),
     "memory": (sparse(2**14, 2**14), "out of memory in the 'import' stage"),

@@ -171,7 +171,7 @@ static FailureOr<Tensors> readGroupedHeads(Node &node, Builder &b) {
   int64_t keyHeads = node.integer("kv_num_heads");
   Shape heads = {queryHeads, keyHeads, keyHeads};
   if (!node.hasInput(1) || !node.hasInput(2)) {
-    FailureOr<Tensor> all = splitHeads(b, node.input(0), queryHeads + 2 * keyHeads);
+    FailureOr<Tensor> all = splitHeads(b, node.input(0), heads[0] + 2 * heads[1]);
     return failed(all) ? FailureOr<Tensors>() : split(b, *all, 1, heads);
   }
   Tensors operands;
