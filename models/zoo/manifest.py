@@ -1,7 +1,7 @@
 """The list of the zoo's models."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from models.runners import Runner
@@ -21,6 +21,8 @@ class Entry:
     judge: Judge = field(default_factory=Close)
     scenario: Callable[[Runner, Path], None] | None = None
     """A check that spans several runs."""
+    openvino_fault: str = ""
+    """Why OpenVINO, though it runs the model, cannot be the reference for its IR."""
 
     def fetch(self) -> Path:
         return cached(self.name, self.source.write)
@@ -71,6 +73,7 @@ _FULL_SIZE = [
         ),
         SameLength(),
         check_around_stft,
+        openvino_fault="writes IR that adds a range over the tokens to 19 indices",
     ),
     Entry(
         "minilm_int8",
@@ -91,7 +94,10 @@ _FULL_SIZE = [
         scenario=quantized.AsAccurateAsOnnxRuntime(_fetcher("minilm")),
     ),
     Entry("minilm_fused", quantized.Derived(_fetcher("minilm"), quantized.to_fused_bert)),
-    _derived("resnet50_int8", "resnet50", quantized.to_qdq, SameDirection(min_cosine=0.99)),
+    replace(
+        _derived("resnet50_int8", "resnet50", quantized.to_qdq, SameDirection(min_cosine=0.99)),
+        openvino_fault="saturates its int8 sums on CPUs without VNNI",
+    ),
     _derived("distilgpt2_q4", "distilgpt2", quantized.to_four_bit_decoder, Close()),
     # Noise of 1e-7 on the cache moves ONNX Runtime's own logits by up to 8e-3.
     _derived(

@@ -33,16 +33,30 @@ def verify_through_openvino(entry: Entry, case: Path, scratch: Path) -> str:
     """Compiles OpenVINO's conversion of the model, with f32 and with f16 weights, and compares it
     with what OpenVINO makes of the same file. Returns the outcome.
     """
+    if entry.openvino_fault:
+        return f"skipped, as OpenVINO {entry.openvino_fault}"
+    stored = read_data_sets(case)
     for name, compress in (("f32", False), ("f16", True)):
         try:
             xml = save_as_ir(find_model(case), scratch / f"{name}.xml", compress_to_fp16=compress)
             request = openvino_request(xml)
-            data_sets = [run_openvino(request, data.inputs) for data in read_data_sets(case)]
+            data_sets = [run_openvino(request, data.inputs) for data in stored]
         except Exception as error:  # OpenVINO's exceptions have no common base.
             return f"skipped, as OpenVINO fails: {str(error).strip().splitlines()[-1]}"
+        if not compress:
+            # OpenVINO gets a size wrong now and then, where data decides it.
+            pairs = zip(stored, data_sets, strict=True)
+            kept = [pair for pair in pairs if _get_shapes(pair[0]) == _get_shapes(pair[1])]
+            if not kept:
+                return "skipped, as OpenVINO gives wrong shapes"
+            stored, data_sets = map(list, zip(*kept, strict=True))
         library = tensorc.compile(xml, scratch / f"lib{name}.so")
         check_data_sets(load_tensorc(Path(library)), data_sets, entry.judge)
     return "ok"
+
+
+def _get_shapes(data: DataSet) -> list[tuple[int, ...]]:
+    return [array.shape for array in data.outputs.values()]
 
 
 def run_openvino(request: Any, inputs: Tensors) -> DataSet:
