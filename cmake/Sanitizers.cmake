@@ -13,13 +13,14 @@ set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
 set(flags -fsanitize=${TENSORC_SANITIZE} -fno-sanitize=function,vptr -fno-sanitize-recover=all -O0)
 
 # LLVM's allocators poison memory in their headers, which its uninstrumented libraries never
-# unpoison. A finding gets an exit status that no test expects.
+# unpoison. The runtime starts threads after a fork. A finding gets a status that no test expects.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/SanitizerOptions.c CONTENT [[
 const char *__asan_default_options(void) {
   return "allow_user_poisoning=0:detect_container_overflow=0:allocator_may_return_null=1:"
          "exitcode=99";
 }
 const char *__ubsan_default_options(void) { return "print_stacktrace=1:exitcode=99"; }
+const char *__tsan_default_options(void) { return "die_after_fork=0:exitcode=99"; }
 ]])
 add_library(TensorcSanitizerOptions OBJECT ${PROJECT_BINARY_DIR}/SanitizerOptions.c)
 

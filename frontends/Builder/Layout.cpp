@@ -153,6 +153,11 @@ Shape markAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank) {
       marks[candidate] =
           either(marks[candidate], either(eq(axis, candidate), eq(axis, candidate - rank)));
   }
+  // Callers add marks up, and a proof about such a sum would try every choice of axes.
+  for (Dim &mark : marks)
+    if (axes.size() > 1 && !mark.isConstant())
+      mark = Dim::symbol(
+          {.bounds = {0, 1}, .source = b.getValue(mark), .isData = mark.dependsOnData()});
   return marks;
 }
 

@@ -1,6 +1,7 @@
 #include "frontends/OpenVino/Network.h"
 
 #include "compiler/Support/Limits.h"
+#include "frontends/Builder/FileContents.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -111,7 +112,7 @@ llvm::Expected<std::unique_ptr<Network>> Network::read(ModelFolder &folder) {
   if (!file)
     return file.takeError();
   auto network = std::make_unique<Network>();
-  if (Error error = network->parse((*file)->getBuffer()))
+  if (Error error = network->parse(decodeText((*file)->getBuffer())))
     return error;
   return network;
 }

@@ -181,6 +181,12 @@ def test_long_chains_of_slices_of_a_dynamic_axis(tmp_path):
     assert_close(run_capped(model, tmp_path, t0=x), [-x[50:-50]])
 
 
+def test_many_axes_that_arrive_at_run_time(tmp_path):
+    model = graph("float[2, n, 4] x, int64[7] axes", "y = Unsqueeze(x, axes)")
+    x, axes = random((2, 3, 4)), (9, 0, -3, 2, 4, 5, 1)
+    assert_close(run_capped(model, tmp_path, x=x, axes=ints(*axes)), [np.expand_dims(x, axes)])
+
+
 def test_models_at_the_limits_compile(tmp_path):
     x = random((2, *[1] * 14, 3))
     model = graph(f"float[2, {ones(14)}, n] x", "y = Transpose(x)")

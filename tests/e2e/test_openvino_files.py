@@ -119,6 +119,7 @@ FAULTS = {
     "no broadcasting": (edit("numpy", "none"), ["line 5", "'minus'", "must be equal"]),
     "pdpd on the wrong axis": (paddle(2), ["line 5", "'minus'"]),
     "bad attribute": (edit("true", "maybe"), ["line 6", "'reverse' is 'maybe'"]),
+    "carriage returns": (edit("true", "maybe").replace("\n", "\r"), ["line 6"]),
     "bad shape": (edit("?,3,2", "3,x"), ["line 3", "'3,x' is not a shape"]),
     "size too small": (edit('size="12"', 'size="8"'), ["line 4", "12 bytes"]),
 }
