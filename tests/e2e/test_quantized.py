@@ -71,7 +71,7 @@ CASES = [
         "a = DequantizeLinear(x, s, z) b = DequantizeLinear<axis=0>(k, ws, wz)"
         "y = Conv<pads=[1, 1, 1, 1]>(a, b, real_bias)",
     ),
-    quantized("dynamic", "float[n, 70] r", "q, scale, zero = DynamicQuantizeLinear(r)"),
+    quantized("dynamic", "float[n, 70] r", "q, step, origin = DynamicQuantizeLinear(r)"),
     quantized("matmul_integer", "uint8[2, n, 70] x", "y = MatMulInteger(x, w, z, wz)"),
     quantized("conv_integer", "uint8[1, 4, n, 5] x", "y = ConvInteger<pads=[1, 1, 1, 1]>(x, k, z)"),
     quantized("matmul", "uint8[n, 70] x", "y = QLinearMatMul(x, s, z, w, ws, wz, s, z)"),
