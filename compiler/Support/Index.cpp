@@ -64,8 +64,11 @@ Index operator+(const Index &a, const Index &b) {
 }
 
 Index operator/(const Index &a, const Index &b) {
-  if (a == 0 || a == b)
-    return a == 0 ? 0 : 1;
+  // A divisor of 0 counts the tiles of an empty axis, so the code that uses the result never runs.
+  if (a == 0 || b == 0)
+    return 0;
+  if (a == b)
+    return 1;
   if (!b.isConstant() || !(a.isConstant() || a.isMultipleOf(b.coefficient)))
     return Index::emit<arith::DivUIOp>(a, b);
   Index result = a;
@@ -74,7 +77,7 @@ Index operator/(const Index &a, const Index &b) {
 }
 
 Index operator%(const Index &a, const Index &b) {
-  if (a == 0 || (b.isConstant() && a.isMultipleOf(b.coefficient)))
+  if (a == 0 || b == 0 || (b.isConstant() && a.isMultipleOf(b.coefficient)))
     return 0;
   if (a.isConstant() && b.isConstant())
     return a.coefficient % b.coefficient;

@@ -50,3 +50,12 @@ func.func @insertion_updates_in_place(%x: tensor<4xf32>, %y: tensor<8xf32>) -> t
   %r = tensor.insert_slice %x into %y[1] [4] [2] : tensor<4xf32> into tensor<8xf32>
   return %r : tensor<8xf32>
 }
+
+// -----
+
+// CHECK-LABEL: func @empty_axis_has_no_tiles
+// CHECK:         scf.forall (%{{.+}}) in (0)
+func.func @empty_axis_has_no_tiles(%x: tensor<5x0x?xf32>, %e: tensor<?x0x5xf32>) -> tensor<?x0x5xf32> {
+  %y = linalg.transpose ins(%x : tensor<5x0x?xf32>) outs(%e : tensor<?x0x5xf32>) permutation = [2, 1, 0]
+  return %y : tensor<?x0x5xf32>
+}
