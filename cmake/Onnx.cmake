@@ -1,8 +1,8 @@
-# Provides the `onnx` target: an installed ONNX 1.22 if there is one, else a build of the C++
+# Provides the `onnx` target: an installed ONNX 1.24 if there is one, else a build of the C++
 # sources that the `onnx` Python package of that version carries.
 
 find_package(Protobuf REQUIRED)
-find_package(ONNX 1.22 QUIET CONFIG)
+find_package(ONNX 1.24 QUIET CONFIG)
 if(ONNX_FOUND)
   add_library(onnx ALIAS ONNX::onnx)
   return()
@@ -12,9 +12,9 @@ execute_process(
   COMMAND ${Python3_EXECUTABLE} -c
           "import importlib.metadata as m; d = m.distribution('onnx'); print(d.version, d.locate_file(''), sep=';')"
   OUTPUT_VARIABLE onnx_package OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-if(NOT onnx_package MATCHES "^1\\.22\\.[0-9]+;(.*)$")
-  message(FATAL_ERROR "ONNX 1.22 is missing. Install its C++ library, or run "
-                      "`${Python3_EXECUTABLE} -m pip install onnx==1.22.0`.")
+if(NOT onnx_package MATCHES "^1\\.24\\.[0-9]+;(.*)$")
+  message(FATAL_ERROR "ONNX 1.24 is missing. Install its C++ library, or run "
+                      "`${Python3_EXECUTABLE} -m pip install onnx==1.24.0`.")
 endif()
 set(onnx_root ${CMAKE_MATCH_1})
 set(onnx_generated ${PROJECT_BINARY_DIR}/onnx)
