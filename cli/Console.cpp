@@ -41,10 +41,7 @@ static raw_ostream &printLabel(MessageKind kind) {
 void tensorc::printMessage(MessageKind kind, const Twine &text) {
   clearProgress();
   llvm::outs().flush();
-  raw_ostream &os = printLabel(kind);
-  std::string whole = text.str();
-  for (StringRef line : llvm::split(StringRef(whole).rtrim('\n'), '\n'))
-    os << escapeControls(line) + "\n";
+  printLabel(kind) << escapeControls(text.str()) + "\n";
 }
 
 LogicalResult tensorc::reportError(const Twine &text) {
@@ -53,7 +50,11 @@ LogicalResult tensorc::reportError(const Twine &text) {
 }
 
 LogicalResult tensorc::reportError(Error error) {
-  return error ? reportError(llvm::toString(std::move(error))) : success();
+  LogicalResult result = success();
+  llvm::handleAllErrors(std::move(error), [&](const llvm::ErrorInfoBase &each) {
+    result = reportError(each.message());
+  });
+  return result;
 }
 
 Error tensorc::prefixError(const Twine &subject, Error error) {

@@ -44,7 +44,7 @@ void DiagnosticPrinter::handle(Diagnostic &diagnostic) {
   MessageKind kind = getKind(diagnostic.getSeverity());
   bool isDiverted = diverted && kind == MessageKind::Error;
   if (isDiverted)
-    diverted->push_back(describe(loc, diagnostic.str()));
+    diverted->push_back(escapeControls(describe(loc, diagnostic.str())));
   else
     print(kind, loc, diagnostic.str());
 
@@ -52,7 +52,7 @@ void DiagnosticPrinter::handle(Diagnostic &diagnostic) {
     std::string text =
         note.getLocation() == loc ? note.str() : describe(note.getLocation(), note.str());
     if (isDiverted)
-      diverted->back() += "; " + text;
+      diverted->back() += "\n  " + escapeControls(text);
     else
       printMessage(MessageKind::Note, text);
   }

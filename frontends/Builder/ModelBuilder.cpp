@@ -141,6 +141,8 @@ OwningOpRef<ModuleOp> ModelBuilder::finish(ArrayRef<std::string> names, ArrayRef
 }
 
 OwningOpRef<ModuleOp> ModelBuilder::reportError() {
+  if (!b.hasFailed()) // A front end emits a list of unsupported operators itself.
+    return nullptr;
   Builder::Error error = b.takeError();
   emitError(error.loc) << error.message;
   return nullptr;

@@ -90,14 +90,15 @@ LogicalResult GraphImporter::Census::visit(const Graph &graph, int64_t depth) {
 LogicalResult GraphImporter::Census::refuseUnsupported() const {
   if (unsupported.empty())
     return success();
-  std::string message = unsupported.size() == 1 ? "this operator is not supported:"
-                                                : "these operators are not supported:";
+  InFlightDiagnostic error = emitError(b.getUnknownLoc());
+  error << (unsupported.size() == 1 ? "this operator is" : "these operators are")
+        << " not supported:";
   for (const auto &[op, nodes] : unsupported) {
-    message += "\n  " + op + ", in node '" + nodes.front() + "'";
+    Diagnostic &note = error.attachNote() << op << ", in node '" << nodes.front() << "'";
     if (nodes.size() > 1)
-      message += " and " + std::to_string(nodes.size() - 1) + " more";
+      note << " and " << nodes.size() - 1 << " more";
   }
-  return b.error(message);
+  return error;
 }
 
 static LogicalResult checkOpset(Builder &b, StringRef domain, int64_t version) {

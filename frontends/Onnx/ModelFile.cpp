@@ -2,6 +2,7 @@
 
 #include "compiler/Support/Limits.h"
 #include "frontends/Builder/FileContents.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/LEB128.h"
 
 #include <onnx/defs/parser.h>
@@ -81,7 +82,8 @@ static llvm::Error parseText(StringRef text, onnx::ModelProto &model) {
   } catch (const std::exception &exception) {
     problem = std::string("a number or a name is malformed (") + exception.what() + ")";
   }
-  return createStringError("this is not valid ONNX text: " + StringRef(problem).trim());
+  return createStringError("this is not valid ONNX text: " +
+                           llvm::join(llvm::split(StringRef(problem).trim(), '\n'), "; "));
 }
 
 /// Says what a file that does not parse seems to be.

@@ -111,14 +111,13 @@ LogicalResult NetworkImporter::refuseUnsupported() {
   findUnsupported(llvm::map_to_vector(outputs, std::mem_fn(&Source::layer)), found);
   if (found.empty())
     return success();
-  std::string list;
+  InFlightDiagnostic error = emitError(b.getUnknownLoc(), "unsupported operators:");
   for (ArrayRef<const LayerRecord *> users : llvm::make_second_range(found)) {
-    list += "\n  " + users[0]->describe();
+    Diagnostic &note = error.attachNote() << users[0]->describe();
     if (users.size() > 1)
-      list += ", and " + std::to_string(users.size() - 1) + " more";
+      note << ", and " << users.size() - 1 << " more";
   }
-  b.setOrigin(b.getUnknownLoc(), "");
-  return b.error("unsupported operators:" + list);
+  return error;
 }
 
 LogicalResult NetworkImporter::describeParameter(const LayerRecord &parameter,

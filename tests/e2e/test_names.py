@@ -77,3 +77,19 @@ def test_reports(model, tmp_path):
 def test_null_character_in_the_name_of_an_input_is_refused(compile_error):
     model = make_model([onnx.helper.make_node("Neg", ["a\0b"], ["y"])], {"a\0b": X})
     assert "null character" in compile_error(model)
+
+
+@pytest.mark.parametrize(
+    ("op", "flags"), [("Neg", ["--output", "absent\nline"]), ("Add", []), ("No\nSuchOp", [])]
+)
+def test_a_name_never_splits_a_message(compile_error, op, flags):
+    node = onnx.helper.make_node(op, ["x\n  line", "z\nline"][: 1 + (op == "Add")], ["y\nline"])
+    message = compile_error(make_model([node], {"x\n  line": X}), *flags)
+    assert r"\x0aline" in message
+    assert all(line.startswith(("error: ", "note: ")) for line in message.splitlines())
+
+
+def test_a_name_never_splits_the_message_of_a_run(model, tmp_path):
+    np.save(tmp_path / "x.npy", X.T)
+    result = tensorc("run", model, "--input", tmp_path / "x.npy", status=1, errors="replace")
+    assert result.stderr.count("\n") == 1
