@@ -224,7 +224,10 @@ ExitStatus tensorc::execute(const CheckCommand &command) {
     manifest->warnOfUnusedLines();
     judge->warnOfMissingCases(*results);
   }
-  if (failed(reportError(writeReports(command, *results))) || hasFailure(*results))
-    return ExitStatus::Failure;
-  return ExitStatus::Success;
+  LogicalResult written = reportError(writeReports(command, *results));
+  if (llvm::any_of(*results, [](const CaseResult &result) {
+        return result.isInternalError && isFailure(result.verdict);
+      }))
+    return ExitStatus::InternalError;
+  return hasFailure(*results) ? ExitStatus::Failure : toExitStatus(written);
 }

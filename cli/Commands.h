@@ -9,7 +9,8 @@
 
 namespace tensorc {
 
-enum class ExitStatus { Success = 0, Failure = 1, Usage = 2 };
+/// The last is `EX_SOFTWARE` of sysexits.h.
+enum class ExitStatus { Success = 0, Failure = 1, Usage = 2, InternalError = 70 };
 
 struct CompileCommand {
   std::string model;

@@ -45,8 +45,6 @@ public:
   ~TemporaryFolder();
 
   const std::string &getPath() const { return path; }
-  /// Leaves the folder in place, and returns its path.
-  std::string keep() { return std::exchange(path, {}); }
 
 private:
   explicit TemporaryFolder(StringRef path) : path(path) {}

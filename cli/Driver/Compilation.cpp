@@ -67,20 +67,33 @@ void Compilation::receive(Remark remark) {
     dumps->addRemark(remark);
 }
 
-template <typename Input>
-LogicalResult Compilation::guard(const Twine &step, const Input &input,
-                                 function_ref<LogicalResult()> work) {
+LogicalResult Compilation::runStep(const Twine &step, ModuleOp module,
+                                   function_ref<LogicalResult()> work) {
   showProgress(modelPath + ": " + step);
-  return runGuarded({modelPath, step.str(), [&] { return writeReproducer(input, flags); }}, work);
+  // Weights are attributes, which a clone shares.
+  OwningOpRef<ModuleOp> input = module.clone();
+  auto reproduce = [&] {
+    // The page is most wanted when a stage has failed.
+    if (dumps)
+      std::ignore = reportError(dumps->writeIndex());
+    return writeReproducer(*input, flags);
+  };
+  return runInfallible({context, modelPath, step.str(), reproduce}, work);
 }
 
-LogicalResult Compilation::readModel(ModelFolder &folder) {
+LogicalResult Compilation::readModel() {
   TimingScope timer = wholeTimer.nest(importStage);
-  OwningOpRef<ModuleOp> module = importModel(folder, context, flags);
-  if (!module || (flags.verify && failed(verify(*module))))
+  ModelFolder folder(modelPath);
+  auto reproduce = [&] { return writeReproducer(folder, flags); };
+  GuardedStep step{context, modelPath, "the 'import' stage", reproduce};
+  showProgress(modelPath + ": " + step.name);
+  auto import = [&] {
+    modules.push_back(importModel(folder, context, flags));
+    return success(static_cast<bool>(modules.back()));
+  };
+  if (failed(runGuarded(step, import)))
     return failure();
-  modules.push_back(std::move(module));
-  return success();
+  return flags.verify ? runInfallible(step, [&] { return verify(getModule()); }) : success();
 }
 
 /// Text that was stopped at a stage keeps its target, unless the flags name another.
@@ -106,8 +119,7 @@ LogicalResult Compilation::chooseTargets() {
 }
 
 LogicalResult Compilation::load() {
-  ModelFolder folder(modelPath);
-  if (failed(guard("the 'import' stage", folder, [&] { return readModel(folder); })))
+  if (failed(readModel()))
     return failure();
   auto recorded = getModule()->getAttrOfType<StringAttr>(stageAttributeName);
   StringRef stage = recorded ? recorded.strref() : importStage;
@@ -134,14 +146,7 @@ LogicalResult Compilation::runPasses(const Stage &stage, ModuleOp module, bool i
   if (isShown && flags.dumpPasses)
     dumps->addPasses(stagesRun + 1, stage.name, passes);
   areRemarksWanted = isShown;
-
-  // Weights are attributes, which a clone shares.
-  OwningOpRef<ModuleOp> input = module.clone();
-  if (succeeded(
-          guard("the '" + stage.name + "' stage", *input, [&] { return passes.run(module); })))
-    return success();
-  printMessage(MessageKind::Note, "the '" + stage.name + "' stage failed");
-  return failure();
+  return runStep("the '" + stage.name + "' stage", module, [&] { return passes.run(module); });
 }
 
 LogicalResult Compilation::runStage(const Stage &stage) {
@@ -166,7 +171,6 @@ LogicalResult Compilation::runThrough(StringRef lastStage) {
   LogicalResult result = success();
   while (stagesRun < end && succeeded(result))
     result = runStage(getStages()[stagesRun]);
-  // The page is most wanted when a stage has failed.
   if (dumps && failed(reportError(dumps->writeIndex())))
     return failure();
   return result;
@@ -185,8 +189,7 @@ LogicalResult Compilation::emit(StringRef path, EmitKind kind, StringRef name) {
     return failure();
   auto variants = llvm::map_to_vector(modules, [](auto &module) { return *module; });
   EmitOptions options{path.str(), kind, name.str(), llvm::join(flags.spell(), " ")};
-  OwningOpRef<ModuleOp> input = getModule().clone();
-  return guard("code generation", *input, [&] {
+  return runStep("code generation", getModule(), [&] {
     if (path == "-")
       clearProgress();
     return tensorc::emit(variants, options);

@@ -9,7 +9,6 @@
 namespace tensorc {
 
 class DumpFolder;
-class ModelFolder;
 struct Stage;
 
 /// A call that fails has printed why. Call `load`, then `runThrough`, then write the result.
@@ -32,16 +31,14 @@ public:
   DiagnosticPrinter &getDiagnostics() { return diagnostics; }
 
 private:
-  LogicalResult readModel(ModelFolder &folder);
+  LogicalResult readModel();
   LogicalResult chooseTargets();
   LogicalResult runStage(const Stage &stage);
   LogicalResult runPasses(const Stage &stage, ModuleOp module, bool isShown);
   /// Records that `stage` has run, in the modules and in the dump folder.
   LogicalResult finishStage(StringRef stage);
-  /// Runs one step. If it crashes, says so and writes a reproducer from `input`, which it started
-  /// from.
-  template <typename Input>
-  LogicalResult guard(const Twine &step, const Input &input, function_ref<LogicalResult()> work);
+  /// Runs one step after import. An internal error in it writes a reproducer from `module`.
+  LogicalResult runStep(const Twine &step, ModuleOp module, function_ref<LogicalResult()> work);
   void receive(Remark remark);
   LogicalResult fail(const Twine &text);
 

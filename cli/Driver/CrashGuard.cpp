@@ -1,8 +1,10 @@
 #include "cli/Driver/CrashGuard.h"
 
+#include "cli/Commands.h"
 #include "cli/Console.h"
 #include "cli/Explain/Locations.h"
 #include "compiler/Support/Focus.h"
+#include "compiler/Support/Refusal.h"
 #include "mlir/IR/Action.h"
 #include "mlir/IR/Operation.h"
 #include "llvm/ADT/ScopeExit.h"
@@ -26,6 +28,12 @@ void tensorc::focusOnActions(MLIRContext &context) {
 }
 
 static void installHandlers() {
+  // LLVM calls `exit` on some of its errors, with the status that would blame the model. What is
+  // local to a thread is destroyed first, while all that a report needs is still there.
+  static thread_local llvm::scope_exit abortOnExit([] {
+    if (llvm::CrashRecoveryContext::GetCurrent())
+      std::abort();
+  });
   llvm::sys::PrintStackTraceOnErrorSignal("tensorc");
   llvm::CrashRecoveryContext::Enable();
   // The first of those makes a spare stack. Only there can a handler survive an overflow.
@@ -45,16 +53,19 @@ static std::string outOfMemoryMessage;
   std::_Exit(EXIT_FAILURE);
 }
 
-[[noreturn]] static void exitAfterCrash(const GuardedStep &step) {
-  std::optional<Location> focus = Focus::get();
+[[noreturn]] static void exitWithInternalError(const GuardedStep &step,
+                                               std::optional<Location> focus,
+                                               ArrayRef<std::string> causes = {}) {
   std::string nodes = focus ? describeNodes(*focus) : "";
   printMessage(MessageKind::Error, step.modelPath + ": internal error in " + step.name +
                                        (nodes.empty() ? "" : ", at " + nodes) +
                                        "; this is a fault of tensorc, not of the model");
+  for (const std::string &cause : causes)
+    printMessage(MessageKind::Note, cause);
   if (std::string arguments = step.writeReproducer(); !arguments.empty())
     printMessage(MessageKind::Note, "`tensorc compile " + arguments + "` reproduces this");
   // No destructor can be trusted now.
-  std::_Exit(internalErrorStatus);
+  std::_Exit(static_cast<int>(ExitStatus::InternalError));
 }
 
 LogicalResult tensorc::runGuarded(const GuardedStep &step, function_ref<LogicalResult()> work) {
@@ -71,6 +82,25 @@ LogicalResult tensorc::runGuarded(const GuardedStep &step, function_ref<LogicalR
   recovery.DumpStackAndCleanupOnFailure = true;
   LogicalResult result = failure();
   if (!recovery.RunSafely([&] { result = work(); }))
-    exitAfterCrash(step);
+    exitWithInternalError(step, Focus::get());
+  return result;
+}
+
+LogicalResult tensorc::runInfallible(const GuardedStep &step, function_ref<LogicalResult()> work) {
+  bool isRefused = false;
+  std::optional<Location> place;
+  std::vector<std::string> causes;
+  ScopedDiagnosticHandler handler(&step.context, [&](Diagnostic &diagnostic) {
+    isRefused |= isRefusal(diagnostic);
+    if (isRefused || diagnostic.getSeverity() != DiagnosticSeverity::Error)
+      return failure(); // The next handler prints it.
+    if (!place)
+      place = getNodes(diagnostic.getLocation()).empty() ? Focus::get() : diagnostic.getLocation();
+    causes.push_back(diagnostic.str());
+    return success();
+  });
+  LogicalResult result = runGuarded(step, work);
+  if (!causes.empty() || (failed(result) && !isRefused))
+    exitWithInternalError(step, place, causes);
   return result;
 }

@@ -7,14 +7,12 @@
 
 namespace tensorc {
 
-/// The exit status after an internal error: `EX_SOFTWARE` of sysexits.h.
-constexpr int internalErrorStatus = 70;
-
 /// Has each pass and each pattern that runs in `context` put the `Focus` on its op.
 void focusOnActions(MLIRContext &context);
 
 /// A step of a compilation, and how to describe it if it does not return.
 struct GuardedStep {
+  MLIRContext &context;
   StringRef modelPath;
   /// Such as `the 'fuse' stage`.
   std::string name;
@@ -26,5 +24,9 @@ struct GuardedStep {
 /// Runs `work`. If it crashes or fails an assertion, prints a stack trace, the step, the nodes in
 /// focus and a reproducer, and ends the process. It also ends it if memory runs out.
 LogicalResult runGuarded(const GuardedStep &step, function_ref<LogicalResult()> work);
+
+/// As `runGuarded`, for work on a model that has been accepted: a failure that is not a refusal
+/// ends the process as a crash does.
+LogicalResult runInfallible(const GuardedStep &step, function_ref<LogicalResult()> work);
 
 } // namespace tensorc

@@ -10,6 +10,9 @@
 
 namespace tensorc {
 
+/// Writes them under `folder` from now on, for a process whose temporary folder ends with it.
+void keepReproducersIn(StringRef folder);
+
 /// For import: a copy of the files that have been read so far.
 std::string writeReproducer(const ModelFolder &folder, const CompileFlags &flags);
 

@@ -38,6 +38,8 @@ struct CaseResult {
   std::string note;
   /// What the process printed, if it crashed.
   std::string log;
+  /// Whether the crash was an internal error of the compiler.
+  bool isInternalError = false;
   int64_t dataSetCount = 0;
   std::optional<WorstError> worst;
   std::optional<double> compileSeconds;

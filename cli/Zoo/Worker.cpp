@@ -2,7 +2,7 @@
 
 #include "cli/Data/Npy.h"
 #include "cli/Driver/Compilation.h"
-#include "cli/Driver/CrashGuard.h"
+#include "cli/Driver/Reproducer.h"
 #include "cli/Text.h"
 #include "cli/Zoo/DataSet.h"
 #include "llvm/ADT/StringExtras.h"
@@ -154,6 +154,7 @@ LogicalResult Worker::run() {
 
 LogicalResult tensorc::checkCase(const Case &found, const CaseSettings &settings,
                                  StringRef folder) {
+  keepReproducersIn(llvm::sys::path::parent_path(folder));
   return Worker(found, settings, folder).run();
 }
 
@@ -180,17 +181,16 @@ CaseResult tensorc::readResult(const Case &found, const ProcessPool::Outcome &ou
   if (outcome.isSuccess())
     return result;
 
+  result.isInternalError = outcome.exitStatus == static_cast<int>(ExitStatus::InternalError);
   std::string during = result.message.empty() ? "" : " while " + result.message;
   std::string errors = extractErrors(outcome.log, found.path);
   if (outcome.isTimedOut) {
     result.status = Status::Timeout;
     result.message = "stopped after " + formatSeconds(outcome.seconds) + during;
-  } else if (outcome.signal != 0 || outcome.exitStatus == internalErrorStatus) {
+  } else if (outcome.signal != 0 || result.isInternalError) {
     result.status = Status::Crash;
-    result.message = outcome.signal != 0 ? strsignal(outcome.signal) + during
-                                         : StringRef(errors).split('\n').first.str();
-    // Any reproducer that the log's last note names goes with the process's folder.
-    result.log = StringRef(outcome.log).rsplit("\nnote: ").first.take_front(16384);
+    result.message = outcome.signal != 0 ? strsignal(outcome.signal) + during : errors;
+    result.log = StringRef(outcome.log).take_front(16384);
   } else {
     bool isUnsupported = !result.compileSeconds && (StringRef(errors).contains("unsupported") ||
                                                     StringRef(errors).contains("not supported"));

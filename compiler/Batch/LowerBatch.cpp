@@ -11,6 +11,7 @@
 #include "compiler/Batch/Simplify.h"
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Refusal.h"
 #include "compiler/Support/Signature.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/PassManager.h"
@@ -55,7 +56,7 @@ static LogicalResult refuseRaggedResults(Operation *yield, const Variance &varia
       if (FailureOr<Signature> signature = Signature::read(module);
           succeeded(signature) && signature->outputs.size() == yield->getNumOperands())
         name = "'" + signature->outputs[result.getOperandNumber()].name + "'";
-    InFlightDiagnostic error = emitError(variance.findRaggedOrigin(result.get())->getLoc());
+    InFlightDiagnostic error = refuse(variance.findRaggedOrigin(result.get())->getLoc());
     error << "this gives output " << name << " a shape that differs by example";
     error.attachNote() << "examples can be stacked only if their results have one shape";
     return error;
@@ -67,8 +68,8 @@ static LogicalResult refuseRaggedResults(Operation *yield, const Variance &varia
 static LogicalResult lowerBatch(BatchOp op, SmallVectorImpl<Operation *> &callers) {
   auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(op, op.getCalleeAttr());
   if (llvm::is_contained(callers, callee.getOperation()) || !callee.getBody().hasOneBlock())
-    return op.emitError() << "cannot map '" << op.getCallee()
-                          << "': it is recursive or has more than one block";
+    return refuse(op.getLoc()) << "cannot map '" << op.getCallee()
+                               << "': it is recursive or has more than one block";
 
   // The callee is put in place for one example, so that its sizes are seen to be the caller's.
   ImplicitLocOpBuilder b(op.getLoc(), op);

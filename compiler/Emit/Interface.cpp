@@ -1,5 +1,6 @@
 #include "compiler/Emit/Interface.h"
 
+#include "compiler/Support/Refusal.h"
 #include "tensorc/abi.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -53,14 +54,13 @@ static std::string makeIdentifier(StringRef name) {
 
 static LogicalResult checkPort(Location loc, const Port &port) {
   if (StringRef(port.name).contains('\0'))
-    return emitError(loc) << "the name '" << port.name
-                          << "' holds a null character, which C cannot";
+    return refuse(loc) << "the name '" << port.name << "' holds a null character, which C cannot";
   if (!getAbiType(port.elementType))
-    return emitError(loc) << "'" << port.name << "' has the element type " << port.elementType
-                          << ", which an input or output cannot have";
+    return refuse(loc) << "'" << port.name << "' has the element type " << port.elementType
+                       << ", which an input or output cannot have";
   if (port.axes.size() > TENSORC_MAX_RANK)
-    return emitError(loc) << "'" << port.name << "' has " << port.axes.size()
-                          << " axes, but an input or output may have at most " << TENSORC_MAX_RANK;
+    return refuse(loc) << "'" << port.name << "' has " << port.axes.size()
+                       << " axes, but an input or output may have at most " << TENSORC_MAX_RANK;
   return success();
 }
 
@@ -69,7 +69,7 @@ static LogicalResult bindState(Location loc, const State &state, int32_t index,
   const Port &before = interface.arguments[state.input].port;
   const Port &after = interface.results[state.output].port;
   if (before.elementType != after.elementType || before.axes.size() != after.axes.size())
-    return emitError(loc) << "state '" << state.name << "' changes its element type or its rank";
+    return refuse(loc) << "state '" << state.name << "' changes its element type or its rank";
   SmallVector<std::pair<Binding *, int32_t>> roles = {
       {&interface.arguments[state.input], TENSORC_ROLE_STATE},
       {&interface.results[state.output], TENSORC_ROLE_STATE}};
@@ -77,7 +77,7 @@ static LogicalResult bindState(Location loc, const State &state, int32_t index,
     roles.push_back({&interface.arguments[*state.freshInput], TENSORC_ROLE_FRESH});
   for (auto [binding, role] : roles) {
     if (binding->role != TENSORC_ROLE_PORT)
-      return emitError(loc) << "'" << binding->port.name << "' belongs to two states";
+      return refuse(loc) << "'" << binding->port.name << "' belongs to two states";
     binding->port.name = state.name;
     binding->role = role;
     binding->index = index;
@@ -88,10 +88,10 @@ static LogicalResult bindState(Location loc, const State &state, int32_t index,
 FailureOr<Interface> Interface::get(ModuleOp module, const EmitOptions &options) {
   Location loc = module.getLoc();
   if (options.name.empty() || StringRef(options.name).contains('/'))
-    return emitError(loc) << "the name '" << options.name << "' is empty or holds a slash";
+    return refuse(loc) << "the name '" << options.name << "' is empty or holds a slash";
   Interface interface = {options.name, options.flags, makeIdentifier(options.name)};
   if (llvm::is_contained({"tensorc_model", TENSORC_ENTRY_NAME}, interface.getEntrySymbol()))
-    return emitError(loc) << "the name '" << options.name << "' is reserved; pick one with --name";
+    return refuse(loc) << "the name '" << options.name << "' is reserved; pick one with --name";
 
   FailureOr<Signature> signature = Signature::read(module);
   if (failed(signature))

@@ -17,22 +17,34 @@ LLD_HAS_DRIVER(elf)
 
 using namespace tensorc;
 
-static llvm::Error runLld(ArrayRef<std::string> arguments) {
+static llvm::Error runLld(ArrayRef<std::string> arguments, StringRef output) {
   // LLD keeps its state in globals.
   static std::mutex mutex;
   std::scoped_lock lock(mutex);
   std::string messages;
   llvm::raw_string_ostream os(messages);
   auto pointers = llvm::map_to_vector(arguments, [](const std::string &s) { return s.c_str(); });
-  if (lld::lldMain(pointers, os, os, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
-    return llvm::createStringError("cannot link the library: " + StringRef(messages).trim());
-  return llvm::Error::success();
+  if (lld::lldMain(pointers, os, os, {{lld::Gnu, &lld::elf::link}}).retCode == 0)
+    return llvm::Error::success();
+  std::string text = "cannot link the library: " + StringRef(messages).trim().str();
+  // LLD names its output only when it cannot write it.
+  if (StringRef(messages).contains(output))
+    return llvm::createStringError(text);
+  return llvm::make_error<LinkError>(text, llvm::inconvertibleErrorCode());
 }
 
 llvm::Expected<std::string> tensorc::linkSharedLibrary(ArrayRef<std::string> objects,
                                                        const Target &target,
                                                        StringRef fallbackDirectory) {
   namespace fs = llvm::sys::fs;
+  // A request to stop waits the moment until the folder is gone.
+  sigset_t stops, original;
+  sigemptyset(&stops);
+  for (int signal : {SIGHUP, SIGINT, SIGTERM})
+    sigaddset(&stops, signal);
+  pthread_sigmask(SIG_BLOCK, &stops, &original);
+  llvm::scope_exit allowStops([&] { pthread_sigmask(SIG_SETMASK, &original, nullptr); });
+
   SmallString<128> directory;
   std::error_code error = fs::createUniqueDirectory("tensorc", directory);
   if (error) {
@@ -75,7 +87,7 @@ llvm::Expected<std::string> tensorc::linkSharedLibrary(ArrayRef<std::string> obj
   }
   if (llvm::Error failure = files.commit())
     return failure;
-  if (llvm::Error failure = runLld(arguments))
+  if (llvm::Error failure = runLld(arguments, output))
     return failure;
   auto library = llvm::MemoryBuffer::getFile(output);
   if (!library)

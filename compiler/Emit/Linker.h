@@ -12,6 +12,12 @@ class Module;
 
 namespace tensorc {
 
+/// The linker rejected code of ours. Any other error from this file is the file system's.
+struct LinkError : llvm::ErrorInfo<LinkError, llvm::StringError> {
+  using ErrorInfo::ErrorInfo;
+  static inline char ID;
+};
+
 /// Runs LLD on the objects, the runtime and the stubs of the C library, and returns the library's
 /// bytes. Its files go in the system's temporary folder, or failing that in `fallbackDirectory`.
 llvm::Expected<std::string> linkSharedLibrary(ArrayRef<std::string> objects, const Target &target,

@@ -10,6 +10,7 @@
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Refusal.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -59,7 +60,7 @@ static void padAfterExpanding(RewriterBase &rewriter, tensor::ExpandShapeOp op) 
 static LogicalResult exposePad(RewriterBase &rewriter, tensor::PadOp op) {
   Value value = op.getConstantPaddingValue();
   if (!value)
-    return op.emitError("a pad's value must be the same everywhere");
+    return refuse(op.getLoc()) << "a pad's value must be the same everywhere";
   if (value.getParentRegion() == &op.getRegion())
     value.getDefiningOp()->moveBefore(op);
   if (llvm::all_of(op->getUses(),

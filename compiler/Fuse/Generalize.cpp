@@ -12,6 +12,7 @@
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/DeadOps.h"
 #include "compiler/Support/Focus.h"
+#include "compiler/Support/Refusal.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/IR/Matchers.h"
 
@@ -144,7 +145,8 @@ static LogicalResult checkResultMaps(GenericOp op) {
       isValid &=
           size == 1 || map.isFunctionOfDim(loop) == linalg::isParallelIterator(iterators[loop]);
     if (!isValid)
-      return op.emitError("each result must have an axis for each parallel loop, and no other");
+      return refuse(op.getLoc())
+             << "each result must have an axis for each parallel loop, and no other";
   }
   return success();
 }

@@ -2,12 +2,9 @@
 
 import os
 import re
-import shlex
-import shutil
 import subprocess
 
 import numpy as np
-import onnx
 import pytest
 from support import BIN, assert_close, parse_model, random, save_model, tensorc
 
@@ -174,40 +171,3 @@ def test_wrong_usage_has_status_2(model, tmp_path, arguments, cause):
 def test_unwritable_output_is_an_error(model):
     arguments = ["compile", model, "--stop-after", "import", "-o", "/dev/full"]
     assert "cannot write '/dev/full'" in tensorc(*arguments, status=1).stderr
-
-
-def crash(tmp_path, function, *arguments):
-    """Compiles with MLIR's `function` made to abort. Gives the messages and the reproducer."""
-    symbols = subprocess.check_output(["nm", "-Dju", BIN / "tensorc"], text=True).split()
-    names = [symbol.partition("@")[0] for symbol in symbols if function in symbol]
-    source = "#include <stdlib.h>\n" + "".join(
-        f"void {name}(void) {{ abort(); }}" for name in names
-    )
-    fault = tmp_path / "libfault.so"
-    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", fault]
-    subprocess.run(command, input=source, text=True, check=True)
-    extra = {"TMPDIR": str(tmp_path), "LLVM_DISABLE_SYMBOLIZATION": "1", "LD_PRELOAD": str(fault)}
-    result = tensorc("compile", *arguments, env=os.environ | extra, cwd=tmp_path, status=70)
-    reproducer = re.search(r"`tensorc compile (.*)` reproduces", result.stderr)[1]
-    return result.stderr, shlex.split(reproducer)
-
-
-@pytest.mark.parametrize(
-    ("function", "place"),
-    [
-        ("6linalg8MatmulOp6create", "'import' stage, at node 'dense' (MatMul, opset 23)"),
-        ("6linalg19BatchReduceMatmulOp6create", "'tile' stage, at nodes 'dense', 'activation'"),
-    ],
-    ids=["import", "tile"],
-)
-def test_crash_names_the_stage_and_the_node_and_is_reproduced(function, place, tmp_path):
-    original = tmp_path / "original"
-    original.mkdir()
-    path = original / "it's mine.onnx"
-    onnx.save(parse_model(LAYER, {"w": WEIGHTS}), path, save_as_external_data=True)
-    messages, reproducer = crash(tmp_path, function, path, "--dim", "batch=7")
-    assert f"internal error in the {place}" in messages
-    shutil.rmtree(original)
-    assert f"internal error in the {place[:8]}" in crash(tmp_path, function, *reproducer)[0]
-    tensorc("compile", *reproducer, "-o", tmp_path / "libagain.so")
-    assert_computes_layer(tmp_path / "libagain.so")

@@ -9,6 +9,10 @@ class CompileError(Error):
     """The compiler refused a model or its options. The text is the compiler's."""
 
 
+class InternalError(CompileError):
+    """The compiler itself is at fault. The text says where, and how to reproduce it."""
+
+
 class InputError(Error, ValueError):
     """An input is missing or unknown, or has a wrong type, shape or value."""
 
