@@ -2,8 +2,11 @@
 
 #include "cli/Explain/PassDumper.h"
 #include "cli/Files.h"
+#include "compiler/Emit/SideFiles.h"
 
 using namespace tensorc;
+
+static constexpr char indexName[] = "/index.html";
 
 static std::string getStem(size_t number, StringRef stage) {
   return formatv("{0,0+2}-{1}", number, stage);
@@ -18,6 +21,9 @@ static Error dump(const Twine &path, ModuleOp module, function_ref<void(const Li
 }
 
 Error DumpFolder::addStage(size_t number, StringRef name, ModuleOp module) {
+  auto isOurs = [](StringRef page) { return page.contains("<title>tensorc</title>"); };
+  if (Error error = checkReplaceable(folder + indexName, isOurs, "pick another --dump-dir"))
+    return error;
   std::string file = getStem(number, name) + ".mlir";
   return dump(folder + "/" + file, module,
               [&](const Listing &listing) { explorer.addStage(name, file, module, listing); });
@@ -34,5 +40,5 @@ void DumpFolder::addPasses(size_t number, StringRef stage, PassManager &passes) 
 }
 
 Error DumpFolder::writeIndex() const {
-  return writeFile(folder + "/index.html", [&](raw_ostream &os) { explorer.print(os); });
+  return writeFile(folder + indexName, [&](raw_ostream &os) { explorer.print(os); });
 }

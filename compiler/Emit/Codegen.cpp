@@ -2,6 +2,7 @@
 
 #include "compiler/Emit/MatrixRoutines.h"
 #include "compiler/Emit/Targets.h"
+#include "compiler/Support/Refusal.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -57,13 +58,13 @@ void tensorc::configure(llvm::Module &module, const Target &target) {
   module.setPICLevel(llvm::PICLevel::BigPIC);
 }
 
-static void setAttributes(llvm::Function &function, const Target &target) {
+static void setAttributes(llvm::Function &function, const Target &target, StringRef features) {
   function.setDoesNotThrow();
   if (function.isDeclaration())
     return;
   function.setUWTableKind(llvm::UWTableKind::Async); // For profilers and debuggers.
   function.addFnAttr("target-cpu", target.cpu);
-  function.addFnAttr("target-features", target.features);
+  function.addFnAttr("target-features", features);
   if (!target.isArm())
     function.addFnAttr("prefer-vector-width", std::to_string(target.getVectorBytes() * 8));
 }
@@ -100,9 +101,10 @@ std::unique_ptr<llvm::Module> tensorc::translate(ModuleOp module, llvm::LLVMCont
   for (llvm::GlobalObject &object : result->global_objects())
     if (!object.isDeclaration() && !object.hasLocalLinkage())
       object.setLinkage(llvm::GlobalValue::InternalLinkage);
+  std::string features = getCodegenFeatures(target);
   for (llvm::Function &function : *result)
     if (!function.isIntrinsic())
-      setAttributes(function, target);
+      setAttributes(function, target, features);
   for (StringRef name : {runSymbol, shapesSymbol}) {
     llvm::Function *function = result->getFunction(name);
     if (!function || function->isDeclaration()) {
@@ -114,7 +116,7 @@ std::unique_ptr<llvm::Module> tensorc::translate(ModuleOp module, llvm::LLVMCont
   }
   runPasses(*result, target, inliningPasses);
   if (llvm::Error error = linkMatrixRoutines(*result, target)) {
-    emitError(module.getLoc()) << toString(std::move(error));
+    refuse(module.getLoc()) << toString(std::move(error));
     return nullptr;
   }
 

@@ -3,8 +3,10 @@
 #include "compiler/Emit/Codegen.h"
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/OutputFiles.h"
+#include "compiler/Emit/SideFiles.h"
 #include "compiler/Emit/Targets.h"
 #include "compiler/Emit/Weights.h"
+#include "compiler/Support/Refusal.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Object/ArchiveWriter.h"
 #include "llvm/Support/Path.h"
@@ -12,6 +14,9 @@
 #include <map>
 
 using namespace tensorc;
+
+/// Ends NAME.weights, which has nothing else to be known by.
+static constexpr StringLiteral weightsMark = "\ncompiled by tensorc\n";
 
 namespace {
 class Emitter {
@@ -27,6 +32,7 @@ private:
   llvm::Error writeObject(OutputFiles &destination);
   llvm::Error writeStaticLibrary();
   llvm::Error writeText();
+  llvm::Error checkSideFile(StringRef path, function_ref<bool(StringRef)> isOurs) const;
 
   std::unique_ptr<llvm::Module> describe();
   /// The whole model and its runtime, optimised.
@@ -54,12 +60,13 @@ static int countRequiredFeatures(ModuleOp module) {
 
 LogicalResult Emitter::addVariants(ArrayRef<ModuleOp> modules) {
   std::multimap<int, ModuleOp, std::greater<>> byDemands;
-  for (ModuleOp module : modules)
+  for (ModuleOp module : modules) {
+    if (std::string triple = Target::read(module).triple; !isSupportedTriple(triple))
+      return refuse(module.getLoc()) << "unknown target '" << triple << "'";
     byDemands.emplace(countRequiredFeatures(module), module);
+  }
   for (auto [index, module] : llvm::enumerate(llvm::make_second_range(byDemands))) {
     Variant &variant = interface.variants.emplace_back(Target::read(module));
-    if (!isSupportedTriple(variant.target.triple))
-      return emitError(module.getLoc()) << "unknown target '" << variant.target.triple << "'";
     if (failed(weights.extractFrom(module)))
       return failure();
     code.push_back(
@@ -76,6 +83,14 @@ std::string Emitter::getPathBeside(const Twine &name) const {
   SmallString<128> path(llvm::sys::path::parent_path(options.path));
   llvm::sys::path::append(path, name);
   return std::string(path);
+}
+
+llvm::Error Emitter::checkSideFile(StringRef path, function_ref<bool(StringRef)> isOurs) const {
+  constexpr StringLiteral advice = "pick another --name";
+  if (llvm::sys::path::filename(path) == llvm::sys::path::filename(options.path))
+    return llvm::createStringError("the output and a file beside it would both be '" + path +
+                                   "'; " + advice);
+  return checkReplaceable(path, isOurs, advice);
 }
 
 std::unique_ptr<llvm::Module> Emitter::describe() {
@@ -134,8 +149,13 @@ llvm::Error Emitter::writeStaticLibrary() {
 llvm::Error Emitter::writeText() {
   std::string weightsFile = weights.getSize() > 0 ? interface.name + ".weights" : "";
   if (!weightsFile.empty() && !OutputFiles::isStream(options.path)) {
-    if (llvm::Error error = files.add(getPathBeside(weightsFile), [&](raw_ostream &os) {
+    std::string path = getPathBeside(weightsFile);
+    if (llvm::Error error =
+            checkSideFile(path, [](StringRef bytes) { return bytes.ends_with(weightsMark); }))
+      return error;
+    if (llvm::Error error = files.add(path, [&](raw_ostream &os) {
           weights.write(os);
+          os << weightsMark;
           return llvm::Error::success();
         }))
       return error;
@@ -151,19 +171,24 @@ llvm::Error Emitter::writeText() {
     }
     // An Arm assembler takes only the extensions that it is told of, and each CPU uses its own.
     if (baseline.isArm())
-      os << ".arch armv9.4-a+sve2+sha3+fp16fml\n";
+      os << ".arch armv9.4-a+sve2+fp16fml\n";
     os << generateCode(*module, baseline, llvm::CodeGenFileType::AssemblyFile) << section;
     return llvm::Error::success();
   });
 }
 
 llvm::Error Emitter::write() {
+  bool hasHeader = !OutputFiles::isStream(options.path);
+  std::string header = getPathBeside(interface.name + ".h");
+  if (hasHeader)
+    if (llvm::Error error = checkSideFile(header, isPrintedHeader))
+      return error;
   llvm::Error error = options.kind == EmitKind::Shared   ? writeSharedLibrary()
                       : options.kind == EmitKind::Static ? writeStaticLibrary()
                       : options.kind == EmitKind::Object ? writeObject(files)
                                                          : writeText();
-  if (!error && !OutputFiles::isStream(options.path))
-    error = files.add(getPathBeside(interface.name + ".h"), printHeader(interface));
+  if (!error && hasHeader)
+    error = files.add(header, printHeader(interface));
   return error ? std::move(error) : files.commit();
 }
 
@@ -175,9 +200,12 @@ LogicalResult tensorc::emit(ArrayRef<ModuleOp> modules, const EmitOptions &optio
   Emitter emitter(*first.getContext(), std::move(*interface), options);
   if (failed(emitter.addVariants(modules)))
     return failure();
-  if (llvm::Error error = emitter.write())
-    return emitError(UnknownLoc::get(first.getContext())) << toString(std::move(error));
-  return success();
+  llvm::Error error = emitter.write();
+  if (!error)
+    return success();
+  Location loc = UnknownLoc::get(first.getContext());
+  InFlightDiagnostic message = error.isA<LinkError>() ? emitError(loc) : refuse(loc);
+  return message << toString(std::move(error));
 }
 
 StringRef tensorc::getVersion() { return TENSORC_VERSION; }

@@ -64,3 +64,9 @@ const tensorc_model *{2}(void);
                       interface.getEntrySymbol());
   return text;
 }
+
+bool tensorc::isPrintedHeader(StringRef text) {
+  StringRef first = text.split('\n').first, last = text.rtrim().rsplit('\n').second;
+  return first.starts_with("/* The model '") && first.contains("', compiled by tensorc ") &&
+         last.starts_with("#endif /* TENSORC_MODEL_");
+}

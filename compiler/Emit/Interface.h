@@ -51,6 +51,8 @@ struct Interface {
 
 /// The text of NAME.h.
 std::string printHeader(const Interface &interface);
+/// Whether `text` starts and ends as a header of any release does.
+bool isPrintedHeader(StringRef text);
 
 /// A module with the `tensorc_program`, the functions that return it, and a placeholder for the
 /// weights.

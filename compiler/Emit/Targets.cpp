@@ -24,8 +24,9 @@ struct Feature {
 };
 } // namespace
 
-// These list what the code generator uses unasked. Ciphers, random numbers and the like are left
-// out: virtual machines often hide them, and no model needs them.
+// The extensions that the runtime can check, which are the only ones that code may use. Ciphers,
+// random numbers and the like are left out: virtual machines often hide them, and no model needs
+// them.
 static constexpr Feature x86Features[] = {
     {"sse3", TENSORC_CPUID_1_ECX, 1U << 0},
     {"ssse3", TENSORC_CPUID_1_ECX, 1U << 9},
@@ -60,7 +61,6 @@ static constexpr Feature x86Features[] = {
     {"avxvnniint8", TENSORC_CPUID_7_1_EDX, 1U << 4},
     {"avxneconvert", TENSORC_CPUID_7_1_EDX, 1U << 5},
     {"avxvnniint16", TENSORC_CPUID_7_1_EDX, 1U << 10},
-    {"avx10.2", TENSORC_CPUID_7_1_EDX, 1U << 19},
     {"egpr", TENSORC_CPUID_7_1_EDX, 1U << 21},
     {"egpr", TENSORC_XCR0, 1U << 19},
     {"lzcnt", TENSORC_CPUID_80000001_ECX, 1U << 5},
@@ -70,24 +70,16 @@ static constexpr Feature x86Features[] = {
     {"tbm", TENSORC_CPUID_80000001_ECX, 1U << 21},
 };
 static constexpr Feature armFeatures[] = {
-    {"neon", TENSORC_HWCAP, 1U << 1},   {"fullfp16", TENSORC_HWCAP, 3U << 9},
-    {"rdm", TENSORC_HWCAP, 1U << 12},   {"complxnum", TENSORC_HWCAP, 1U << 14},
-    {"sha3", TENSORC_HWCAP, 1U << 17},  {"dotprod", TENSORC_HWCAP, 1U << 20},
-    {"sve", TENSORC_HWCAP, 1U << 22},   {"fp16fml", TENSORC_HWCAP, 1U << 23},
-    {"sve2", TENSORC_HWCAP2, 1U << 1},  {"fptoint", TENSORC_HWCAP2, 1U << 8},
-    {"i8mm", TENSORC_HWCAP2, 1U << 13}, {"bf16", TENSORC_HWCAP2, 1U << 14},
+    {"neon", TENSORC_HWCAP, 1U << 1},     {"fullfp16", TENSORC_HWCAP, 3U << 9},
+    {"rdm", TENSORC_HWCAP, 1U << 12},     {"complxnum", TENSORC_HWCAP, 1U << 14},
+    {"dotprod", TENSORC_HWCAP, 1U << 20}, {"sve", TENSORC_HWCAP, 1U << 22},
+    {"fp16fml", TENSORC_HWCAP, 1U << 23}, {"sve2", TENSORC_HWCAP2, 1U << 1},
+    {"fptoint", TENSORC_HWCAP2, 1U << 8}, {"i8mm", TENSORC_HWCAP2, 1U << 13},
+    {"bf16", TENSORC_HWCAP2, 1U << 14},
 };
 
 static ArrayRef<Feature> getFeatures(const Target &target) {
   return target.isArm() ? ArrayRef<Feature>(armFeatures) : ArrayRef<Feature>(x86Features);
-}
-
-FeatureWords tensorc::getRequiredFeatures(const Target &target) {
-  FeatureWords words = {};
-  for (const Feature &feature : getFeatures(target))
-    if (target.has(feature.name))
-      words[feature.word] |= feature.bits;
-  return words;
 }
 
 Target tensorc::getBaseline(const Target &target) {
@@ -124,18 +116,49 @@ static const llvm::Target &getBackEnd(const Target &target) {
   return *backEnd;
 }
 
+static std::unique_ptr<llvm::MCSubtargetInfo> describeCpu(const Target &target,
+                                                          StringRef features = "") {
+  return std::unique_ptr<llvm::MCSubtargetInfo>(
+      getBackEnd(target).createMCSubtargetInfo(llvm::Triple(target.triple), target.cpu, features));
+}
+
+/// The features that some CPU adds to the baseline's instructions. The others describe speed.
+static llvm::FeatureBitset findExtensions(const Target &target) {
+  Target baseline = getBaseline(target);
+  std::unique_ptr<llvm::MCSubtargetInfo> oldest = describeCpu(baseline, baseline.features);
+  llvm::FeatureBitset everywhere = oldest->getFeatureBits(), somewhere;
+  for (const llvm::SubtargetSubTypeKV &cpu : oldest->getAllProcessorDescriptions())
+    somewhere |= cpu.Implies.getAsBitset();
+  return oldest->SetFeatureBitsTransitively(somewhere) & ~everywhere;
+}
+
+std::string tensorc::getCodegenFeatures(const Target &target) {
+  llvm::FeatureBitset extensions = findExtensions(target);
+  auto checked = llvm::map_range(getFeatures(target), std::mem_fn(&Feature::name));
+  std::string features = target.features;
+  for (const auto &feature : describeCpu(target, target.features)->getEnabledProcessorFeatures())
+    if (extensions.test(feature.Value) && !llvm::is_contained(checked, StringRef(feature.Key)))
+      features += std::string(",-") + feature.Key;
+  return features;
+}
+
+FeatureWords tensorc::getRequiredFeatures(const Target &target) {
+  std::unique_ptr<llvm::MCSubtargetInfo> cpu = describeCpu(target, getCodegenFeatures(target));
+  FeatureWords words = {};
+  for (const Feature &feature : getFeatures(target))
+    if (cpu->checkFeatures(("+" + feature.name).str()))
+      words[feature.word] |= feature.bits;
+  return words;
+}
+
 std::unique_ptr<llvm::TargetMachine> tensorc::createTargetMachine(const Target &target) {
   llvm::TargetOptions options;
   // Thread-local variables then need no symbol of the dynamic loader.
   options.EnableTLSDESC = true;
   options.MCOptions.AsmVerbose = true;
   return std::unique_ptr<llvm::TargetMachine>(getBackEnd(target).createTargetMachine(
-      llvm::Triple(target.triple), target.cpu, target.features, options, llvm::Reloc::PIC_));
-}
-
-static std::unique_ptr<llvm::MCSubtargetInfo> describeCpu(const Target &target) {
-  return std::unique_ptr<llvm::MCSubtargetInfo>(
-      getBackEnd(target).createMCSubtargetInfo(llvm::Triple(target.triple), target.cpu, ""));
+      llvm::Triple(target.triple), target.cpu, getCodegenFeatures(target), options,
+      llvm::Reloc::PIC_));
 }
 
 static SmallVector<StringRef> listCpus(const Target &target) {

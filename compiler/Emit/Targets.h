@@ -17,6 +17,10 @@ namespace tensorc {
 using FeatureWords = std::array<uint32_t, TENSORC_FEATURE_WORDS>;
 FeatureWords getRequiredFeatures(const Target &target);
 
+/// The features to give LLVM with the target's CPU: every extension is off that the runtime cannot
+/// check. The CPU's name then adds only its tuning.
+std::string getCodegenFeatures(const Target &target);
+
 /// The oldest CPU of the target's architecture.
 Target getBaseline(const Target &target);
 

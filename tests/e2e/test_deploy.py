@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from onnx import helper
-from support import make_model, on_x86, parse_model, random, save_model, tensorc
+from support import ROOT, make_model, on_x86, parse_model, random, save_model, tensorc
 from two_models import CALLER, NAMES, run_caller, save_layer
 
 from tensorc import InferenceSession
@@ -95,9 +95,19 @@ def test_carries_the_conversions_that_old_cpus_lack(compile_model, dtype):
 
 
 @on_x86
+def test_uses_no_instruction_that_the_runtime_does_not_check(tmp_path):
+    """This CPU has scalar minimum and absolute value, which others with its vectors lack."""
+    text = "g (int64 a, int64 b) => (int64 y) { m = Min(a, b) y = Abs(m) }"
+    flags = ["--target", "aarch64-linux-gnu", "--cpu", "ampere1b", "--emit", "asm", "-o", "-"]
+    code = tensorc("compile", save_model(text, tmp_path / "model"), *flags).stdout
+    assert "cneg" in code and not re.search(r"\b([su]min|[su]max|abs)\s+[xw]\d", code)
+
+
+@on_x86
 @pytest.mark.parametrize("pattern", ["lib{}.so", "{}.s"])
-def test_cross_compiles_for_aarch64(tmp_path, pattern):
-    flags = ["--target", "aarch64-linux-gnu", "--cpu", "generic,neoverse-v1"]
+@pytest.mark.parametrize("newer", ["neoverse-v1", "ampere1b"])
+def test_cross_compiles_for_aarch64(tmp_path, pattern, newer):
+    flags = ["--target", "aarch64-linux-gnu", "--cpu", f"generic,{newer}"]
     models = compile_both(tmp_path, pattern, *flags)
     cross = [
         "--target=aarch64-linux-gnu",
@@ -107,7 +117,7 @@ def test_cross_compiles_for_aarch64(tmp_path, pattern):
     ]
     libc = [f"{ARM_ROOT}/lib/{name}" for name in ("Scrt1.o", "libc.so.6", "libm.so.6")]
     caller = link(tmp_path, models + libc, *cross, f"-L{ARM_ROOT}/lib")
-    for cpu, picked in (("cortex-a53", "generic"), ("max", "neoverse-v1")):
+    for cpu, picked in (("cortex-a53", "generic"), ("max", newer)):
         assert run_caller("qemu-aarch64", "-L", ARM_ROOT, "-cpu", cpu, caller) == picked
 
 
@@ -141,6 +151,45 @@ def test_a_failed_write_leaves_the_old_files_alone(tmp_path, name):
     result = tensorc("compile", model, "-o", folder / name, status=1, preexec_fn=fill_disk)
     assert "cannot write" in result.stderr
     assert {path.name: path.read_text() for path in folder.iterdir()} == {name: "old"}
+
+
+@pytest.mark.parametrize(
+    ("own", "arguments"),
+    [
+        ("out/model.h", ["-o", "out/lib.so"]),
+        ("out/model.h", ["-o", "out/lib.a"]),
+        ("out/model.h", ["-o", "out/model.s"]),
+        ("out/net.h", ["-o", "out/model.o", "--name", "net"]),
+        ("out/model.weights", ["-o", "out/model.ll"]),
+        ("out/index.html", ["-o", "out/lib.so", "--dump-dir", "out"]),
+    ],
+)
+def test_never_replaces_a_file_of_the_users_beside_the_output(tmp_path, own, arguments):
+    model, own = save_layer(tmp_path / "model", 0), tmp_path / own
+    own.parent.mkdir()
+    own.write_text("/* Calls a model compiled by tensorc. */\n")
+    message = tensorc("compile", model, *arguments, cwd=tmp_path, status=1).stderr
+    assert f"will not replace 'out/{own.name}', which tensorc did not write" in message
+    assert list(own.parent.iterdir()) == [own]
+    assert own.read_text() == "/* Calls a model compiled by tensorc. */\n"
+    own.unlink()
+    for _ in range(2):
+        tensorc("compile", model, *arguments, cwd=tmp_path)
+
+
+def test_replaces_the_header_of_an_earlier_release_unless_it_was_added_to(tmp_path):
+    model, header = save_layer(tmp_path / "layer", 0), tmp_path / "layer.h"
+    released = (ROOT / "tests" / "e2e" / "frozen" / "layer.h").read_text()
+    header.write_text(released + "int mine(void);\n")
+    tensorc("compile", model, cwd=tmp_path, status=1)
+    header.write_text(released, newline="\r\n")
+    tensorc("compile", model, cwd=tmp_path)
+    assert "float32[n, 3]" not in header.read_text()
+
+
+def test_the_header_does_not_take_the_outputs_place(tmp_path):
+    model = save_layer(tmp_path / "model", 0)
+    assert "both" in tensorc("compile", model, "-o", tmp_path / "model.h", status=1).stderr
 
 
 def test_names_from_the_model_stay_inside_the_headers_comment(tmp_path):

@@ -1,9 +1,12 @@
 #include "compiler/Emit/Emit.h"
+#include "compiler/Emit/Targets.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Parser/Parser.h"
 #include "tensorc/tensorc.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Target/TargetMachine.h"
 
 #include <dlfcn.h>
 #include <gmock/gmock.h>
@@ -104,6 +107,47 @@ TEST_F(EmitTest, SpellsOutTheFeaturesOfACpu) {
   EXPECT_EQ(targets[1].getVectorBytes(), 32);
   EXPECT_TRUE(targets[1].hasFma());
   EXPECT_EQ(targets[2].getVectorBytes(), 64);
+}
+
+/// What LLVM may use of the features that some CPU has as instructions.
+static llvm::FeatureBitset getInstructions(const Target &target) {
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target);
+  const llvm::MCSubtargetInfo &cpu = *machine->getMCSubtargetInfo();
+  llvm::FeatureBitset instructions;
+  for (const llvm::SubtargetSubTypeKV &other : cpu.getAllProcessorDescriptions())
+    instructions |= other.Implies.getAsBitset();
+  return cpu.getFeatureBits() & instructions;
+}
+
+TEST_F(EmitTest, AMachineThatPassesTheCheckHasEveryInstructionOfTheCode) {
+  for (StringRef triple : {"x86_64-linux-gnu", "aarch64-linux-gnu"}) {
+    resolve(triple, {"?"});
+    std::string valid = StringRef(messages).rsplit(" are ").second.str();
+    std::vector<Target> targets =
+        resolve(triple, llvm::to_vector_of<std::string>(llvm::split(valid, ", ")));
+    ASSERT_GT(targets.size(), 50U);
+    auto required = llvm::map_to_vector(targets, getRequiredFeatures);
+    auto used = llvm::map_to_vector(targets, getInstructions);
+    llvm::FeatureBitset everywhere = getInstructions(getBaseline(targets.front()));
+    for (size_t code : llvm::seq(targets.size())) {
+      for (size_t machine : llvm::seq(targets.size())) {
+        bool passes =
+            std::ranges::equal(required[code], required[machine],
+                               [](uint32_t needs, uint32_t has) { return !(needs & ~has); });
+        EXPECT_FALSE(passes && (used[code] & ~(used[machine] | everywhere)).any())
+            << targets[code].cpu << " on " << targets[machine].cpu;
+      }
+    }
+  }
+}
+
+TEST_F(EmitTest, LlvmKeepsEveryFeatureThatThePassesCountOn) {
+  for (auto [triple, name] : {std::pair("x86_64", "diamondrapids"), std::pair("x86_64", "bdver4"),
+                              std::pair("aarch64", "neoverse-v2")}) {
+    Target target = resolve(triple, {name}).front();
+    EXPECT_TRUE(createTargetMachine(target)->getMCSubtargetInfo()->checkFeatures(target.features))
+        << name;
+  }
 }
 
 TEST_F(EmitTest, ListsTheValidTargetsAndCpus) {
