@@ -2,7 +2,21 @@
 
 #include "cli/CommandLine.h"
 
+#include <csignal>
+#include <sys/prctl.h>
+#include <unistd.h>
+
 using namespace tensorc;
+
+/// The Python package names its process, so that no compiler outlives it.
+static void endWithParent() {
+  const char *parent = std::getenv("TENSORC_PARENT");
+  if (!parent)
+    return;
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (std::to_string(getppid()) != parent) // It has ended already.
+    std::raise(SIGTERM);
+}
 
 static ExitStatus run(int argc, char **argv) {
   std::variant<Command, ExitStatus> parsed = parseCommandLine(argc, argv);
@@ -17,6 +31,7 @@ static ExitStatus run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+  endWithParent();
   ExitStatus status = run(argc, argv);
   clearProgress();
   return static_cast<int>(status);

@@ -1,15 +1,24 @@
 """The Python package's cache of compiled libraries."""
 
+import errno
+import mmap
 import multiprocessing
 import os
+import pwd
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from support import parse_model, save_model
+from support import BIN, ROOT, parse_model, save_model
 
 import tensorc
-from tensorc import compiler
+from tensorc import claims, compiler, digest
 
 SCALE = "g (float[n, 400] x) => (float[n, 400] y) { y = Mul(x, w) }"
 
@@ -151,3 +160,149 @@ def test_works_without_a_writable_folder(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("TENSORC_CACHE_DIR", str(tmp_path / "file" / "cache"))
     assert factor_of(scale_by(2)) == 2
+
+
+def test_threads_share_one_compile(tmp_path, cache, count_compiles):
+    path = save_model(scale_by(2), tmp_path / "model")
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(factor_of, [path] * 8)) == [2] * 8
+    assert count_compiles() == 1
+    assert [entry.suffix for entry in cache.iterdir()] == [".so"]
+
+
+def test_notices_a_change_where_files_cannot_be_mapped(tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError(errno.ENODEV, "No such device")
+
+    monkeypatch.setattr(mmap, "mmap", refuse)
+    for factor in (2, 3):
+        assert factor_of(save_model(scale_by(factor), tmp_path / "model")) == factor
+
+
+def test_finds_external_data_whose_name_spans_two_reads(tmp_path, monkeypatch):
+    monkeypatch.setattr(digest, "_BLOCK_BYTES", 7)
+    test_notices_a_change_in_external_data(tmp_path)
+
+
+def test_notices_a_change_in_what_a_pipe_holds(tmp_path):
+    path = tmp_path / "model.onnx"
+    os.mkfifo(path)
+    for factor in (2, 3):
+        contents = scale_by(factor).SerializeToString()
+        threading.Thread(target=path.write_bytes, args=(contents,), daemon=True).start()
+        assert factor_of(path) == factor
+
+
+def test_keeps_nothing_of_a_model_that_changes_meanwhile(tmp_path, cache, monkeypatch):
+    path, original = save_model(scale_by(2), tmp_path / "model"), compiler.compile
+
+    def change_first(*arguments):
+        save_model(scale_by(3), tmp_path / "model")
+        original(*arguments)
+
+    monkeypatch.setattr(compiler, "compile", change_first)
+    with pytest.raises(tensorc.CompileError, match="changed while"):
+        factor_of(path)
+    assert list(cache.iterdir()) == []
+
+
+def test_knows_a_compiler_by_its_bytes(tmp_path, monkeypatch, count_compiles):
+    command = tmp_path / "tensorc"
+    monkeypatch.setattr(compiler, "find_command", lambda: str(command))
+    for build, seconds, compiles in [(1, 0, 1), (1, 100, 1), (2, 100, 2)]:
+        command.write_text(f'#!/bin/sh\nexec "{BIN}/tensorc" "$@" # {build}\n')
+        command.chmod(0o755)
+        os.utime(command, (seconds, seconds))
+        assert (factor_of(scale_by(2)), count_compiles()) == (2, compiles)
+
+
+def test_an_entry_is_on_disk_before_it_has_its_name(cache, monkeypatch):
+    synced = []
+    monkeypatch.setattr(
+        os, "fsync", lambda file: synced.append((os.fstat(file).st_ino, list(cache.glob("*.so"))))
+    )
+    factor_of(scale_by(2))
+    (entry,) = cache.iterdir()
+    assert synced == [(entry.stat().st_ino, [])]
+
+
+def test_reads_a_folder_that_it_cannot_write(cache, monkeypatch, count_compiles):
+    factor_of(scale_by(2))
+    (entry,) = cache.iterdir()
+    # Permissions would not stop the superuser.
+    access = os.access
+    monkeypatch.setattr(os, "access", lambda path, mode: path != cache and access(path, mode))
+    assert tensorc.InferenceSession(scale_by(2)).get_info()["path"] == entry
+    assert (factor_of(scale_by(71)), factor_of(scale_by(71)), count_compiles()) == (71, 71, 2)
+    assert list(cache.iterdir()) == [entry]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
+    return result
+
+
+def has_ended(process):
+    try:
+        return "zombie" in Path(f"/proc/{process}/status").read_text()
+    except OSError:
+        return True
+
+
+@pytest.mark.parametrize("stop", ["terminate", "kill"])
+def test_a_stopped_process_leaves_no_compiler_and_its_files_go(tmp_path, cache, stop):
+    # This model takes the compiler far longer than the signal takes.
+    body = " ".join(f"y{n + 1} = Softmax<axis = {n % 2}>(y{n})" for n in range(300))
+    path = save_model(f"g (float[n, m] y0) => (float[n, m] y300) {{ {body} }}", tmp_path / "slow")
+    script = f"import tensorc; tensorc.InferenceSession({str(path)!r})"
+    parent = subprocess.Popen([sys.executable, "-c", script], cwd=ROOT / "build" / "python")
+    child = int(wait_until(Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text))
+    getattr(parent, stop)()
+    parent.wait()
+    wait_until(lambda: has_ended(child))
+    assert list(cache.glob("*/*")) == []
+    factor_of(scale_by(2))
+    assert [entry.suffix for entry in cache.iterdir()] == [".so"]
+
+
+def test_leaves_the_files_of_a_running_compile_alone(cache):
+    cache.mkdir()
+    with claims.claim(cache, "0" * 64) as scratch:
+        factor_of(scale_by(2))
+        assert scratch.exists()
+
+
+@pytest.mark.parametrize("folder", ["", "~/libraries"])
+def test_makes_no_folder_named_tilde_without_a_home(tmp_path, monkeypatch, folder):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TENSORC_CACHE_DIR", folder)
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    assert factor_of(scale_by(2)) == 2
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("limit", "is_kept"),
+    [("20G", True), ("1.5 gib", True), ("5M", True), ("5MB", False), ("5000000", False)],
+)
+def test_the_limit_may_have_a_unit(cache, monkeypatch, limit, is_kept):
+    monkeypatch.setenv("TENSORC_CACHE_BYTES", limit)
+    cache.mkdir()
+    old = cache / f"{'0' * 64}.so"
+    old.write_bytes(bytes(5_000_000))
+    os.utime(old, (0, 0))
+    factor_of(scale_by(2))
+    assert old.exists() == is_kept
+
+
+@pytest.mark.parametrize("limit", ["lots", "-1", "20X", "1,5G"])
+def test_explains_a_limit_that_is_no_size(monkeypatch, count_compiles, limit):
+    monkeypatch.setenv("TENSORC_CACHE_BYTES", limit)
+    with pytest.raises(tensorc.Error, match=f"TENSORC_CACHE_BYTES is '{limit}', but must be"):
+        factor_of(scale_by(2))
+    assert count_compiles() == 0

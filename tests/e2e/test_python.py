@@ -110,6 +110,26 @@ def test_explains_bad_inputs_and_stays_usable(session, changes, message):
     check(session)
 
 
+@pytest.mark.parametrize(
+    ("element", "held", "beyond"),
+    [
+        ("uint8", [0, np.int64(255)], [[np.int64(300)], [-1], [np.array(256)]]),
+        ("int64", [-(2**63), 2**63 - 1], [[2**63], [np.uint64(2**63)]]),
+        ("uint64", [2**64 - 1], [[np.int8(-1)]]),
+        ("int4", [-8, 7], [[8]]),
+        ("float16", [65504, -np.inf], [[65520], [-1e9]]),
+        ("float", [0.5, np.inf], [[1e39]]),
+        ("float8e4m3fn", [448], [[500.0], [np.inf]]),
+    ],
+)
+def test_refuses_a_number_that_the_inputs_type_cannot_hold(compile_model, element, held, beyond):
+    model = compile_model(f"g ({element}[n] x) => ({element}[n] y) {{ y = Identity(x) }}")
+    assert model.run(x=held)[0].tolist() == held
+    for numbers in beyond:
+        with pytest.raises(tensorc.InputError, match=r"input 'x': \S+ does not fit in"):
+            model.run(x=numbers)
+
+
 def test_names_an_unknown_output(session):
     with pytest.raises(tensorc.InputError, match="no output 'z'; it has 'y', 'j'"):
         session.run(["z"], feed())

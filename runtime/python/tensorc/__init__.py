@@ -5,8 +5,13 @@ import types
 
 from tensorc._native import VERSION
 from tensorc.compiler import CompileOptions, compile
-from tensorc.errors import CompileError, Error, InputError
-from tensorc.options import GraphOptimizationLevel, SessionOptions, get_available_providers
+from tensorc.errors import CompileError, Error, InputError, InternalError
+from tensorc.options import (
+    GraphOptimizationLevel,
+    RunOptions,
+    SessionOptions,
+    get_available_providers,
+)
 from tensorc.ports import NodeArg
 from tensorc.session import InferenceSession
 
@@ -18,7 +23,9 @@ __all__ = [
     "GraphOptimizationLevel",
     "InferenceSession",
     "InputError",
+    "InternalError",
     "NodeArg",
+    "RunOptions",
     "SessionOptions",
     "compile",
     "get_available_providers",

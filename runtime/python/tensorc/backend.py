@@ -33,9 +33,10 @@ class TensorcRep(BackendRep):
         self._names = [port.name for port in session.get_inputs()]
         self._outputs = namedtupledict("Outputs", [port.name for port in session.get_outputs()])
 
-    def run(self, inputs: Inputs, **_: Any) -> tuple[Any, ...]:
+    def run(self, inputs: Inputs, run_options: object = None, **_: Any) -> tuple[Any, ...]:
         """Takes inputs in order or by name. The outputs can be indexed in both ways."""
-        return self._outputs(*self.session.run(None, _name_inputs(self._names, inputs)))
+        feed = _name_inputs(self._names, inputs)
+        return self._outputs(*self.session.run(None, feed, run_options))
 
 
 class TensorcBackend(Backend):

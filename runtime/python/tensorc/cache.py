@@ -5,31 +5,33 @@ same work twice.
 """
 
 import atexit
-import codecs
 import contextlib
-import fcntl
 import functools
 import hashlib
-import mmap
 import os
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
-from tensorc import _native, compiler
+from tensorc import claims, compiler, forking
+from tensorc.digest import hash_file, hash_model
+from tensorc.errors import CompileError, Error
+from tensorc.library import Library
 
-_DEFAULT_LIMIT_BYTES = 20 << 30
 _GRACE_SECONDS = 600
 """An entry used this recently is never evicted, as its user may be about to open it."""
 
 _CPU_FIELDS = ("vendor_id", "cpu family", "model\t", "flags", "Features", "CPU impl", "CPU part")
 
+_private_lock = forking.create_lock()
+
 
 @functools.cache
-def _private_directory() -> Path:
+def _make_private_directory() -> Path:
+    """A folder that ends with this process."""
     directory = tempfile.mkdtemp(prefix="tensorc-cache-")
     owner = os.getpid()
 
@@ -41,14 +43,34 @@ def _private_directory() -> Path:
     return Path(directory)
 
 
-def find_directory() -> Path:
-    """The cache's folder. If the usual one cannot be written, one that ends with this process."""
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+def _find_shared_directory() -> Path | None:
+    """The folder that the environment names, unless that is in a home which the user lacks."""
+    base = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     directory = Path(os.environ.get("TENSORC_CACHE_DIR") or Path(base, "tensorc", "libraries"))
-    with contextlib.suppress(OSError):
-        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    is_usable = directory.is_dir() and os.access(directory, os.W_OK)
-    return directory if is_usable else _private_directory()
+    try:
+        return directory.expanduser()
+    except RuntimeError:
+        return None
+
+
+def _choose_writable(shared: Path | None) -> Path:
+    if shared:
+        with contextlib.suppress(OSError):
+            shared.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if os.access(shared, os.W_OK | os.X_OK):
+                return shared
+    with _private_lock:
+        return _make_private_directory()
+
+
+def _read_limit_bytes() -> int:
+    text = os.environ.get("TENSORC_CACHE_BYTES", "").strip() or "20G"
+    size = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([KMGT])(B|IB?)?|B)?", text.upper())
+    if not size:
+        raise Error(f"TENSORC_CACHE_BYTES is '{text}', but must be a size, such as 500M or 20G")
+    number, prefix, ending = size.groups()
+    step = 1000 if ending == "B" else 1024
+    return int(float(number) * step ** " KMGT".index(prefix or " "))
 
 
 @functools.cache
@@ -63,77 +85,27 @@ def _describe_host() -> str:
     return "".join(lines)
 
 
-@contextlib.contextmanager
-def _map(path: Path) -> Iterator[mmap.mmap | bytes]:
-    """A file's bytes. One that cannot be read counts as empty, and is the compiler's to report."""
-    try:
-        with path.open("rb") as file:
-            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    except (OSError, ValueError):
-        yield b""
-        return
-    with mapping:
-        yield mapping
-
-
-def _find_data_names(model: Path, contents: mmap.mmap | bytes) -> set[str]:
-    """The names of the other files that a model reads. A false match does no harm."""
-    if model.suffix.lower() == ".xml":
-        return {f"{model.stem}.bin", f"{model.stem}.BIN"}
-    if model.suffix.lower() == ".onnxtxt":
-        is_wide = contents[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        text = contents[:].decode("utf-16", "replace") if is_wide else os.fsdecode(contents[:])
-        return set(re.findall(r'"location"\s*:\s*"([^"]*)"', text))
-    names = set()
-    # In protobuf, the entry {key: "location", value: NAME} is these bytes, a length and NAME.
-    marker = b"\x0a\x08location\x12"
-    at = contents.find(marker)
-    while 0 <= at < len(contents) - len(marker) - 1:
-        at += len(marker)
-        low, high = contents[at : at + 2]
-        start, length = (at + 1, low) if low < 128 else (at + 2, low - 128 + high * 128)
-        names.add(os.fsdecode(contents[start : start + length]))
-        at = contents.find(marker, at)
-    return names
-
-
-def _find_external_data(model: Path, contents: mmap.mmap | bytes) -> list[Path]:
-    # The compiler also looks in the folder that a symbolic link to the model leads to.
-    folders = dict.fromkeys([model.parent.resolve(), model.resolve().parent])
-    names = sorted(_find_data_names(model, contents))
-    paths = [folder / name for name in names for folder in folders]
-    return [path for path in paths if os.path.isfile(path)]
-
-
-def _hash_model(model: Path | bytes) -> list[str]:
-    if isinstance(model, bytes):
-        return [hashlib.sha256(model).hexdigest()]
-    with _map(model) as contents:
-        parts = [model.name, hashlib.sha256(contents).hexdigest()]
-        external = _find_external_data(model, contents)
-    for path in external:
-        with _map(path) as contents:
-            parts.append(hashlib.sha256(contents).hexdigest())
-    return parts
+@functools.cache
+def _hash_command(path: str, changed_ns: int) -> str:
+    """Builds of one version differ in their bytes, while copies of one build differ in times."""
+    return hash_file(Path(path))
 
 
 def _make_key(model: Path | bytes, options: compiler.CompileOptions) -> str:
-    # Two builds of one version differ in the command's size or time.
-    command = os.stat(compiler.find_command())
-    build = (_native.VERSION, command.st_size, command.st_mtime_ns)
-    parts = (build, _describe_host(), compiler.spell_flags(options), _hash_model(model))
+    command = compiler.find_command()
+    build = _hash_command(command, os.stat(command).st_ctime_ns)
+    parts = (build, _describe_host(), compiler.spell_flags(options), hash_model(model))
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def _evict(directory: Path) -> None:
+def _evict(directory: Path, limit_bytes: int) -> None:
     """Removes the entries that were used least recently, down to the limit."""
     entries = []
     for path in directory.glob("?" * 64 + ".so"):
         with contextlib.suppress(OSError):
             status = path.stat()
             entries.append((status.st_mtime, status.st_size, path))
-    limit = int(os.environ.get("TENSORC_CACHE_BYTES") or _DEFAULT_LIMIT_BYTES)
-    excess = sum(size for _, size, _ in entries) - limit
+    excess = sum(size for _, size, _ in entries) - limit_bytes
     for used, size, path in sorted(entries):
         if excess <= 0 or used > time.time() - _GRACE_SECONDS:
             break
@@ -142,38 +114,55 @@ def _evict(directory: Path) -> None:
         excess -= size
 
 
-def _fetch(key: str, write: Callable[[Path], object], refresh: bool = False) -> Path:
-    directory = find_directory()
-    entry = directory / f"{key}.so"
-    if entry.exists() and not refresh:
-        with contextlib.suppress(OSError):
-            os.utime(entry)
-        return entry
-    lock_path = entry.with_suffix(".lock")
-    with lock_path.open("a") as lock:
-        # Unlike flock, this lock does not pass to a child that another thread forks meanwhile.
-        with contextlib.suppress(OSError):
-            fcntl.lockf(lock, fcntl.LOCK_EX)
-        try:
-            if refresh or not entry.exists():
-                with tempfile.TemporaryDirectory(dir=directory) as scratch:
-                    library = Path(scratch, "library.so")
-                    write(library)
-                    library.replace(entry)
-        finally:
-            lock_path.unlink(missing_ok=True)
-    _evict(directory)
-    return entry
+def _open(entry: Path) -> Library | None:
+    """None if the entry is missing or damaged."""
+    with contextlib.suppress(OSError):
+        os.utime(entry)
+    try:
+        return Library(entry)
+    except Error:
+        return None
+
+
+def _publish(written: Path, entry: Path) -> Library:
+    # A power cut could otherwise keep the new name and lose the contents.
+    with written.open("rb") as file:
+        os.fsync(file.fileno())
+    return Library(written.replace(entry))
+
+
+def _fetch(key: str, write: Callable[[Path], object], refresh: bool = False) -> Library:
+    limit_bytes, shared, name = _read_limit_bytes(), _find_shared_directory(), f"{key}.so"
+    if shared and not refresh and (library := _open(shared / name)):
+        return library
+    try:
+        directory = _choose_writable(shared)
+        with claims.claim(directory, key) as scratch:
+            library = None if refresh else _open(directory / name)
+            if not library:
+                write(scratch / "library.so")
+                library = _publish(scratch / "library.so", directory / name)
+    except OSError as error:
+        raise Error(f"cannot write to the cache (TENSORC_CACHE_DIR says where): {error}") from None
+    claims.remove_abandoned(directory)
+    _evict(directory, limit_bytes)
+    return library
 
 
 def compile_cached(
     model: Path | bytes, options: compiler.CompileOptions, refresh: bool = False
-) -> Path:
+) -> Library:
     """The library for a model. It is compiled if the cache lacks it, or on `refresh`."""
     key = _make_key(model, options)
-    return _fetch(key, lambda path: compiler.compile(model, path, **options), refresh)
+
+    def write(output: Path) -> None:
+        compiler.compile(compiler.save_model(model, output.parent), output, **options)
+        if _make_key(model, options) != key:
+            raise CompileError("the model's files changed while they were being compiled")
+
+    return _fetch(key, write, refresh)
 
 
-def store(library: bytes) -> Path:
-    """A file of these bytes, which every process on the machine then shares."""
+def store(library: bytes) -> Library:
+    """Loads these bytes from a file, which every process on the machine then shares."""
     return _fetch(hashlib.sha256(library).hexdigest(), lambda path: path.write_bytes(library))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypedDict
 
-from tensorc.errors import CompileError
+from tensorc.errors import CompileError, InternalError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -56,6 +57,7 @@ _FILE_NAMES = {
     "llvm": "{}.ll",
     "mlir": "{}.out.mlir",
 }
+_FAULT_SIGNALS = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
 
 def find_command() -> str:
@@ -78,6 +80,14 @@ def read_model(model: Model) -> Path | bytes:
     if not hasattr(model, "SerializeToString"):
         raise TypeError(f"a model is a path, bytes or a ModelProto, not {type(model).__name__}")
     return model.SerializeToString()
+
+
+def save_model(model: Path | bytes, folder: Path) -> Path:
+    """The model's own file, or a new one in `folder`."""
+    if isinstance(model, Path):
+        return model
+    (folder / "model.onnx").write_bytes(model)
+    return folder / "model.onnx"
 
 
 def _spell(value: object) -> str:
@@ -126,6 +136,30 @@ def spell_flags(options: CompileOptions) -> list[str]:
     return flags
 
 
+def _run_command(*arguments: str) -> None:
+    """Runs the compiler, which ends if this call is interrupted or this process dies."""
+    with subprocess.Popen(
+        [find_command(), *arguments],
+        env=os.environ | {"TENSORC_PARENT": str(os.getpid())},
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+    ) as process:
+        try:
+            _, messages = process.communicate()
+        finally:
+            process.terminate()  # Unlike a kill, this lets it remove its unfinished files.
+    status = process.returncode
+    if status < 0:
+        kind = InternalError if -status in _FAULT_SIGNALS else CompileError
+        raise kind(f"the compiler died of signal {-status}\n{messages}")
+    if status != 0:
+        kind = InternalError if status == os.EX_SOFTWARE else CompileError
+        raise kind(messages.strip().removeprefix("error: "))
+    if messages:
+        sys.stderr.write(messages)
+
+
 def compile(
     model: Model, output: str | os.PathLike[str] | None = None, **options: Unpack[CompileOptions]
 ) -> Path:
@@ -137,28 +171,11 @@ def compile(
     source = read_model(model)
     if isinstance(source, bytes):
         with tempfile.TemporaryDirectory(prefix="tensorc-") as directory:
-            path = Path(directory, "model.onnx")
-            path.write_bytes(source)
-            return compile(path, output, **options)
+            return compile(save_model(source, Path(directory)), output, **options)
 
     if output is None:
         kind = "mlir" if options.get("stop_after") else options.get("emit")
         output = _FILE_NAMES.get(kind or "", "lib{}.so").format(options.get("name") or source.stem)
     result = Path(output).absolute()
-    command = [
-        find_command(),
-        "compile",
-        "-o",
-        str(result),
-        *spell_flags(options),
-        "--",
-        str(source),
-    ]
-    process = subprocess.run(command, stderr=subprocess.PIPE, text=True, errors="replace")
-    if process.returncode < 0:
-        raise CompileError(f"the compiler died of signal {-process.returncode}\n{process.stderr}")
-    if process.returncode != 0:
-        raise CompileError(process.stderr.strip().removeprefix("error: "))
-    if process.stderr:
-        sys.stderr.write(process.stderr)
+    _run_command("compile", "-o", str(result), *spell_flags(options), "--", str(source))
     return result

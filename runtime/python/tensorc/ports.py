@@ -45,7 +45,7 @@ class NodeArg:
             array = np.asarray(value)
             is_untyped = type(value) in (list, tuple, bool, int, float)
             if is_untyped and (array.size == 0 or _fits(array.dtype, self.dtype)):
-                array = np.asarray(value, self.dtype)
+                array = _narrow(array, self.dtype)
         except (ValueError, OverflowError) as error:
             raise InputError(f"input '{self.name}': {error}") from None
         if array.dtype.newbyteorder("=") != self.dtype:
@@ -60,6 +60,31 @@ def _fits(numbers: np.dtype[Any], dtype: np.dtype[Any]) -> bool:
     if dtype.kind == "b":
         return numbers.kind == "b"
     return numbers.kind in ("biuf" if "float" in dtype.name else "biu")
+
+
+def _find_overflow(dtype: np.dtype[Any]) -> float:
+    """The least number that no longer rounds to a type's greatest float: half a step above it."""
+    import ml_dtypes  # It knows NumPy's types as well as its own.
+
+    limits = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    return float(limits.max) + 2.0 ** int(limits.maxexp - limits.nmant - 2)
+
+
+def _narrow(numbers: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Floats may round, but no number may wrap around, saturate, or stop or start being finite."""
+    if numbers.size == 0 or numbers.dtype == dtype:
+        return numbers.astype(dtype, copy=False)
+    with np.errstate(all="ignore"):
+        narrowed = numbers.astype(dtype)
+        if "float" in dtype.name:
+            given, held = numbers.astype(np.float64), narrowed.astype(np.float64)
+            is_kept = np.where(np.isnan(given), np.isnan(held), held == given)
+            is_kept |= np.isfinite(held) & (abs(given) < _find_overflow(dtype))
+        else:
+            is_kept = narrowed.astype(object) == numbers.astype(object)
+    if not np.all(is_kept):
+        raise OverflowError(f"{numbers[np.logical_not(is_kept)][0]} does not fit in {dtype}")
+    return narrowed
 
 
 def _find_dtype(name: str) -> np.dtype[Any]:

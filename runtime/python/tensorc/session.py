@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import itertools
+import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from tensorc import _native, cache, forking
 from tensorc.compiler import CompileOptions, Model, read_model, spell_flags
-from tensorc.errors import CompileError, Error, InputError
+from tensorc.errors import Error, InputError
 from tensorc.library import Library, is_library
-from tensorc.options import SessionOptions, get_available_providers
+from tensorc.options import RunOptions, SessionOptions, get_available_providers
 from tensorc.ports import NodeArg, find_port
 
 if TYPE_CHECKING:
@@ -25,16 +29,27 @@ def _load(model: Path | bytes, options: CompileOptions) -> Library:
     if is_library(model):
         if flags := spell_flags(options):
             raise TypeError(f"the model is compiled already, so {' '.join(flags)} cannot apply")
-        return Library(cache.store(model) if isinstance(model, bytes) else model)
+        return cache.store(model) if isinstance(model, bytes) else Library(model)
     if options.get("stop_after") or options.get("emit") not in (None, "shared"):
         raise TypeError("a session needs a shared library; use tensorc.compile for other outputs")
     wants_messages = bool(options.get("remarks") or options.get("dump_dir"))
-    try:
-        return Library(cache.compile_cached(model, options, refresh=wants_messages))
-    except CompileError:
-        raise
-    except Error:  # The entry may be damaged, as after a power cut.
-        return Library(cache.compile_cached(model, options, refresh=True))
+    return cache.compile_cached(model, options, refresh=wants_messages)
+
+
+def _import_ort_options(options: object, class_name: str) -> ModuleType:
+    """The module that reads `options`, which must be of ONNX Runtime's class of that name."""
+    if not isinstance(options, getattr(sys.modules.get("onnxruntime"), class_name, ())):
+        raise TypeError(f"the options must be {class_name}, not {type(options).__name__}")
+    if not importlib.util.find_spec("onnx"):
+        raise Error(f"reading onnxruntime.{class_name} needs `onnx`; or pass tensorc.{class_name}")
+    return importlib.import_module("tensorc.ort_options")
+
+
+def _check_run_options(options: Any) -> None:
+    if getattr(options, "terminate", False):
+        raise Error("the run did not start, as its options say to terminate")
+    if not isinstance(options, RunOptions):
+        _import_ort_options(options, "RunOptions").check_run_options(options)
 
 
 class InferenceSession:
@@ -42,14 +57,14 @@ class InferenceSession:
 
     `path_or_bytes` is a compiled library, or a model, which is compiled with `options` and cached.
     `threads` serve each run, and default to the CPUs that the process may use. `seed` starts the
-    stream of random operators. Of `sess_options`, ONNX Runtime's or ours, the thread count is read.
-    `providers` and `provider_options` are ignored.
+    stream of random operators. `sess_options` are ONNX Runtime's or ours; a setting that changes
+    results is obeyed or refused. `providers` and `provider_options` are ignored.
     """
 
     def __init__(
         self,
         path_or_bytes: Model,
-        sess_options: object = None,
+        sess_options: Any = None,
         providers: object = None,
         provider_options: object = None,
         *,
@@ -57,13 +72,20 @@ class InferenceSession:
         seed: int = 0,
         **options: Unpack[CompileOptions],
     ) -> None:
+        model = read_model(path_or_bytes)
+        if isinstance(model, Path) and os.path.exists(model) and model.is_fifo():
+            model = model.read_bytes()  # It can be read only once.
+        settings = SessionOptions() if sess_options is None else sess_options
+        if not isinstance(settings, SessionOptions):
+            reader = _import_ort_options(settings, "SessionOptions")
+            settings = reader.read_session_options(settings, model)
         if threads is None:
-            threads = int(getattr(sess_options, "intra_op_num_threads", 0))
+            threads = int(settings.intra_op_num_threads)
         if threads < 0:
             raise ValueError(f"threads is {threads}, but must be positive, or 0 for every CPU")
-        if isinstance(sess_options, SessionOptions) and sess_options.dims:
-            options["dims"] = {**sess_options.dims, **(options.get("dims") or {})}
-        self._start(_load(read_model(path_or_bytes), options), threads, seed)
+        if settings.dims:
+            options["dims"] = {**settings.dims, **(options.get("dims") or {})}
+        self._start(_load(model, options), threads, seed)
 
     def _start(self, library: Library, threads: int, seed: int) -> None:
         self._library = library
@@ -88,6 +110,8 @@ class InferenceSession:
 
         They are new arrays, except those that `out` supplies by name.
         """
+        if run_options is not None:
+            _check_run_options(run_options)
         if output_names:
             picks = self._find_outputs(output_names)
         if self._state_lock:
@@ -180,5 +204,5 @@ class InferenceSession:
         }
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        self._start(Library(cache.store(fields["library"])), fields["threads"], fields["seed"])
+        self._start(cache.store(fields["library"]), fields["threads"], fields["seed"])
         self.set_state(fields["state"])
