@@ -4,7 +4,6 @@
 
 #include <csignal>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 using namespace tensorc;
 
@@ -14,7 +13,7 @@ static void endWithParent() {
   if (!parent)
     return;
   prctl(PR_SET_PDEATHSIG, SIGTERM);
-  if (std::to_string(getppid()) != parent) // It has ended already.
+  if (kill(std::atoi(parent), 0) != 0 && errno == ESRCH) // It has ended already.
     std::raise(SIGTERM);
 }
 

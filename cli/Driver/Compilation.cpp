@@ -78,14 +78,14 @@ LogicalResult Compilation::runStep(const Twine &step, ModuleOp module,
       std::ignore = reportError(dumps->writeIndex());
     return writeReproducer(*input, flags);
   };
-  return runInfallible({context, modelPath, step.str(), reproduce}, work);
+  return runGuarded({context, modelPath, step.str(), reproduce}, work);
 }
 
 LogicalResult Compilation::readModel() {
   TimingScope timer = wholeTimer.nest(importStage);
   ModelFolder folder(modelPath);
   auto reproduce = [&] { return writeReproducer(folder, flags); };
-  GuardedStep step{context, modelPath, "the 'import' stage", reproduce};
+  GuardedStep step{context, modelPath, "the 'import' stage", reproduce, /*isJudge=*/true};
   showProgress(modelPath + ": " + step.name);
   auto import = [&] {
     modules.push_back(importModel(folder, context, flags));
@@ -93,7 +93,8 @@ LogicalResult Compilation::readModel() {
   };
   if (failed(runGuarded(step, import)))
     return failure();
-  return flags.verify ? runInfallible(step, [&] { return verify(getModule()); }) : success();
+  step.isJudge = false;
+  return flags.verify ? runGuarded(step, [&] { return verify(getModule()); }) : success();
 }
 
 /// Text that was stopped at a stage keeps its target, unless the flags name another.

@@ -68,7 +68,7 @@ static std::string outOfMemoryMessage;
   std::_Exit(static_cast<int>(ExitStatus::InternalError));
 }
 
-LogicalResult tensorc::runGuarded(const GuardedStep &step, function_ref<LogicalResult()> work) {
+static LogicalResult catchCrashes(const GuardedStep &step, function_ref<LogicalResult()> work) {
   [[maybe_unused]] static bool isInstalled = (installHandlers(), true);
   outOfMemoryMessage =
       formatv("error: {0}: out of memory in {1}\n", escapeControls(step.modelPath), step.name);
@@ -86,20 +86,21 @@ LogicalResult tensorc::runGuarded(const GuardedStep &step, function_ref<LogicalR
   return result;
 }
 
-LogicalResult tensorc::runInfallible(const GuardedStep &step, function_ref<LogicalResult()> work) {
+LogicalResult tensorc::runGuarded(const GuardedStep &step, function_ref<LogicalResult()> work) {
   bool isRefused = false;
   std::optional<Location> place;
   std::vector<std::string> causes;
   ScopedDiagnosticHandler handler(&step.context, [&](Diagnostic &diagnostic) {
-    isRefused |= isRefusal(diagnostic);
-    if (isRefused || diagnostic.getSeverity() != DiagnosticSeverity::Error)
+    bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+    isRefused |= isError && (step.isJudge || isRefusal(diagnostic));
+    if (isRefused || !isError)
       return failure(); // The next handler prints it.
     if (!place)
       place = getNodes(diagnostic.getLocation()).empty() ? Focus::get() : diagnostic.getLocation();
     causes.push_back(diagnostic.str());
     return success();
   });
-  LogicalResult result = runGuarded(step, work);
+  LogicalResult result = catchCrashes(step, work);
   if (!causes.empty() || (failed(result) && !isRefused))
     exitWithInternalError(step, place, causes);
   return result;

@@ -19,14 +19,13 @@ struct GuardedStep {
   /// Writes files, and returns the arguments of `tensorc compile` that take the step again, or
   /// nothing if it cannot.
   function_ref<std::string()> writeReproducer;
+  /// Whether the step is there to judge the model, so that every error of its is a refusal.
+  bool isJudge = false;
 };
 
-/// Runs `work`. If it crashes or fails an assertion, prints a stack trace, the step, the nodes in
-/// focus and a reproducer, and ends the process. It also ends it if memory runs out.
+/// Runs `work`. If it crashes, fails with no error, or has an error that is not a refusal, prints
+/// the step, the nodes at fault, the cause and a reproducer, and ends the process. It also ends it
+/// if memory runs out.
 LogicalResult runGuarded(const GuardedStep &step, function_ref<LogicalResult()> work);
-
-/// As `runGuarded`, for work on a model that has been accepted: a failure that is not a refusal
-/// ends the process as a crash does.
-LogicalResult runInfallible(const GuardedStep &step, function_ref<LogicalResult()> work);
 
 } // namespace tensorc

@@ -63,6 +63,8 @@ def hash_model(model: Path | bytes) -> list[str]:
     """Changes whenever the model or its external data does."""
     if isinstance(model, bytes):
         return [hashlib.sha256(model).hexdigest()]
+    if os.path.exists(model) and not model.is_file():
+        raise CompileError(f"{model}: this is a folder or a device, not a model's file")
     parts = [model.name, hash_file(model)]
     # The compiler also looks in the folder that a symbolic link to the model leads to.
     folders = dict.fromkeys([model.parent.resolve(), model.resolve().parent])

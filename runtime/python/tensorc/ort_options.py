@@ -15,6 +15,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import onnxruntime as ort
+from google.protobuf.message import DecodeError
 
 from tensorc import forking
 from tensorc.errors import Error
@@ -60,10 +61,13 @@ def _open_probe(
 
 def _read_graph(model: Path | bytes) -> onnx.GraphProto | None:
     """None for a library, and for a model in any other format than ONNX's binary one."""
-    with contextlib.suppress(Exception):
+    if isinstance(model, Path) and model.suffix.lower() != ".onnx":
+        return None
+    try:
         contents = model if isinstance(model, bytes) else model.read_bytes()
         return onnx.load_from_string(contents).graph
-    return None
+    except (OSError, DecodeError):
+        return None
 
 
 def _list_weights(graph: onnx.GraphProto) -> Iterator[str]:

@@ -76,6 +76,8 @@ def _narrow(numbers: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         return numbers.astype(dtype, copy=False)
     with np.errstate(all="ignore"):
         narrowed = numbers.astype(dtype)
+        if dtype.kind == "f" and np.isfinite(narrowed).all():
+            return narrowed  # These types overflow to an infinity.
         if "float" in dtype.name:
             given, held = numbers.astype(np.float64), narrowed.astype(np.float64)
             is_kept = np.where(np.isnan(given), np.isnan(held), held == given)
