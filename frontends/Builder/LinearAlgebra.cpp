@@ -6,6 +6,7 @@
 #include "compiler/Dialect/Ops.h"
 #include "frontends/Builder/Broadcast.h"
 #include "frontends/Builder/Generic.h"
+#include "frontends/Builder/HalfFloats.h"
 #include "frontends/Builder/Layout.h"
 #include "frontends/Builder/Matmul.h"
 #include "frontends/Builder/Reduce.h"
@@ -288,7 +289,7 @@ FailureOr<Tensors> solve(Builder &b, const Tensor &a, const Tensor &rhs) {
 
 /// Extends a 16-bit float, and leaves other types for `checkMatrix` to judge.
 static Tensor widenHalf(Builder &b, const Tensor &a) {
-  return isa<Float16Type, BFloat16Type>(a.elementType) ? widen(b, a) : a;
+  return isHalf(a.elementType) ? widen(b, a) : a;
 }
 
 FailureOr<Tensors> invert(Builder &b, const Tensor &matrix) {

@@ -2,6 +2,7 @@
 
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Support/DeadOps.h"
+#include "frontends/Builder/HalfFloats.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -134,6 +135,7 @@ OwningOpRef<ModuleOp> ModelBuilder::finish(ArrayRef<std::string> names, ArrayRef
   b.emit<func::ReturnOp>(results);
   auto function = cast<func::FuncOp>(entry.getParentOp());
   function.setType(b.getFunctionType(entry.getArgumentTypes(), ValueRange(results).getTypes()));
+  dropDeferredRoundings(entry);
   eraseDeadOps(function);
   signature.states = states;
   signature.write(*module);

@@ -1,6 +1,7 @@
 #include "frontends/Builder/Scalar.h"
 
 #include "frontends/Builder/Builder.h"
+#include "frontends/Builder/HalfFloats.h"
 #include "frontends/Builder/NarrowTypes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
@@ -73,6 +74,8 @@ std::optional<double> Scalar::getConstant() const {
     return real;
   if (isNarrow(type))
     return matchPattern(value, m_Constant()) ? widen().getConstant() : std::nullopt;
+  if (Value unrounded = findUnrounded(value))
+    return Scalar(*builder, unrounded).getConstant();
   if (FloatAttr number; matchPattern(value, m_Constant(&number)))
     return number.getValueAsDouble();
   if (APInt number; matchPattern(value, m_ConstantInt(&number)))
@@ -132,13 +135,15 @@ Scalar Scalar::to(Type target) const {
   }
   if (isBool(target))
     return *this != 0;
+  if (isHalf(target))
+    return {b, deferRounding(b, to(b.getF32Type()).getValue(), target)};
   if (std::optional<double> constant = getConstant(); constant && isFloat(type) && isFloat(target))
     return b.scalar(*constant, target);
-  if (getComputeType(type) != type)
-    return Scalar(b, fold<arith::ExtFOp>(b, b.getF32Type(), value)).to(target);
-  if (getComputeType(target) != target) // Going from f64 through f32 would round twice.
-    return {b,
-            fold<arith::TruncFOp>(b, target, type.isF64() ? value : to(b.getF32Type()).getValue())};
+  if (isHalf(type)) {
+    Value unrounded = findUnrounded(value);
+    return Scalar(b, unrounded ? unrounded : fold<arith::ExtFOp>(b, b.getF32Type(), value))
+        .to(target);
+  }
   if (isFloat(type) && isFloat(target))
     return {b, target.isF64() ? fold<arith::ExtFOp>(b, target, value)
                               : fold<arith::TruncFOp>(b, target, value)};

@@ -3,6 +3,7 @@
 #include "compiler/Fold/Evaluator.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/Focus.h"
+#include "frontends/Builder/HalfFloats.h"
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -113,7 +114,9 @@ static Tensor evaluateIfSmall(Builder &b, const Tensor &tensor) {
   if (b.hasFailed() || !Builder::isSmall(tensor.shape) || Builder::isKnown(tensor))
     return tensor;
   TypedAttr attribute = evaluateConstant(tensor.value);
-  return attribute ? b.constant(attribute, tensor.elementType) : tensor;
+  if (!attribute || dependsOnDeferredRounding(tensor.value))
+    return tensor;
+  return b.constant(attribute, tensor.elementType);
 }
 
 LogicalResult GraphImporter::storeResults(const Step &step, Data results) {

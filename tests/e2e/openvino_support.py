@@ -22,9 +22,9 @@ def constant(values, dtype=None):
     return op.constant(np.asarray(values, dtype))
 
 
-def variable(name, shape):
+def variable(name, shape, dtype=np.float32):
     info = openvino.op.util.VariableInfo()
-    info.variable_id, info.data_type = name, openvino.Type.f32
+    info.variable_id, info.data_type = name, openvino.Type(np.dtype(dtype))
     info.data_shape = openvino.PartialShape(shape)
     return openvino.op.util.Variable(info)
 

@@ -3,6 +3,7 @@
 
 #include "frontends/Builder/Broadcast.h"
 #include "frontends/Builder/Generic.h"
+#include "frontends/Builder/HalfFloats.h"
 #include "frontends/Builder/NarrowTypes.h"
 #include "frontends/Builder/StoredElements.h"
 #include "frontends/Onnx/Ops/Families.h"
@@ -170,7 +171,7 @@ static FailureOr<Tensor> importCast(Node &node, Builder &b) {
     return failure();
   const Tensor &x = node.input(0);
   if (!isNarrow(*type) || *type == x.elementType)
-    return convert(b, x, *type);
+    return castElements(b, x, *type);
   return map(b, x, *type,
              [&](ArrayRef<Scalar> e) { return encodeNarrow(e[0].widen(), *type, options); });
 }

@@ -1,6 +1,7 @@
 #include "frontends/Builder/Elementwise.h"
 #include "frontends/Builder/Broadcast.h"
 #include "frontends/Builder/Generic.h"
+#include "frontends/Builder/HalfFloats.h"
 #include "frontends/Builder/Layout.h"
 #include "frontends/OpenVino/OpTable.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -96,7 +97,7 @@ static FailureOr<Tensor> importConvert(Layer &layer, Builder &b) {
   FailureOr<Type> type = layer.type("destination_type");
   if (failed(type))
     return failure();
-  return convert(b, layer.input(0), *type);
+  return castElements(b, layer.input(0), *type);
 }
 
 /// An integer type takes the bounds rounded inward, and limited to its own range.
@@ -286,7 +287,7 @@ void addElementwiseOps(OpTable &ops) {
   addPredicates(ops);
   ops.add("Convert", {1, "t"}, importConvert);
   ops.add("ConvertLike", {1, "tt"}, [](Layer &layer, Builder &b) {
-    return convert(b, layer.input(0), layer.input(1).elementType);
+    return castElements(b, layer.input(0), layer.input(1).elementType);
   });
   ops.add("FakeQuantize", {1, "Fffff"}, importFakeQuantize);
   ops.add("Identity", {16, "t"}, [](Layer &layer, Builder &) { return layer.input(0); });
