@@ -28,15 +28,19 @@ Tensor causalMask(Builder &b, const Dim &queries, const Dim &keys, const Dim &of
                   [&](auto at) { return at[1] <= at[0] + offset; });
 }
 
-Tensor lengthMask(Builder &b, const Tensor &lengths, const Dim &keys) {
-  Dim batch = lengths.getElementCount();
-  return generateWith(b, {reshape(b, lengths, {batch})}, {batch, 1, 1, keys}, b.getI1Type(),
-                      [](auto length, auto at) { return at[3] < length[0].toIndex(); });
+Tensor bandMask(Builder &b, const Tensor &starts, const Dim &queries, const Dim &keys,
+                const Band &band) {
+  return generateWith(b, {starts}, {starts.shape[0], 1, queries, keys}, b.getI1Type(),
+                      [&](auto start, auto at) {
+                        Scalar ahead = at[3] - at[2] - start[0].toIndex();
+                        Scalar isSeen = band.after ? ahead <= *band.after : Scalar(true);
+                        return band.before ? isSeen & (ahead >= -*band.before) : isSeen;
+                      });
 }
 
 Tensor penaltyMask(Builder &b, const Tensor &mask, double penalty) {
   return map(b, {mask}, b.getF32Type(),
-             [&](auto in) { return select(in[0] == 0, b.scalar(penalty, b.getF32Type()), 0); });
+             [&](auto in) { return select(in[0] > 0, 0, b.scalar(penalty, b.getF32Type())); });
 }
 
 /// A softmax over the last axis, in which a row of minus infinities gives zeros.
@@ -56,6 +60,15 @@ static Tensor normalize(Builder &b, const Tensor &scores, const std::optional<Te
   return map(b, weights, inverse, std::multiplies<>());
 }
 
+/// The weighted sum of the values at which the `[batch, keys]` mask `exists` holds. A weight of
+/// zero is not enough to leave out the others, which may be NaN.
+static Tensor sumExistingValues(Builder &b, const Access &weights, const Access &values,
+                                const Tensor &exists, ArrayRef<Dim> shape) {
+  Access perKey(exists, {values.indices[0], values.indices[2]});
+  return generic(b, {weights, values, perKey}, {b.full(shape, values.tensor.elementType, 0)},
+                 [](auto in, auto) { return Scalars{in[3] + in[0] * select(in[2], in[1], 0)}; })[0];
+}
+
 FailureOr<AttentionResult> attention(Builder &b, const Tensor &queries, const Tensor &keys,
                                      const Tensor &values, const AttentionOptions &options) {
   for (const Tensor *operand : {&queries, &keys, &values})
@@ -73,6 +86,14 @@ FailureOr<AttentionResult> attention(Builder &b, const Tensor &queries, const Te
   Dim group = heads == keyHeads ? 1 : floorDiv(heads, max(keyHeads, 1));
   b.require(eq(group * keyHeads, heads), "{0} heads of queries cannot share {1} heads of keys",
             {heads, keyHeads});
+  Tensors masks = options.masks;
+  std::optional<Tensor> exists;
+  if (options.keyCounts) {
+    exists =
+        generateWith(b, {reshape(b, *options.keyCounts, {batch})}, {batch, keyCount}, b.getI1Type(),
+                     [](auto count, auto at) { return at[1] < count[0].toIndex(); });
+    masks.push_back(unsqueeze(b, *exists, {1, 2}));
+  }
   if (b.hasFailed())
     return failure();
 
@@ -106,8 +127,10 @@ FailureOr<AttentionResult> attention(Builder &b, const Tensor &queries, const Te
     SmallVector<int64_t> rightLoops = {0, 1, inner, column};
     if (transposed)
       std::swap(rightLoops[2], rightLoops[3]);
-    return contract(b, Access(left, leftLoops), Access(convert(b, right, type), rightLoops), shape,
-                    resultLoops);
+    Access lhs(left, leftLoops);
+    Access rhs(convert(b, right, type), rightLoops);
+    return exists && !transposed ? sumExistingValues(b, lhs, rhs, *exists, shape)
+                                 : contract(b, lhs, rhs, shape, resultLoops);
   };
 
   AttentionResult result;
@@ -125,7 +148,7 @@ FailureOr<AttentionResult> attention(Builder &b, const Tensor &queries, const Te
     scores = map(b, scores, [&](const Scalar &x) { return tanh(x / cap) * cap; });
   advance(ScoreStage::Capped, scores);
 
-  for (const Tensor &mask : options.masks) {
+  for (const Tensor &mask : masks) {
     if (mask.getRank() > 4)
       return b.error("a mask has shape " + toString(mask.shape) +
                      ", but at most 4 axes are allowed");

@@ -11,10 +11,18 @@ Tensor mergeHeads(Builder &b, const Tensor &x);
 
 /// The `[queries, keys]` mask that lets query `i` see the keys up to `i + offset`.
 Tensor causalMask(Builder &b, const Dim &queries, const Dim &keys, const Dim &offset);
-/// The `[batch, 1, 1, keys]` mask that shows each batch entry its first `lengths` keys.
-Tensor lengthMask(Builder &b, const Tensor &lengths, const Dim &keys);
 
-/// Adds `penalty` to the scores of the keys at which `mask` is zero, and nothing to the others.
+/// How many keys before and after its own position a query sees. None means all.
+struct Band {
+  std::optional<int64_t> before;
+  std::optional<int64_t> after;
+};
+/// The `[batch, 1, queries, keys]` mask in which query `i` of an entry stands at `starts[entry] +
+/// i`.
+Tensor bandMask(Builder &b, const Tensor &starts, const Dim &queries, const Dim &keys,
+                const Band &band);
+
+/// Adds `penalty` to the scores of the keys at which `mask` is not positive.
 Tensor penaltyMask(Builder &b, const Tensor &mask, double penalty);
 
 /// The scores as they are after each step.
@@ -28,6 +36,8 @@ struct AttentionOptions {
   /// Each broadcasts to `[batch, heads, queries, keys]`. Bools say which keys are seen, and numbers
   /// are added to the scores. A query that sees no key gives zeros.
   Tensors masks;
+  /// `[batch]`: how many keys each entry has. The rest is spare room, which may hold anything.
+  std::optional<Tensor> keyCounts;
   /// `[heads]`: the score of one more key, whose value is zero.
   std::optional<Tensor> sinks;
   std::optional<ScoreStage> wantedScores;

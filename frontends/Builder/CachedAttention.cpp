@@ -46,10 +46,10 @@ FailureOr<CachedAttentionResult> cachedAttention(Builder &b, Tensor queries, Ten
   Tensor starts = map(b, last, [&](const Scalar &position) {
     return select(eq(steps, cache.length), 0, position + 1 - steps);
   });
-  Tensor positions = generateWith(b, {starts}, {batch, steps}, i64,
-                                  [&](auto start, auto at) { return start[0] + at[1].to(i64); });
 
   if (options.rotary) {
+    Tensor positions = generateWith(b, {starts}, {batch, steps}, i64,
+                                    [&](auto start, auto at) { return start[0] + at[1].to(i64); });
     std::optional<Tensor> &given = options.rotary->positions;
     if (given && given->getRank() != 2)
       return b.error("the positions must be a matrix, but have shape " + toString(given->shape));
@@ -66,13 +66,8 @@ FailureOr<CachedAttentionResult> cachedAttention(Builder &b, Tensor queries, Ten
   if (b.hasFailed())
     return failure();
 
-  options.attention.masks.push_back(
-      generateWith(b, {Access(positions, ArrayRef<int64_t>{0, stepAxis}), last},
-                   {batch, 1, steps, cache.length}, b.getI1Type(), [&](auto in, auto at) {
-                     Scalar key = at[3].to(i64);
-                     Scalar isPast = key <= min(in[0], in[1]);
-                     return options.window > 0 ? isPast & (key > in[0] - options.window) : isPast;
-                   }));
+  options.attention.masks.push_back(bandMask(b, starts, steps, cache.length, options.band));
+  options.attention.keyCounts = map(b, last, [](const Scalar &position) { return position + 1; });
   Tensor usedKeys = narrow(b, *allKeys, stepAxis, 0, cache.length);
   Tensor usedValues = narrow(b, *allValues, stepAxis, 0, cache.length);
   FailureOr<AttentionResult> result =

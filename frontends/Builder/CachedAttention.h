@@ -1,4 +1,4 @@
-// A decoder's causal self-attention, over a cache that each batch entry has filled to its own
+// A decoder's self-attention, over a cache that each batch entry has filled to its own
 // length.
 #pragma once
 
@@ -23,8 +23,7 @@ struct CachedAttentionOptions {
   /// Applies to the new queries and keys. Without positions, those in the cache are used.
   /// If the new tokens start every entry, they count on from the very first position alone.
   std::optional<RotaryOptions> rotary;
-  /// If positive, a query sees only this many keys, ending with its own.
-  int64_t window = 0;
+  Band band;
 };
 
 struct CachedAttentionResult {

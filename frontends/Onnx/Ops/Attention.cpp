@@ -2,6 +2,9 @@
 
 #include "frontends/Builder/Attention.h"
 #include "frontends/Builder/Einsum.h"
+#include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Index.h"
+#include "frontends/Builder/Layout.h"
 #include "frontends/Builder/Rotary.h"
 #include "frontends/Builder/Slice.h"
 #include "frontends/Onnx/Ops/Families.h"
@@ -17,15 +20,27 @@ static FailureOr<Tensor> readHeads(Node &node, Builder &b, size_t index, StringR
   return x;
 }
 
-/// A mask may stop short of the last keys, which are then hidden.
-static Tensor extendMask(Builder &b, const Tensor &mask, const Dim &keys) {
-  if (mask.shape.empty() || mask.shape.back() == 1)
+/// A mask may stop short of the last keys, which are then hidden. Before opset 24, it broadcasts.
+static Tensor extendMask(Node &node, Builder &b, const Tensor &mask, const Dim &keys) {
+  if (mask.shape.empty() || (node.getOpset() < 24 && mask.shape.back() == 1))
     return mask;
   Shape after(mask.shape.size(), 0);
   after.back() = keys - mask.shape.back();
   b.require(le(0, after.back()), "the mask covers {0} keys, but there are {1}",
             {mask.shape.back(), keys});
   return pad(b, mask, Shape(mask.shape.size(), 0), after, getLowest(b, mask.elementType));
+}
+
+static Band readBand(Node &node, Builder &b) {
+  auto readSize = [&](StringRef name) {
+    int64_t size = node.integer(name, -1);
+    b.require(le(-1, size), "'" + name + "' is {0}, but must be at least -1", {size});
+    return size < 0 ? std::nullopt : std::optional(size);
+  };
+  Band band{readSize("left_window_size"), readSize("right_window_size")};
+  if (node.flag("is_causal", false))
+    band.after = 0;
+  return band;
 }
 
 static FailureOr<Tensors> importAttention(Node &node, Builder &b) {
@@ -49,12 +64,18 @@ static FailureOr<Tensors> importAttention(Node &node, Builder &b) {
   if (node.has("scale"))
     options.scale = node.real("scale");
   if (node.hasInput(Mask))
-    options.masks.push_back(extendMask(b, node.input(Mask), total));
-  // ONNX 1.22 aligns the causal mask by the past input alone, whatever the lengths say.
-  if (node.flag("is_causal", false))
-    options.masks.push_back(causalMask(b, queries->shape[2], total, total - fresh));
-  if (node.hasInput(Lengths))
-    options.masks.push_back(lengthMask(b, node.input(Lengths), total));
+    options.masks.push_back(extendMask(node, b, node.input(Mask), total));
+  // The queries follow the past input, or else are the last tokens of each entry in the cache.
+  Dim steps = queries->shape[2];
+  Tensor starts = b.fromDims(total - fresh);
+  if (node.hasInput(Lengths)) {
+    options.keyCounts = reshape(b, node.input(Lengths), {queries->shape[0]});
+    checkLengths(b, *options.keyCounts, total);
+    if (!node.hasInput(PastKeys))
+      starts = map(b, *options.keyCounts, [&](const Scalar &count) { return count - steps; });
+  }
+  if (Band band = readBand(node, b); band.before || band.after)
+    options.masks.push_back(bandMask(b, starts, steps, total, band));
   int64_t stage = node.integer("qk_matmul_output_mode", 0);
   if (stage < 0 || stage > static_cast<int64_t>(ScoreStage::Normalized))
     return b.error("'qk_matmul_output_mode' is " + Twine(stage) + ", but must be from 0 to 3");

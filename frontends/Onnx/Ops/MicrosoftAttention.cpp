@@ -22,13 +22,26 @@ static AttentionOptions readScale(Node &node) {
   return {.scale = scale != 0 ? std::optional(scale) : std::nullopt};
 }
 
-/// The mask is each entry's length, or says which keys each entry or each of its queries sees.
+/// A vector that starts with the end of each entry's keys. If it has two numbers for each entry,
+/// the starts follow. With three and two more, the rest are offsets that only packed batches need.
+static Tensor readKeyRanges(Builder &b, const Tensor &bounds, const Dim &batch, const Dim &keys) {
+  const Dim &count = bounds.shape[0];
+  b.require(either(either(eq(count, batch), eq(count, 2 * batch)), eq(count, 3 * batch + 2)),
+            "a mask of {0} lengths does not suit a batch of {1}", {count, batch});
+  return generate(b, {batch, 1, 1, keys}, b.getI1Type(), [&](auto at) {
+    auto read = [&](const Scalar &i) { return b.extract(bounds, {min(i, count - 1)}).toIndex(); };
+    Scalar start = select(eq(count, 2 * batch), read(at[0] + batch), 0);
+    return (start <= at[3]) & (at[3] < read(at[0]));
+  });
+}
+
+/// The mask is each entry's range of keys, or says which keys each entry or each of its queries
+/// sees.
 static FailureOr<Tensor> readKeyMask(Builder &b, const Tensor &mask, const Dim &batch,
                                      const Dim &keys) {
   switch (mask.getRank()) {
   case 1:
-    b.requireEqual(mask.shape[0], batch, "the number of mask lengths and the batch size");
-    return lengthMask(b, mask, keys);
+    return readKeyRanges(b, mask, batch, keys);
   case 2:
     return unsqueeze(b, mask, {1, 2});
   case 3:
@@ -201,7 +214,6 @@ static FailureOr<Tensors> importGroupQueryAttention(Node &node, Builder &b) {
     Bias,
     Sinks
   };
-  requireDefault(node, b, "causal", 1);
   requireDefault(node, b, "qk_output", 0);
   requireDefault(node, b, "sliding_window_cache", 0);
   bool rotates = node.flag("do_rotary", false);
@@ -213,8 +225,12 @@ static FailureOr<Tensors> importGroupQueryAttention(Node &node, Builder &b) {
   if (b.hasFailed())
     return failure();
 
-  CachedAttentionOptions options{.attention = readScale(node),
-                                 .window = node.integer("local_window_size", -1)};
+  CachedAttentionOptions options{.attention = readScale(node)};
+  if (node.flag("causal", true))
+    options.band.after = 0;
+  // The window counts the query's own key.
+  if (int64_t window = node.integer("local_window_size", -1); window >= 0)
+    options.band.before = window - 1;
   options.attention.softcap = node.real("softcap", 0);
   options.attention.sinks = node.optionalInput(Sinks);
   if (node.integer("smooth_softmax", 0) == 1 && !options.attention.sinks)
