@@ -5,14 +5,19 @@ import multiprocessing
 import shutil
 import subprocess
 from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import onnx
+from onnx.backend.test.case.test_case import TestCase
+from onnx.backend.test.loader import load_model_tests
 
-from models.layout import DataSet, read_data_sets, write_data_sets
-from models.runners import openvino_request, save_as_ir
+from models.layout import DataSet, write_data_sets
+from models.runners import Tensors, openvino_request, save_as_ir
 from models.zoo.cache import cached
 from models.zoo.judges import Close, MismatchError
 from models.zoo.verify import TENSORC, run_openvino
@@ -41,7 +46,7 @@ def verify(folder: Path, scratch: Path) -> str:
 
 
 def _write_node_tests(folder: Path) -> None:
-    pending = sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir())
+    pending = sorted(load_model_tests(kind="node"), key=lambda test: test.name)
     while pending:
         # OpenVINO crashes on a few tests, so it runs in a process that can be replaced.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:
@@ -54,12 +59,26 @@ def _write_node_tests(folder: Path) -> None:
                     break
 
 
-def _convert(test: Path, case: Path) -> None:
+def _name_arrays(ports: Iterable[onnx.ValueInfoProto], values: Iterable[object]) -> Tensors:
+    return {
+        port.name: onnx.numpy_helper.to_array(x)
+        if isinstance(x, onnx.TensorProto)
+        else np.asarray(x)
+        for port, x in zip(ports, values, strict=True)
+    }
+
+
+def _convert(test: TestCase, case: Path) -> None:
     """Raises an exception unless OpenVINO converts the test and passes it."""
-    (data_set,) = read_data_sets(test)
+    assert test.model and test.data_sets
+    ((inputs, outputs),) = test.data_sets
+    stored = _name_arrays(test.model.graph.output, outputs)
     case.mkdir()
-    request = openvino_request(save_as_ir(test / "model.onnx", case / "model.xml"))
-    result = run_openvino(request, data_set.inputs)
-    for actual, expected in zip(result.outputs.values(), data_set.outputs.values(), strict=True):
+    with TemporaryDirectory() as scratch:
+        source = Path(scratch) / "model.onnx"
+        onnx.save(test.model, source)
+        request = openvino_request(save_as_ir(source, case / "model.xml"))
+    result = run_openvino(request, _name_arrays(test.model.graph.input, inputs))
+    for actual, expected in zip(result.outputs.values(), stored.values(), strict=True):
         JUDGE(actual, expected)
-    write_data_sets(case, [DataSet(result.inputs, data_set.outputs)])
+    write_data_sets(case, [DataSet(result.inputs, stored)])

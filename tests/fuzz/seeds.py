@@ -13,6 +13,7 @@ from pathlib import Path
 
 import onnx
 import pytest
+from onnx.backend.test.loader import load_model_tests
 
 TESTS = Path(__file__).resolve().parents[1]
 LARGEST_BYTES = 1 << 15
@@ -98,13 +99,14 @@ def main():
     for name, write in sys.modules["test_cli_run"].WRITERS.items():
         with (scratch / name).open("wb") as file:
             write(file)
-    node_tests = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
-    for path in itertools.chain(
-        scratch.rglob("*"),
-        (TESTS / "lit").rglob("*.onnxtxt"),
-        (p for p in node_tests.glob("*/model.onnx") if "expanded" not in p.parent.name),
-        node_tests.glob("test_cast_*/*/input_0.pb"),
-    ):
+    for case in load_model_tests(kind="node"):
+        if "expanded" not in case.name:
+            onnx.save(case.model, scratch / f"{case.name}.onnx")
+        if case.name.startswith("test_cast_"):
+            ((inputs, _),) = case.data_sets
+            if isinstance(inputs[0], onnx.TensorProto):
+                onnx.save_tensor(inputs[0], scratch / f"{case.name}.pb")
+    for path in itertools.chain(scratch.rglob("*"), (TESTS / "lit").rglob("*.onnxtxt")):
         seeds.add_file(path)
 
 
