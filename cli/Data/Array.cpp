@@ -28,6 +28,10 @@ static const llvm::fltSemantics *getSemantics(tensorc_type type) {
     return &APFloat::Float8E5M2FNUZ();
   case TENSORC_F8E8M0:
     return &APFloat::Float8E8M0FNU();
+  case TENSORC_F6E2M3:
+    return &APFloat::Float6E2M3FN();
+  case TENSORC_F6E3M2:
+    return &APFloat::Float6E3M2FN();
   case TENSORC_F4E2M1:
     return &APFloat::Float4E2M1FN();
   default:
@@ -42,7 +46,9 @@ static bool isSigned(tensorc_type type) {
 }
 
 static unsigned getBitWidth(tensorc_type type) {
-  if (type == TENSORC_I4 || type == TENSORC_U4 || type == TENSORC_F4E2M1)
+  if (const llvm::fltSemantics *semantics = getSemantics(type))
+    return APFloat::semanticsSizeInBits(*semantics);
+  if (type == TENSORC_I4 || type == TENSORC_U4)
     return 4;
   return type == TENSORC_I2 || type == TENSORC_U2 ? 2 : 8 * tensorc_type_size(type);
 }

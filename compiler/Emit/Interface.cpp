@@ -41,6 +41,8 @@ std::optional<int32_t> tensorc::getAbiType(Type elementType) {
       .Case([](Float8E5M2Type) { return TENSORC_F8E5M2; })
       .Case([](Float8E5M2FNUZType) { return TENSORC_F8E5M2FNUZ; })
       .Case([](Float8E8M0FNUType) { return TENSORC_F8E8M0; })
+      .Case([](Float6E2M3FNType) { return TENSORC_F6E2M3; })
+      .Case([](Float6E3M2FNType) { return TENSORC_F6E3M2; })
       .Case([](Float4E2M1FNType) { return TENSORC_F4E2M1; })
       .Default([](Type) { return std::nullopt; });
 }

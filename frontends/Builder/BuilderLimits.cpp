@@ -37,6 +37,11 @@ LogicalResult Builder::admit(Tensor &tensor) {
   if (failed(checkSize(tensor, limits::rank)))
     return failure();
 
+  if (tensor.elements && tensor.elementType.isSignlessInteger(32))
+    for (const Dim &element : *tensor.elements)
+      require(both(le(INT32_MIN, element), le(element, INT32_MAX)),
+              "the size {0} is too large to be computed in int32", element);
+
   // The number of elements is a polynomial, with a term for each choice of one from every size.
   constexpr size_t mostTerms = 256;
   size_t terms = 1;
@@ -45,7 +50,7 @@ LogicalResult Builder::admit(Tensor &tensor) {
       size = replaceBySymbol(size);
     terms *= std::max<size_t>(size.getTerms().size(), 1);
   }
-  return success();
+  return failure(hasFailed());
 }
 
 } // namespace tensorc

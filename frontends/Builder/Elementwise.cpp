@@ -35,16 +35,31 @@ Scalar clip(const Scalar &x, const Scalar &low, const Scalar &high) {
   return select(raised > high, high, raised);
 }
 
-Scalar gelu(const Scalar &x) {
-  Scalar gate = erf(x * (1 / std::numbers::sqrt2)) + 1;
-  return x * 0.5 * gate;
+/// The chance that a standard normal number exceeds `t`, which is not negative. Unlike `1 - erf`,
+/// it keeps its digits when it is small.
+static Scalar getNormalTail(const Scalar &t) {
+  // A fit of the logarithm, which errs by 3e-8 in the result and falls for every `t`.
+  constexpr std::array coefficients{-1.05827644e-6, 1.70530093e-5, -8.4249019e-5,
+                                    -1.91990024e-4, 5.0063245e-3,  -3.64514738e-2,
+                                    -0.318282187,   -0.797886729,  -std::numbers::ln2};
+  Scalar logarithm = coefficients.front();
+  for (double coefficient : llvm::drop_begin(coefficients))
+    logarithm = t * logarithm + coefficient;
+  return exp(logarithm);
 }
 
+Scalar gelu(const Scalar &x) {
+  if (x.getType().isF64())
+    return x * 0.5 * (erf(x * (1 / std::numbers::sqrt2)) + 1);
+  Scalar tail = getNormalTail(abs(x));
+  return x * select(x < 0, tail, 1 - tail);
+}
+
+/// `(1 + tanh(u)) / 2` is `sigmoid(2 * u)`, in which nothing cancels.
 Scalar geluTanh(const Scalar &x) {
   constexpr double cubicWeight = 0.044715;
-  constexpr double scale = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  Scalar gate = tanh(x * (x * x * (cubicWeight * scale) + scale)) + 1;
-  return x * 0.5 * gate;
+  constexpr double scale = -2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x / (1 + exp(x * (x * x * (cubicWeight * scale) + scale)));
 }
 
 Scalar shrink(const Scalar &x, double threshold, double bias) {
@@ -84,21 +99,29 @@ static Scalar raiseInteger(const Scalar &base, const Scalar &exponent) {
   return select((wide < 0) & (abs(base) != 1), 0, result);
 }
 
+/// A large exponent may be even once it is a float, so the integer decides the sign.
+static Scalar raiseReal(const Scalar &base, const Scalar &exponent) {
+  Scalar result = pow(base, exponent.to(base.getType()));
+  if (std::abs(exponent.getConstant().value_or(HUGE_VAL)) < 0x1p24)
+    return result;
+  return select((exponent & 1) != 0, base.getBuilder().apply<math::CopySignOp>(result, base),
+                result);
+}
+
 Scalar power(const Scalar &base, const Scalar &exponent) {
   Scalar wide = base.widen();
   Type type = wide.getType();
-  if (isFloat(type))
-    return pow(wide, exponent.to(type));
   if (isInteger(exponent.getType()))
-    return raiseInteger(wide, exponent);
-  Type real = base.getBuilder().getF64Type();
+    return isFloat(type) ? raiseReal(wide, exponent) : raiseInteger(wide, exponent);
+  Type real = isFloat(type) && !exponent.getType().isF64() ? type : base.getBuilder().getF64Type();
   return pow(wide.to(real), exponent.to(real)).to(type);
 }
 
-Scalar shiftLogically(const Scalar &x, const Scalar &count, bool left) {
+Scalar shift(const Scalar &x, const Scalar &count, bool left) {
   unsigned width = x.getType().getIntOrFloatBitWidth();
   Scalar bounded = count & (width - 1);
-  return select(count == bounded, left ? x << bounded : x >> bounded, 0);
+  Scalar fill = left || isUnsigned(x.getType()) ? Scalar(0) : x >> (width - 1);
+  return select(count == bounded, left ? x << bounded : x >> bounded, fill);
 }
 
 Scalar fakeQuantize(const Scalar &x, const Interval &from, const Interval &to, int64_t levels) {

@@ -28,8 +28,9 @@ Scalar clip(const Scalar &x, const Scalar &low, const Scalar &high);
 
 /// The base and the exponent may be of any two types. The result has the compute type of the base.
 Scalar power(const Scalar &base, const Scalar &exponent);
-/// A shift by the width or more gives 0.
-Scalar shiftLogically(const Scalar &x, const Scalar &count, bool left);
+/// A right shift of a signed type copies the sign bit. A count that is negative, or is the width or
+/// more, shifts every bit out.
+Scalar shift(const Scalar &x, const Scalar &count, bool left);
 
 /// The two ends of a range, either of which may be the greater.
 struct Interval {

@@ -13,6 +13,7 @@ static arith::AtomicRMWKind getKind(Combiner combiner, Type type) {
   case Combiner::Replace:
     return assign;
   case Combiner::Add:
+  case Combiner::Mean:
     return isFloat(type) ? addf : isBool(type) ? ori : addi;
   case Combiner::Multiply:
     return isFloat(type) ? mulf : muli;
@@ -97,8 +98,25 @@ FailureOr<Tensor> gatherSlices(Builder &b, const Tensor &x, const Tensor &indice
                       });
 }
 
+/// The sums are wide, so that they do not overflow where the mean would not.
+static Tensor scatterMeans(Builder &b, const Tensor &x, const Tensor &positions,
+                           const Tensor &updates) {
+  if (isBool(x.elementType))
+    (void)b.error("cannot take the mean of bools");
+  Type wide = isFloat(x.elementType) ? Type(b.getF64Type()) : b.getI64Type();
+  if (x.elementType.isUnsignedInteger(64))
+    wide = x.elementType;
+  Tensor sums = scatterInRange(b, convert(b, x, wide), positions, updates, Combiner::Add);
+  Tensor counts = scatterInRange(b, b.full(x.shape, wide, 1), positions,
+                                 b.full(updates.shape, wide, 1), Combiner::Add);
+  return map(b, {sums, counts}, x.elementType,
+             [&](auto in) { return isFloat(wide) ? in[0] / in[1] : floorDiv(in[0], in[1]); });
+}
+
 Tensor scatterInRange(Builder &b, const Tensor &x, const Tensor &positions, const Tensor &updates,
                       Combiner combiner) {
+  if (combiner == Combiner::Mean)
+    return scatterMeans(b, x, positions, updates);
   Type type = combiner == Combiner::Replace ? x.elementType : getComputeType(x.elementType);
   Value source = convert(b, updates, type).value;
   Value result = b.emit<ScatterOp>(getKind(combiner, type), source, positions.value,

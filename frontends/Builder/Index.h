@@ -20,8 +20,9 @@ FailureOr<Tensor> gatherOrZero(Builder &b, const Tensor &x, const Tensor &indice
 /// Moves each entry of `axis` on by `shift` places, and those that pass the end to the start.
 Tensor roll(Builder &b, const Tensor &x, int64_t axis, const Dim &shift);
 
-/// How a new element meets the one that is there.
-enum class Combiner : uint8_t { Replace, Add, Multiply, Min, Max };
+/// How a new element meets the one that is there. Mean is for scatters only, and rounds integers
+/// down.
+enum class Combiner : uint8_t { Replace, Add, Multiply, Min, Max, Mean };
 
 /// The inverses of the two gathers. Updates apply in row-major order.
 FailureOr<Tensor> scatterElements(Builder &b, const Tensor &x, const Tensor &indices,

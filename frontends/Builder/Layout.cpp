@@ -99,31 +99,85 @@ Tensor reshape(Builder &b, const Tensor &x, ArrayRef<Dim> shape) {
   return result;
 }
 
-/// Whether an entry of a target may turn out to be -1 or to stand for a copy. One that is made of
-/// sizes is meant as a size, even when it is 0.
-static bool mayBeCode(const Dim &entry) {
+/// Whether an entry of a target may turn out to be -1.
+static bool mayBeRest(const Dim &entry) {
   auto isChoice = [](const Dim::Atom &atom) { return atom.kind == Dim::Kind::Select; };
-  return entry.isConstant() ||
-         (entry.getBounds().min < 0 && (entry.dependsOnData() || entry.contains(isChoice)));
+  return entry.getBounds().min < 0 &&
+         (entry.isConstant() || entry.dependsOnData() || entry.contains(isChoice));
+}
+
+/// Whether `target` is proven to only split axes of `source` or merge them, if a -1 is the rest.
+static bool isRegrouping(Builder &b, ArrayRef<Dim> source, Shape target) {
+  Dim count = b.simplify(product(source));
+  if (Dim *rest = llvm::find(target, Dim(-1)); rest != target.end() && product(target) != 0)
+    *rest = divideExactly(count, -product(target)).value_or(-1);
+  if (b.simplify(product(target)) != count)
+    return false;
+  Shape from(source);
+  llvm::erase(from, Dim(1));
+  llvm::erase(target, Dim(1));
+  Grouping groups = groupAxes(b, from, target);
+  return llvm::all_of(llvm::zip_equal(groups.source, groups.target), [](const auto &group) {
+    return std::get<0>(group).size() == 1 || std::get<1>(group).size() == 1;
+  });
+}
+
+/// `size` where `entry` is 0, and `entry` elsewhere.
+static Dim copyIfZero(Builder &b, const Dim &entry, const Dim &size) {
+  if (entry.isConstant())
+    return entry == 0 ? size : entry;
+  if (b.proves(ne(entry, 0)))
+    return entry;
+  DimFacts ifZero = b.getFacts();
+  ifZero.assume(eq(entry, 0));
+  if (divideExactly(size, entry) || ifZero.simplify(size) == 0)
+    return entry;
+  return select(eq(entry, 0), size, entry);
+}
+
+/// Replaces each 0 of `target` by the size that `source` has on that axis.
+static Shape copyZeros(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target) {
+  Shape written(target); // With only the zeros replaced that are constants.
+  Shape copied(target);
+  for (auto [axis, entry] : llvm::enumerate(target)) {
+    if (axis < source.size())
+      copied[axis] = copyIfZero(b, entry, source[axis]);
+    else if (entry.isConstant() || mayBeRest(entry))
+      b.require(ne(entry, 0), "the target shape copies axis {0}, which the input lacks", {axis});
+    if (entry == 0)
+      written[axis] = copied[axis];
+  }
+  if (written == copied || !isRegrouping(b, source, written))
+    return copied;
+
+  // Models split and merge axes all the time, and fusion needs the sizes of the results to stay
+  // plain. A copy can change them only when the input is empty, and then mostly to a shape that is
+  // invalid. The run ends in the few cases where it is valid.
+  Dim isPlain = 1;
+  for (auto [plain, exact] : llvm::zip_equal(written, copied))
+    isPlain = both(isPlain, eq(plain, exact));
+  Dim isInvalid =
+      llvm::is_contained(written, Dim(-1)) ? eq(product(copied), 0) : ne(product(copied), 0);
+  b.require(either(isPlain, isInvalid),
+            "the input is empty, and a computed 0 in the target shape would copy another of its "
+            "sizes; set 'allowzero', or pin the empty size with --dim or --shape");
+  return written;
 }
 
 FailureOr<Tensor> reshapeToTarget(Builder &b, const Tensor &x, ArrayRef<Dim> target,
                                   bool zeroCopies) {
-  Shape shape;
   Shape isRest;
   Dim restCount = 0;
-  for (auto [axis, entry] : llvm::enumerate(target)) {
-    bool isCode = mayBeCode(entry);
-    b.require(le(isCode ? -1 : 0, entry), "the target shape holds the negative size {0}", entry);
-    isRest.push_back(isCode ? eq(entry, -1) : 0);
+  for (const Dim &entry : target) {
+    b.require(le(mayBeRest(entry) ? -1 : 0, entry), "the target shape holds the negative size {0}",
+              entry);
+    isRest.push_back(mayBeRest(entry) ? eq(entry, -1) : 0);
     restCount = restCount + isRest.back();
-    Dim size = entry;
-    if (isCode && zeroCopies && axis < x.shape.size())
-      size = select(eq(entry, 0), x.shape[axis], entry);
-    else if (isCode && zeroCopies)
-      b.require(ne(entry, 0), "the target shape copies axis {0}, which the input lacks", {axis});
-    size = select(isRest.back(), 1, size);
-    shape.push_back(isCode && !entry.isConstant() ? b.abbreviate(size) : b.simplify(size));
+  }
+  Shape shape = zeroCopies ? copyZeros(b, b.simplify(x).shape, target) : Shape(target);
+  for (auto [size, entry, condition] : llvm::zip_equal(shape, target, isRest)) {
+    size = select(condition, 1, size);
+    size = mayBeRest(entry) ? b.abbreviate(size) : b.simplify(size);
   }
   b.require(le(restCount, 1), "the target shape holds more than one -1");
   checkMagnitude(b, shape, "the target shape");

@@ -1,4 +1,4 @@
-// The 8-bit and 4-bit floats and the 4-bit and 2-bit integers, which the IR holds as bytes.
+// The floats of 8, 6 and 4 bits and the integers of 4 and 2, which the IR holds as bytes.
 #pragma once
 
 #include "frontends/Builder/Scalar.h"

@@ -14,7 +14,7 @@ static Tensor getMeanSquare(Builder &b, const Tensor &x, ArrayRef<int64_t> axes)
   return reduce(b, squares, Reduction::Mean, axes, /*keepDims=*/false);
 }
 
-static Tensor invertDeviation(Builder &b, const Tensor &variance, double epsilon) {
+Tensor invertDeviation(Builder &b, const Tensor &variance, double epsilon) {
   return map(b, variance, [&](const Scalar &e) { return 1 / sqrt(e + epsilon); });
 }
 

@@ -19,6 +19,8 @@ struct Moments {
   Tensor centered;
 };
 Moments computeMoments(Builder &b, const Tensor &x, ArrayRef<int64_t> axes);
+/// `1 / sqrt(variance + epsilon)`.
+Tensor invertDeviation(Builder &b, const Tensor &variance, double epsilon);
 
 struct LayerNormResult {
   Tensor output;

@@ -50,10 +50,35 @@ static Tensor pool(Builder &b, const Tensor &x, const WindowPlacement &window,
   return convert(b, moveChannelsFirst(b, result), x.elementType);
 }
 
+/// How many taps of the window at the spatial position `at` read `x`, or its padding too.
+static Scalar countTaps(Builder &b, const Tensor &x, const WindowPlacement &window,
+                        ArrayRef<Scalar> at, bool countsPadding) {
+  Scalar count = b.index(1);
+  for (auto [axis, index] : llvm::enumerate(at)) {
+    Scalar start = index * window.strides[axis] - window.before[axis];
+    int64_t dilation = window.dilations[axis];
+    auto countBelow = [&](const Dim &limit) {
+      return min((max(limit - start, 0) + (dilation - 1)) / dilation, window.kernel[axis]);
+    };
+    const Dim &size = x.shape[axis + 2];
+    count = count * (countsPadding ? countBelow(size + window.after[axis])
+                                   : countBelow(size) - countBelow(0));
+  }
+  return count;
+}
+
 Tensor maxPool(Builder &b, const Tensor &x, const WindowPlacement &window) {
-  return pool<linalg::PoolingNwcMaxOp, linalg::PoolingNhwcMaxOp, linalg::PoolingNdhwcMaxOp>(
-      b, x, window, getLowest(b, getComputeType(x.elementType)),
-      [](const Scalar &best, const Scalar &element) { return max(best, element); });
+  Tensor result =
+      pool<linalg::PoolingNwcMaxOp, linalg::PoolingNhwcMaxOp, linalg::PoolingNdhwcMaxOp>(
+          b, x, window, getLowest(b, getComputeType(x.elementType)),
+          [](const Scalar &best, const Scalar &element) { return max(best, element); });
+  if (llvm::all_of(window.dilations, [](int64_t dilation) { return dilation == 1; }))
+    return result;
+  // Dilated taps may step over the whole input. ONNX Runtime then gives the least finite value.
+  return generateWith(b, {result}, result.shape, x.elementType, [&](auto best, auto at) {
+    Scalar count = countTaps(b, x, window, at.drop_front(2), /*countsPadding=*/false);
+    return select(count > 0, best[0], getFiniteLowest(b, x.elementType));
+  });
 }
 
 Tensor sumPool(Builder &b, const Tensor &x, const WindowPlacement &window) {
@@ -89,22 +114,11 @@ Tensor averagePool(Builder &b, const Tensor &x, const WindowPlacement &window, b
   bool isUniform = llvm::all_of(window.overhang, isZero) &&
                    (countsPadding ||
                     (llvm::all_of(window.before, isZero) && llvm::all_of(window.after, isZero)));
-  auto countTaps = [&](ArrayRef<Scalar> at) {
-    Scalar count = b.index(1);
-    for (auto [axis, index] : llvm::enumerate(at)) {
-      Scalar start = index * window.strides[axis] - window.before[axis];
-      int64_t dilation = window.dilations[axis];
-      auto countBelow = [&](const Dim &limit) {
-        return min((max(limit - start, 0) + (dilation - 1)) / dilation, window.kernel[axis]);
-      };
-      const Dim &size = x.shape[axis + 2];
-      count = count * (countsPadding ? countBelow(size + window.after[axis])
-                                     : countBelow(size) - countBelow(0));
-    }
-    return count;
-  };
-  Tensor counts = isUniform ? b.fromScalars({}, sums.elementType, {product(window.kernel)})
-                            : generate(b, window.output, sums.elementType, countTaps);
+  Tensor counts = isUniform
+                      ? b.fromScalars({}, sums.elementType, {product(window.kernel)})
+                      : generate(b, window.output, sums.elementType, [&](ArrayRef<Scalar> at) {
+                          return max(countTaps(b, x, window, at, countsPadding), 1);
+                        });
   return convert(b, map(b, sums, counts, std::divides()), x.elementType);
 }
 

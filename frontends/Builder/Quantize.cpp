@@ -201,12 +201,18 @@ FailureOr<Tensor> integerConv(Builder &b, const Quantized &x, const Quantized &w
               {options.window, options.groups, options.bias, b.getI32Type()});
 }
 
-Tensor getProductScale(Builder &b, const Quantized &lhs, const Quantized &rhs) {
+/// A vector of scales of `rhs` is along the columns, and one of `lhs` has `trailing` axes after it.
+static Tensor multiplyScales(Builder &b, const Quantized &lhs, const Quantized &rhs,
+                             int64_t trailing) {
   Type f32 = b.getF32Type();
-  return map(
-      b,
-      {alignParameter(b, lhs.quantization.scale, 1), alignParameter(b, rhs.quantization.scale, 0)},
-      f32, [&](auto in) { return in[0].to(f32) * in[1].to(f32); });
+  return map(b,
+             {alignParameter(b, lhs.quantization.scale, trailing),
+              alignParameter(b, rhs.quantization.scale, 0)},
+             f32, [&](auto in) { return in[0].to(f32) * in[1].to(f32); });
+}
+
+Tensor getProductScale(Builder &b, const Quantized &lhs, const Quantized &rhs) {
+  return multiplyScales(b, lhs, rhs, /*trailing=*/1);
 }
 
 Tensor requantize(Builder &b, const Tensor &sums, const Tensor &sumScale, const Tensor &scale,
@@ -224,7 +230,7 @@ FailureOr<Tensor> dequantizedMatmul(Builder &b, const Quantized &lhs, const Quan
   FailureOr<Tensor> sums = integerMatmul(b, lhs, rhs);
   if (failed(sums))
     return failure();
-  Tensor product = map(b, getProductScale(b, lhs, rhs), *sums, std::multiplies<>());
+  Tensor product = map(b, multiplyScales(b, lhs, rhs, /*trailing=*/0), *sums, std::multiplies<>());
   if (bias)
     product = map(b, product, *bias, std::plus<>());
   return convert(b, product, lhs.quantization.scale.elementType);

@@ -63,7 +63,8 @@ Tensor getProductScale(Builder &b, const Quantized &lhs, const Quantized &rhs);
 Tensor requantize(Builder &b, const Tensor &sums, const Tensor &sumScale, const Tensor &scale,
                   const Tensor &zeroPoint);
 
-/// The real product, plus a bias, in the type of the scale of `lhs`.
+/// The real product, plus a bias, in the type of the scale of `lhs`. Both scales broadcast to the
+/// product, so a vector of either is along its columns.
 FailureOr<Tensor> dequantizedMatmul(Builder &b, const Quantized &lhs, const Quantized &rhs,
                                     const std::optional<Tensor> &bias);
 

@@ -129,6 +129,8 @@ FailureOr<Tensor> unpool(Builder &b, const Tensor &x, const Tensor &offsets,
     unpooled[axis + 2] = max((x.shape[axis + 2] - 1) * window.strides[axis] + size -
                                  window.padsBefore[axis] - window.padsAfter[axis],
                              0);
+  if (!shape.empty())
+    unpooled.assign(shape.begin(), shape.end());
   Dim count = x.getElementCount();
   Tensor zeros = b.full({product(unpooled)}, x.elementType, 0);
   Tensor positions = reshape(b, offsets, {count, 1});
@@ -136,10 +138,7 @@ FailureOr<Tensor> unpool(Builder &b, const Tensor &x, const Tensor &offsets,
       scatterSlices(b, zeros, positions, reshape(b, x, {count}), Combiner::Replace);
   if (failed(flat))
     return failure();
-  Shape extra(unpooled.size(), 0);
-  for (auto [axis, size] : llvm::enumerate(shape))
-    extra[axis] = size - unpooled[axis];
-  return pad(b, reshape(b, *flat, unpooled), Shape(unpooled.size(), 0), extra);
+  return reshape(b, *flat, unpooled);
 }
 
 } // namespace tensorc

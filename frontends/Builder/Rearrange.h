@@ -16,8 +16,8 @@ FailureOr<Tensor> spaceToDepth(Builder &b, const Tensor &x, int64_t block, Block
 FailureOr<Tensor> foldColumns(Builder &b, const Tensor &columns, ArrayRef<Dim> image,
                               ArrayRef<Dim> kernel, const Window &window);
 
-/// Undoes a max pool: puts each element at its row-major offset in the smallest image that pools to
-/// `x`, with zeros elsewhere. Unless `shape` is empty, that image is then padded to it.
+/// Undoes a max pool: puts each element at its row-major offset in an image of `shape`, with zeros
+/// elsewhere. If `shape` is empty, the image is the smallest that pools to `x`.
 FailureOr<Tensor> unpool(Builder &b, const Tensor &x, const Tensor &offsets,
                          ArrayRef<int64_t> kernel, Window window, ArrayRef<Dim> shape);
 

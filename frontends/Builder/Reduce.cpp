@@ -176,8 +176,15 @@ Tensor softmax(Builder &b, const Tensor &x, int64_t axis) {
 
 Tensor logSoftmax(Builder &b, const Tensor &x, int64_t axis) {
   Tensor shifted = subtractMax(b, widen(b, x), axis, /*keepsFinite=*/false).first;
-  Tensor powers = map(b, shifted, [](const Scalar &e) { return exp(e); });
-  Tensor offset = reduceWide(b, powers, Reduction::LogSum, axis);
+  // Each greatest element adds 1 to the sum. They are counted apart, so that 1 absorbs nothing.
+  auto sum = [&](Scalar (*term)(const Scalar &)) {
+    return accumulate(b, map(b, shifted, term), Reduction::Sum, axis);
+  };
+  Tensor ties = sum([](const Scalar &e) { return (e == 0).to(e.getType()); });
+  Tensor rest = sum([](const Scalar &e) { return select(e == 0, 0, exp(e)); });
+  Tensor offset = map(b, ties, rest, [](const Scalar &count, const Scalar &total) {
+    return log1p(count - 1 + total);
+  });
   return convert(b, map(b, shifted, repeatAlong(b, offset, x.shape, axis), std::minus()),
                  x.elementType);
 }

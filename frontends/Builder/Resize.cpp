@@ -35,6 +35,7 @@ private:
   Scalar real(const Scalar &value) { return b.scalar(value, b.getF32Type()); }
   Dim toSize(const Scalar &extent);
   Dim scaleSize(const Dim &size, const Scalar &scale);
+  void resetIdleScales(MutableArrayRef<ResizedAxis> axes);
   Scalar locate(const ResizedAxis &axis, const Scalar &index);
   Scalar round(const ResizedAxis &axis, const Scalar &coordinate);
   Scalar extrapolate(const ResizedAxis &axis, const Scalar &coordinate, const Scalar &element);
@@ -62,6 +63,22 @@ Dim Resizer::scaleSize(const Dim &size, const Scalar &scale) {
     if (double numerator = *factor * denominator; numerator == std::floor(numerator))
       return floorDiv(size * static_cast<int64_t>(numerator), denominator);
   return toSize(real(size) * scale);
+}
+
+void Resizer::resetIdleScales(MutableArrayRef<ResizedAxis> axes) {
+  auto isIdle = [&](const ResizedAxis &axis) {
+    // Halving and doubling change every size but 0, and are faster if they stay constants.
+    double scale = axis.scale.getConstant().value_or(1);
+    return (b.index(axis.from) == axis.to) & (scale > 0.5 && scale < 2);
+  };
+  Scalar allAreIdle = true;
+  for (const ResizedAxis &axis : axes)
+    allAreIdle = allAreIdle & isIdle(axis);
+  for (ResizedAxis &axis : axes) {
+    Scalar resets = options.antialias ? isIdle(axis) : allAreIdle;
+    axis.scale = select(resets, 1, axis.scale);
+    axis.extent = select(resets, axis.from, axis.extent);
+  }
 }
 
 SmallVector<ResizedAxis, 0> Resizer::plan(ArrayRef<Dim> shape) {
@@ -102,6 +119,8 @@ SmallVector<ResizedAxis, 0> Resizer::plan(ArrayRef<Dim> shape) {
     if (!isIdentity)
       axes.push_back(resized);
   }
+  if (options.ignoresIdleScales && (keepsAspect || options.sizes.empty()))
+    resetIdleScales(axes);
   return axes;
 }
 
@@ -109,42 +128,42 @@ SmallVector<ResizedAxis, 0> Resizer::plan(ArrayRef<Dim> shape) {
 Scalar Resizer::locate(const ResizedAxis &axis, const Scalar &index) {
   Scalar x = toCoordinate(index, b.getF32Type());
   Scalar last = real(axis.from - 1);
+  Scalar steps = real(axis.to - 1);
   switch (options.alignment) {
   case GridAlignment::HalfPixel:
     return (x + 0.5) / axis.scale - 0.5;
   case GridAlignment::HalfPixelSymmetric:
     return real(axis.from) * 0.5 * (1 - real(axis.to) / axis.extent) + (x + 0.5) / axis.scale - 0.5;
   case GridAlignment::PytorchHalfPixel:
-    return select(real(axis.to) > 1, (x + 0.5) / axis.scale - 0.5, 0);
+    return select(steps > 0, (x + 0.5) / axis.scale - 0.5, 0);
   case GridAlignment::TfHalfPixel:
     return select(axis.scale == 1, x, (x + 0.5) / axis.scale);
-  case GridAlignment::AlignCorners: {
-    Scalar extent = options.roundsExtent ? real(axis.to) : axis.extent;
-    return select(extent > 1, x * last / (extent - 1), 0);
-  }
+  case GridAlignment::AlignCorners:
+    return select(steps > 0, x * last / steps, 0);
   case GridAlignment::Asymmetric:
     return x / axis.scale;
   case GridAlignment::Crop:
-    return select(axis.extent > 1,
-                  axis.regionStart * last +
-                      x * (axis.regionEnd - axis.regionStart) * last / (axis.extent - 1),
+    return select(steps > 0,
+                  axis.regionStart * last + x * (axis.regionEnd - axis.regionStart) * last / steps,
                   (axis.regionStart + axis.regionEnd) * 0.5 * last);
   }
   llvm_unreachable("unknown alignment");
 }
 
 Scalar Resizer::round(const ResizedAxis &axis, const Scalar &coordinate) {
+  Scalar below = floor(coordinate);
+  Scalar pastHalf = coordinate - below - 0.5;
   switch (options.rounding) {
   case NearestRounding::HalfDown:
-    return ceil(coordinate - 0.5);
+    return select(pastHalf > options.tieTolerance, below + 1, below);
   case NearestRounding::HalfUp:
-    return floor(coordinate + 0.5);
+    return select(pastHalf < -options.tieTolerance, below, below + 1);
   case NearestRounding::Floor:
-    return floor(coordinate);
+    return below;
   case NearestRounding::Ceil:
     return ceil(coordinate);
   case NearestRounding::Simple:
-    return select(axis.scale < 1, ceil(coordinate), floor(coordinate));
+    return select(axis.scale < 1, ceil(coordinate), below);
   }
   llvm_unreachable("unknown rounding");
 }

@@ -30,17 +30,19 @@ struct ResizeOptions {
   /// Whether `scales` only give the result's sizes, so that it covers the whole input.
   bool refitsScales = false;
 
+  /// Whether scales that change no size count as 1. With `antialias`, that goes for each axis
+  /// alone.
+  bool ignoresIdleScales = false;
   Filter filter;
   NearestRounding rounding = NearestRounding::HalfDown;
+  /// How near to halfway a coordinate counts as a tie, since it has been rounded.
+  double tieTolerance = 0;
   /// Widens the filter when shrinking.
   bool antialias = false;
   /// Shares the weight of taps outside the input among the others, instead of repeating the edge.
   bool excludeOutside = false;
 
   GridAlignment alignment = GridAlignment::HalfPixel;
-  /// For AlignCorners: whether the last corner is the result's last element. Otherwise it is where
-  /// `size * scale` ends, which may be a fraction further.
-  bool roundsExtent = false;
   /// For Crop: where each of `axes` starts and then where each ends, as fractions of its length.
   Scalars region;
   /// For Crop: the value of what lies outside the input.

@@ -114,7 +114,9 @@ FailureOr<Tensor> affineGrid(Builder &b, const Tensor &transform, ArrayRef<Dim> 
     Scalar result = getEntry(rank);
     for (auto [axis, size] : llvm::enumerate(spatial)) {
       Scalar twice = toCoordinate(at[axis + 1], type) * 2;
-      Scalar position = alignCorners ? twice / max(size - 1, 1) - 1 : (twice + 1) / size - 1;
+      // An axis of size 1 is at both corners. ONNX Runtime takes the last.
+      Scalar position = alignCorners ? select(b.index(size) > 1, twice / max(size - 1, 1) - 1, 1)
+                                     : (twice + 1) / size - 1;
       result = result + getEntry(rank - 1 - axis) * position;
     }
     return result;

@@ -17,8 +17,15 @@ static Value fold(tensorc::Builder &b, Args... args) {
   return b.createOrFold<Op>(b.getLoc(), args...);
 }
 
-/// `dim` as a value of `type`, unless it may wrap around. Sizes are taken to fit in 32 bits where a
-/// model computes them so.
+/// Whether `dim` is the kind of size that models compute in 32 bits, as opposed to a hash of one.
+static bool isPlainSize(const Dim &dim) {
+  return !dim.dependsOnData() && llvm::all_of(dim.getTerms(), [](const Dim::Term &term) {
+    return llvm::isInt<17>(term.coefficient);
+  });
+}
+
+/// `dim` as a value of `type`, unless it may wrap around. `Builder::admit` checks that plain sizes
+/// do fit in 32 bits.
 static std::optional<Dim> fitDim(const Dim &dim, Type type) {
   unsigned width = getWidth(type);
   if (!isSymbolic(type))
@@ -27,7 +34,7 @@ static std::optional<Dim> fitDim(const Dim &dim, Type type) {
     return ne(dim, 0);
   if (std::optional<int64_t> constant = dim.getConstant())
     return llvm::SignExtend64(*constant, width);
-  if (width == 64 || (width == 32 && !dim.dependsOnData()))
+  if (width == 64 || (width == 32 && isPlainSize(dim)))
     return dim;
   Bounds bounds = dim.getBounds();
   if (llvm::isIntN(width, bounds.min) && llvm::isIntN(width, bounds.max))

@@ -128,5 +128,8 @@ Scalar pow(const Scalar &x, const Scalar &y);
 /// The least and the greatest value of a type, which for floats are the infinities.
 Scalar getLowest(Builder &b, Type type);
 Scalar getHighest(Builder &b, Type type);
+/// The same without the infinities.
+Scalar getFiniteLowest(Builder &b, Type type);
+Scalar getFiniteHighest(Builder &b, Type type);
 
 } // namespace tensorc

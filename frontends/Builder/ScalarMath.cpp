@@ -41,7 +41,9 @@ Scalar tensorc::mod(const Scalar &a, const Scalar &b) {
     return builder.scalar(mod(*a.getDim(), *b.getDim()), typed.getType());
   Scalar remainder = a % b;
   Scalar divisor = builder.scalar(b, remainder.getType());
-  return select(hasWrongSign(remainder, divisor), remainder + divisor, remainder);
+  Scalar result = select(hasWrongSign(remainder, divisor), remainder + divisor, remainder);
+  // A float's zero takes the divisor's sign too.
+  return isFloat(result.getType()) ? builder.apply<math::CopySignOp>(result, divisor) : result;
 }
 
 Scalar tensorc::abs(const Scalar &x) {
@@ -98,4 +100,14 @@ Scalar tensorc::getHighest(Builder &b, Type type) {
   unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
   return isUnsigned(type) ? b.scalar(llvm::maxUIntN(width), type)
                           : b.scalar(llvm::maxIntN(width), type);
+}
+
+Scalar tensorc::getFiniteLowest(Builder &b, Type type) {
+  return isFloat(type) ? (-getFiniteHighest(b, type)).to(type) : getLowest(b, type);
+}
+
+Scalar tensorc::getFiniteHighest(Builder &b, Type type) {
+  if (auto real = dyn_cast<FloatType>(type))
+    return b.scalar(APFloat::getLargest(real.getFloatSemantics()).convertToDouble(), type);
+  return getHighest(b, type);
 }

@@ -16,7 +16,6 @@ public:
   GraphImporter(Builder &b, ModelFile &file, const onnx::ModelProto &model);
 
   Builder &getBuilder() { return b; }
-  const onnx::ModelProto &getModel() const { return model; }
 
   /// Prepares the model's own graph to compute `outputs`. Reports every op that is not supported.
   FailureOr<Graph> resolveModel(ArrayRef<std::string> outputs);

@@ -13,11 +13,14 @@ Node::Node(const Step &step, ArrayRef<const Datum *> inputs, GraphImporter &impo
 
 StringRef Node::getOpType() const { return step.opType; }
 int64_t Node::getOpset() const { return step.opset; }
-StringRef Node::getProducer() const { return importer.getModel().producer_name(); }
 size_t Node::getOutputCount() const { return step.outputs.size(); }
 
+bool Node::namesOutput(size_t index) const {
+  return index < step.outputs.size() && step.outputs[index];
+}
+
 bool Node::hasOutput(size_t index) const {
-  return index < step.outputs.size() && step.outputs[index] && step.outputs[index]->isUsed;
+  return namesOutput(index) && step.outputs[index]->isUsed;
 }
 
 const Tensor &Node::input(size_t index) const {

@@ -26,13 +26,12 @@ public:
   /// The version of the op's domain that the model imports.
   int64_t getOpset() const;
 
-  /// The tool that wrote the model, if it says.
-  StringRef getProducer() const;
-
   /// The counts include the operands and results that are omitted in the middle.
   size_t getInputCount() const { return data.size(); }
   size_t getOutputCount() const;
   bool hasInput(size_t index) const { return index < data.size() && data[index]; }
+  /// Whether the node gives the output a name.
+  bool namesOutput(size_t index) const;
   /// Whether anything reads the output.
   bool hasOutput(size_t index) const;
 

@@ -36,6 +36,8 @@ static Type findElementType(int64_t code, MLIRContext *context) {
   case Proto::UINT32: return natural(32);
   case Proto::UINT64: return natural(64);
   case Proto::FLOAT4E2M1: return Float4E2M1FNType::get(context);
+  case Proto::FLOAT6E2M3: return Float6E2M3FNType::get(context);
+  case Proto::FLOAT6E3M2: return Float6E3M2FNType::get(context);
   case Proto::FLOAT8E4M3FN: return Float8E4M3FNType::get(context);
   case Proto::FLOAT8E4M3FNUZ: return Float8E4M3FNUZType::get(context);
   case Proto::FLOAT8E5M2: return Float8E5M2Type::get(context);
@@ -137,6 +139,7 @@ llvm::Expected<TensorData> ModelFile::read(const Proto &tensor, MLIRContext &con
   if (llvm::Error error = countElements(data.shape, data.elementType).moveInto(count))
     return error;
   size_t size = llvm::divideCeil(count * getStoredBits(data.elementType), 8);
+  bool isPacked = needsUnpacking(data.elementType);
 
   if (tensor.data_location() == Proto::EXTERNAL) {
     if (llvm::Error error = findExternalBytes(tensor, size, data))
@@ -148,11 +151,16 @@ llvm::Expected<TensorData> ModelFile::read(const Proto &tensor, MLIRContext &con
     llvm::copy(tensor.raw_data(), allocate(data, tensor.raw_data().size()).begin());
   } else {
     copyTypedField(tensor, data);
+    // There, only widths that divide a byte are packed.
+    if (getStoredBits(data.elementType) == 6) {
+      size = count;
+      isPacked = false;
+    }
   }
   if (data.bytes.size() != size)
     return createStringError("it has " + Twine(data.bytes.size()) +
                              " bytes of data, but its shape needs " + Twine(size));
-  if (needsUnpacking(data.elementType)) {
+  if (isPacked) {
     TensorData stored = data;
     unpackElements(stored.bytes, data.elementType, allocate(data, count));
   }

@@ -139,6 +139,49 @@ def test_empty_tensor_takes_any_other_size_in_a_reshape(compile_model):
     model.check(x=random((2, 3)), like=random(3))
 
 
+@pytest.mark.parametrize(
+    ("target", "x", "like"),
+    [
+        ("zero, n", (0, 3), 1),
+        ("rest, n", (0, 3), 1),
+        ("m, rest", (2, 3), 0),
+        ("m, rest", (2, 3), 3),
+        ("n, half", (2, 3), 1),
+        ("fewer, m", (2, 3), 3),
+    ],
+)
+def test_computed_zero_in_a_reshape_copies_a_size(target, x, like, compile_model):
+    nodes = f"""n = Shape<end = 1>(x) m = Shape(like) half = Div(m, two) fewer = Sub(n, two)
+                target = Concat<axis = 0>({target})
+                y = Reshape(x, target)"""
+    weights = {"zero": ints(0), "rest": ints(-1), "two": ints(2)}
+    model = compile_model(graph("float[n, 3] x, float[m] like", nodes, weights))
+    model.check(x=random(x), like=random(like))
+
+
+def test_sizes_stay_plain_when_a_reshape_splits_an_axis(compile_model):
+    nodes = """rows = Flatten<axis = 2>(x) lead = Shape<end = 2>(x)
+               target = Concat<axis = 0>(lead, heads)
+               y = Reshape(rows, target)"""
+    model = compile_model(graph("float[n, s, 6] x", nodes, {"heads": ints(2, -1)}))
+    assert model.session.get_outputs()[0].shape == ["n", "s", 2, 3]
+    model.check(x=random((2, 5, 6)))
+    model.check(x=random((0, 5, 6)), expected=[random((0, 5, 2, 3))])
+    with pytest.raises(Exception, match="a computed 0 in the target shape would copy"):
+        model.run(x=random((2, 0, 6)))
+
+
+def test_int32_arithmetic_on_a_size_wraps_or_fails(compile_model):
+    nodes = "size = Shape(x) n = Cast<to = 6>(size) product = Mul(n, {}) y = Cast<to = 7>(product)"
+    x = random(50_000)
+    hashed = graph("float[n] x", nodes.format("prime"), {"prime": np.int32(1_000_003)})
+    compile_model(hashed).check(x=x)
+    squared = compile_model(graph("float[n] x", nodes.format("n")))
+    squared.check(x=x[:46_340])
+    with pytest.raises(Exception, match=r"2500000000 .*too large to be computed in int32"):
+        squared.run(x=x)
+
+
 def test_pads_given_at_run_time(compile_model):
     modes = ("constant", "edge", "reflect", "wrap")
     nodes = "\n".join(f'y{mode} = Pad<mode = "{mode}">(x, pads)' for mode in modes)

@@ -89,6 +89,27 @@ CASES = [
         "gemm_to_float", "uint8[70, n] x", "y = com.microsoft.QGemm<transA=1>(x, s, z, w, ws, wz)"
     ),
     quantized(
+        "gemm_to_scaled_float",
+        "uint8[n, 70] x",
+        "y = com.microsoft.QGemm(x, s, z, w, ws, wz, bias, s)",
+    ),
+    quantized(
+        "matmul_to_float_with_column_scales_first",
+        "uint8[n, 70] x",
+        "y = com.microsoft.MatMulIntegerToFloat(x, w, ws, s, z, wz)",
+    ),
+    quantized(
+        "matmul_to_float_with_row_scales_second",
+        "uint8[n, 70] x, float[n, 1] rows",
+        "y = com.microsoft.MatMulIntegerToFloat(x, w, ws, rows, z, wz)",
+    ),
+    quantized(
+        "average_pool_counts_its_overhang",
+        "uint8[n, 2, 8] x",
+        "y = com.microsoft.QLinearAveragePool<kernel_shape=[3], strides=[3], ceil_mode=1,"
+        " count_include_pad=1>(x, s, z, s, z)",
+    ),
+    quantized(
         "dynamic_matmul",
         "float[n, 70] r",
         "y = com.microsoft.DynamicQuantizeMatMul(r, w, ws, wz, real_bias)",

@@ -1,9 +1,10 @@
 """Resizing, sampling and transposed convolution, with dynamic dimensions."""
 
+import itertools
+
 import numpy as np
 import pytest
-from onnx.reference import ReferenceEvaluator
-from onnx_text import graph
+from onnx_text import graph, ints
 from op_cases import between, bind, case
 from support import assert_close, random
 
@@ -44,6 +45,8 @@ CASES = [
         [2, 3],
         channels=9,
     ),
+    resize("scales_that_may_change_no_size", 'mode="linear"', [1.125, 1.05]),
+    resize("antialias_of_an_unchanged_axis", 'mode="linear", antialias=1', [0.6, 1.05]),
     resize("cubic", 'mode="cubic", exclude_outside=1', [1.5, 0.6]),
     case(
         "antialias_to_sizes",
@@ -135,6 +138,19 @@ CASES = [
         "y = MaxUnpool<kernel_shape=[2, 2], strides=[2, 2]>(p, i)",
         bind("n h w", (1, 2, 2), (2, 6, 18)),
     ),
+    case(
+        "max_unpool_to_odd_sizes",
+        "float[n, 3, h, w] x",
+        "p, i = MaxPool<kernel_shape=[2, 2], strides=[2, 2]>(x) shape = Shape(x)"
+        "y = MaxUnpool<kernel_shape=[2, 2], strides=[2, 2]>(p, i, shape)",
+        bind("n h w", (1, 2, 5), (2, 7, 17)),
+    ),
+    case(
+        "affine_grid_of_one_row",
+        "float[n, 2, 3] theta, float[n, 1, h, w] like",
+        "size = Shape(like) y = AffineGrid<align_corners=1>(theta, size)",
+        IMAGES,
+    ),
 ]
 
 
@@ -143,15 +159,22 @@ def test_matches_reference(check, compile_model):
     check(compile_model)
 
 
-def test_corners_align_as_in_pytorch_for_its_exports(compile_model):
-    """With scales, ONNX measures to the scaled length, and PyTorch to its whole part."""
+def test_corners_align_with_the_whole_part_of_a_scaled_length(compile_model):
     model = graph(
         "float[n, 3, h, w] x",
-        'y = Resize<mode="linear", coordinate_transformation_mode="align_corners">(x, , scales)',
-        {"scales": np.float32([1, 1, 1.5, 0.7])},
+        """y0 = Resize<mode="linear", coordinate_transformation_mode="align_corners">(x, , scales)
+           y1 = Resize<mode="linear", coordinate_transformation_mode="tf_crop_and_resize">(
+               x, box, scales)""",
+        {"scales": np.float32([1, 1, 1.5, 0.7]), "box": np.float32([0, 0, 0, 0, 1, 1, 1, 1])},
     )
     x = random((2, 3, 7, 17))
-    compile_model(model).check(x=x, expected=ReferenceEvaluator(model).run(None, {"x": x}))
-    model.producer_name = "pytorch"
-    (y,) = compile_model(model).check(x=x)
-    assert_close([y[..., -1, -1]], [x[..., -1, -1]])
+    for y in compile_model(model).check(x=x):
+        assert_close([y[..., -1, -1]], [x[..., -1, -1]])
+
+
+def test_nearest_breaks_ties_that_rounding_has_moved(compile_model):
+    nodes = """y0 = Resize<nearest_mode="round_prefer_ceil">(x, , , size)
+               y1 = Resize<nearest_mode="round_prefer_floor">(x, , , size)"""
+    model = compile_model(graph("float[w] x, int64[1] size", nodes))
+    for width, size in itertools.product(range(1, 33), repeat=2):
+        model.check(x=np.arange(width, dtype="f"), size=ints(size))

@@ -94,8 +94,7 @@ static FailureOr<Tensor> importMod(Node &node, Builder &b) {
 
 static FailureOr<Tensor> importBitShift(Node &node, Builder &b) {
   bool left = node.choice<bool>("direction", {{"LEFT", true}, {"RIGHT", false}});
-  return applyBinary(node, b,
-                     [&](const Scalar &x, const Scalar &y) { return shiftLogically(x, y, left); });
+  return applyBinary(node, b, [&](const Scalar &x, const Scalar &y) { return shift(x, y, left); });
 }
 
 static FailureOr<Tensor> importPRelu(Node &node, Builder &b) {
@@ -114,10 +113,14 @@ static FailureOr<Tensor> importClip(Node &node, Builder &b) {
       return b.getOnlyElement(node.input(index));
     return node.has(name) ? std::optional(node.real(name)) : std::nullopt;
   };
-  Type type = getComputeType(x.elementType);
-  Scalar low = readBound("min", 1).value_or(getLowest(b, type));
-  Scalar high = readBound("max", 2).value_or(getHighest(b, type));
-  return map(b, x, [&](const Scalar &e) { return clip(e.widen(), low, high); });
+  // A bound that is an attribute has the range of f32.
+  Type type = node.getOpset() < 11 ? b.getF32Type() : x.elementType;
+  Scalar low = readBound("min", 1).value_or(getFiniteLowest(b, type));
+  Scalar high = readBound("max", 2).value_or(getFiniteHighest(b, type));
+  return map(b, x, [&](const Scalar &e) {
+    Scalar wide = e.widen();
+    return clip(wide, b.scalar(low, wide.getType()), b.scalar(high, wide.getType()));
+  });
 }
 
 static FailureOr<Tensor> importSelu(Node &node, Builder &b) {
@@ -172,8 +175,11 @@ static FailureOr<Tensor> importCast(Node &node, Builder &b) {
   const Tensor &x = node.input(0);
   if (!isNarrow(*type) || *type == x.elementType)
     return castElements(b, x, *type);
-  return map(b, x, *type,
-             [&](ArrayRef<Scalar> e) { return encodeNarrow(e[0].widen(), *type, options); });
+  // Floats are truncated to the other integers, but rounded to those narrower than a byte.
+  bool rounds = isFloat(x.elementType) && !isFloat(*type);
+  return map(b, x, *type, [&](ArrayRef<Scalar> e) {
+    return encodeNarrow(rounds ? roundEven(e[0]) : e[0].widen(), *type, options);
+  });
 }
 
 static FailureOr<Tensor> importBitCast(Node &node, Builder &b) {
@@ -217,8 +223,10 @@ static void addFunctions(OpTable &ops) {
     return erf(isFloat(x.getType()) ? x : x.to(x.getBuilder().getF64Type()));
   });
   addUnary(ops, "Exp", 1, exp);
+  addUnary(ops, "Expm1", 29, applyMath<math::ExpM1Op>);
   addUnary(ops, "Floor", 1, floor);
   addUnary(ops, "Log", 1, log);
+  addUnary(ops, "Log1p", 29, log1p);
   addUnary(ops, "Neg", 1, [](const Scalar &x) { return -x; });
   addUnary(ops, "Reciprocal", 1, [](const Scalar &x) { return 1 / x; });
   addUnary(ops, "Round", 11, roundEven);

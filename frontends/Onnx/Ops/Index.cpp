@@ -21,7 +21,8 @@ static Combiner readCombiner(Node &node) {
                                              {"add", Combiner::Add},
                                              {"mul", Combiner::Multiply},
                                              {"min", Combiner::Min},
-                                             {"max", Combiner::Max}});
+                                             {"max", Combiner::Max},
+                                             {"mean", Combiner::Mean}});
 }
 
 static FailureOr<Tensor> importGatherElements(Node &node, Builder &b) {

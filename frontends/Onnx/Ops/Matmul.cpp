@@ -10,7 +10,8 @@ static FailureOr<Tensor> importMatMul(Node &node, Builder &b) {
 
 static FailureOr<Tensor> importGemm(Node &node, Builder &b) {
   node.ignore("broadcast");
-  if (node.input(0).getRank() != 2 || node.input(1).getRank() != 2)
+  // From opset 29 on, the first operand may be a vector or a batch.
+  if ((node.getOpset() < 29 && node.input(0).getRank() != 2) || node.input(1).getRank() != 2)
     return b.error("its operands must be matrices, but are " + toString(node.input(0).shape) +
                    " and " + toString(node.input(1).shape));
   return matmul(b, node.input(0), node.input(1),

@@ -98,9 +98,10 @@ static FailureOr<Tensors> importEmbedLayerNormalization(Node &node, Builder &b) 
   Tensor normal = layerNorm(b, *sum, 2, node.real("epsilon", 1e-12),
                             {node.input(Scale), node.optionalInput(Bias)})
                       .output;
-  Tensor lengths = node.hasInput(Mask)
-                       ? reduce(b, node.input(Mask), Reduction::Sum, {1}, /*keepDims=*/false)
-                       : b.full({ids.shape[0]}, i32, 0);
+  Tensor lengths = b.full({ids.shape[0]}, i32, 0);
+  if (node.hasInput(Mask))
+    lengths = reduce(b, map(b, {node.input(Mask)}, i32, [](auto in) { return in[0] == 1; }),
+                     Reduction::Sum, {1}, /*keepDims=*/false);
   return Tensors{convert(b, normal, type), lengths, convert(b, *sum, type)};
 }
 

@@ -78,6 +78,7 @@ static FailureOr<Tensor> importGatherBlockQuantized(Node &node, Builder &b) {
                     table.scales.elementType);
 }
 
+/// ONNX Runtime's fusion may put either scale first, so both broadcast to the product as they are.
 static FailureOr<Tensor> importMatMulIntegerToFloat(Node &node, Builder &b) {
   return dequantizedMatmul(b, {node.input(0), {node.input(2), node.optionalInput(4)}},
                            {node.input(1), {node.input(3), node.optionalInput(5)}},
@@ -110,6 +111,8 @@ static FailureOr<Tensor> importQGemm(Node &node, Builder &b) {
   Tensor scale = map(b, getProductScale(b, lhs, rhs), [&](const Scalar &x) { return x * alpha; });
   if (node.hasInput(Scale) && node.hasInput(ZeroPoint))
     return requantize(b, *sums, scale, node.input(Scale), node.input(ZeroPoint));
+  if (node.hasInput(Scale))
+    scale = map(b, scale, node.input(Scale), std::divides<>());
   return map(b, scale, *sums, std::multiplies<>());
 }
 
@@ -195,6 +198,9 @@ static FailureOr<Tensor> importQLinearAveragePool(Node &node, Builder &b) {
         placeWindow(b, image, Shape(ArrayRef(node.integers("kernel_shape"))), readWindow(node));
     if (failed(window))
       return failure();
+    // Unlike AveragePool, this counts what `ceil_mode` adds as padding.
+    for (auto [after, overhang] : llvm::zip_equal(window->after, window->overhang))
+      after = after + std::exchange(overhang, 0);
     return moveAxis(b, averagePool(b, image, *window, node.flag("count_include_pad", false)), 1,
                     channels);
   });

@@ -38,18 +38,27 @@ static FailureOr<Tensor> importRmsNormalization(Node &node, Builder &b) {
                  scale.elementType);
 }
 
+/// Before opset 14, a node is in training mode if it names any of the statistics.
+static bool isTraining(Node &node) {
+  if (node.getOpset() >= 14)
+    return node.flag("training_mode", false);
+  return !node.flag("is_test", false) &&
+         llvm::any_of(llvm::seq<size_t>(1, node.getOutputCount()),
+                      [&](size_t index) { return node.namesOutput(index); });
+}
+
 static FailureOr<Tensors> importBatchNormalization(Node &node, Builder &b) {
   // Without `spatial`, the parameters have more axes than one, which `batchNorm` aligns as well.
   node.ignore("spatial");
-  node.ignore("is_test");
   const Tensor &x = node.input(0);
   Affine affine{node.input(1), node.input(2)};
   double momentum = node.real("momentum", 0.9F);
-  if (!node.flag("training_mode", false))
-    return Tensors{batchNorm(b, x, node.input(3), node.input(4), readEpsilon(node), affine)};
+  double epsilon = readEpsilon(node);
+  if (!isTraining(node))
+    return Tensors{batchNorm(b, x, node.input(3), node.input(4), epsilon, affine)};
 
   auto axes = llvm::to_vector(llvm::seq(x.getRank()));
-  llvm::erase(axes, 1);
+  llvm::erase_if(axes, [&](int64_t axis) { return axis >= 1 && axis <= affine.scale->getRank(); });
   Moments moments = computeMoments(b, x, axes);
   auto update = [&](const Tensor &running, const Tensor &current) {
     return map(b, running, current, [&](const Scalar &old, const Scalar &next) {
@@ -57,8 +66,11 @@ static FailureOr<Tensors> importBatchNormalization(Node &node, Builder &b) {
       return kept + next * (1 - momentum);
     });
   };
-  return Tensors{batchNorm(b, x, moments.mean, moments.variance, readEpsilon(node), affine),
-                 update(node.input(3), moments.mean), update(node.input(4), moments.variance)};
+  // The "saved variance" of the old opsets is the inverse deviation, as in Caffe2 and ONNX Runtime.
+  return Tensors{batchNorm(b, x, moments.mean, moments.variance, epsilon, affine),
+                 update(node.input(3), moments.mean), update(node.input(4), moments.variance),
+                 convert(b, moments.mean, x.elementType),
+                 convert(b, invertDeviation(b, moments.variance, epsilon), x.elementType)};
 }
 
 static FailureOr<Tensor> importInstanceNormalization(Node &node, Builder &b) {
@@ -84,12 +96,14 @@ static FailureOr<Tensor> importMeanVarianceNormalization(Node &node, Builder &b)
   const Tensor &x = node.input(0);
   SmallVector<int64_t> given =
       node.has("axes") ? node.integers("axes") : SmallVector<int64_t>{0, 2, 3};
+  if (given.empty())
+    llvm::append_range(given, llvm::seq(x.getRank()));
   std::set<int64_t> axes;
   for (int64_t axis : given)
     axes.insert(b.normalizeAxis(axis, x.getRank()).value_or(0));
   if (b.hasFailed())
     return failure();
-  return standardize(b, x, llvm::to_vector(axes), /*epsilon=*/1e-9);
+  return standardize(b, x, llvm::to_vector(axes), node.real("epsilon", 1e-9));
 }
 
 static FailureOr<Tensor> importLrn(Node &node, Builder &b) {

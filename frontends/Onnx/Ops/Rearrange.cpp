@@ -16,14 +16,17 @@ static FailureOr<Tensor> importConvTranspose(Node &node, Builder &b) {
                         .outputShape = Shape(shape.begin() + (isWhole ? 2 : 0), shape.end())});
 }
 
+static BlockOrder readBlockOrder(Node &node) {
+  return node.choice<BlockOrder>(
+      "mode", {{"DCR", BlockOrder::BlocksFirst}, {"CRD", BlockOrder::ChannelsFirst}});
+}
+
 static FailureOr<Tensor> importDepthToSpace(Node &node, Builder &b) {
-  return depthToSpace(b, node.input(0), node.integer("blocksize"),
-                      node.choice<BlockOrder>("mode", {{"DCR", BlockOrder::BlocksFirst},
-                                                       {"CRD", BlockOrder::ChannelsFirst}}));
+  return depthToSpace(b, node.input(0), node.integer("blocksize"), readBlockOrder(node));
 }
 
 static FailureOr<Tensor> importSpaceToDepth(Node &node, Builder &b) {
-  return spaceToDepth(b, node.input(0), node.integer("blocksize"), BlockOrder::BlocksFirst);
+  return spaceToDepth(b, node.input(0), node.integer("blocksize"), readBlockOrder(node));
 }
 
 static FailureOr<Tensor> importCol2Im(Node &node, Builder &b) {
@@ -35,7 +38,8 @@ static FailureOr<Tensor> importCol2Im(Node &node, Builder &b) {
 }
 
 static FailureOr<Tensor> importMaxUnpool(Node &node, Builder &b) {
-  FailureOr<Shape> shape = node.dims("output_shape", 2);
+  FailureOr<Shape> shape =
+      node.hasInput(2) ? b.getSizes(node.input(2), "the output shape") : Shape();
   if (failed(shape))
     return failure();
   return unpool(b, node.input(0), node.input(1), node.integers("kernel_shape"), readWindow(node),

@@ -23,6 +23,7 @@ static Interpolation readResizeMode(Node &node) {
 static FailureOr<Tensor> importUpsample(Node &node, Builder &b) {
   ResizeOptions options{.axes = llvm::to_vector(llvm::seq(node.input(0).getRank())),
                         .scales = readScalars(node, b, 1, "the scales"),
+                        .ignoresIdleScales = true,
                         .filter = {readResizeMode(node)},
                         .rounding = NearestRounding::Simple,
                         .alignment = GridAlignment::Asymmetric};
@@ -54,12 +55,14 @@ static FailureOr<Tensor> importResize(Node &node, Builder &b) {
                                           {{"stretch", AspectPolicy::Stretch},
                                            {"not_larger", AspectPolicy::NotLarger},
                                            {"not_smaller", AspectPolicy::NotSmaller}}),
+      .ignoresIdleScales = true,
       .filter = {readResizeMode(node), node.real("cubic_coeff_a", -0.75)},
       .rounding = node.choice<NearestRounding>("nearest_mode",
                                                {{"round_prefer_floor", NearestRounding::HalfDown},
                                                 {"round_prefer_ceil", NearestRounding::HalfUp},
                                                 {"floor", NearestRounding::Floor},
                                                 {"ceil", NearestRounding::Ceil}}),
+      .tieTolerance = 1e-6F, // As in ONNX Runtime.
       .antialias = node.flag("antialias", false),
       .excludeOutside = node.flag("exclude_outside", false),
       .alignment =
@@ -71,9 +74,6 @@ static FailureOr<Tensor> importResize(Node &node, Builder &b) {
                                       {"align_corners", GridAlignment::AlignCorners},
                                       {"asymmetric", GridAlignment::Asymmetric},
                                       {"tf_crop_and_resize", GridAlignment::Crop}}),
-      // ONNX's reference does not round, but PyTorch does, and exports its op without allowing for
-      // it.
-      .roundsExtent = node.getProducer() == "pytorch",
       .extrapolation = node.real("extrapolation_value", 0)};
   if (options.alignment == GridAlignment::Crop)
     options.region = readScalars(node, b, 1, "the region");

@@ -246,9 +246,9 @@ static void addArithmetic(OpTable &ops) {
   add("BitwiseOr", {13, "WW"}, [](Operand x, Operand y) { return x | y; });
   add("BitwiseXor", {13, "WW"}, [](Operand x, Operand y) { return x ^ y; });
   add("BitwiseLeftShift", {15, "II"},
-      [](Operand x, Operand y) { return shiftLogically(x, y, /*left=*/true); });
+      [](Operand x, Operand y) { return shift(x, y, /*left=*/true); });
   add("BitwiseRightShift", {15, "II"},
-      [](Operand x, Operand y) { return shiftLogically(x, y, /*left=*/false); });
+      [](Operand x, Operand y) { return shift(x, y, /*left=*/false); });
   ops.add("Divide", {1, "NN"}, importDivide);
   ops.add("FloorMod", {1, "NN"},
           [](Layer &layer, Builder &b) { return mapDivision(layer, b, mod); });

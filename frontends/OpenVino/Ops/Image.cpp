@@ -45,9 +45,8 @@ static FailureOr<Tensor> importInterpolate(Layer &layer, Builder &b) {
   FailureOr<SmallVector<int64_t>> axes = layer.axes(axesInput, x.getRank());
   if (failed(axes))
     return failure();
-  ResizeOptions options{.axes = layer.hasInput(axesInput) ? *axes
-                                                          : llvm::to_vector(llvm::seq(x.getRank())),
-                        .roundsExtent = true};
+  ResizeOptions options{
+      .axes = layer.hasInput(axesInput) ? *axes : llvm::to_vector(llvm::seq(x.getRank()))};
   readFilter(layer, options);
 
   if (layer.choice<bool>("shape_calculation_mode", {{"sizes", true}, {"scales", false}})) {

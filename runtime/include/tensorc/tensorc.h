@@ -62,7 +62,9 @@ enum {
   TENSORC_F4E2M1 = 23,
   TENSORC_F8E8M0 = 24,
   TENSORC_U2 = 25,
-  TENSORC_I2 = 26
+  TENSORC_I2 = 26,
+  TENSORC_F6E2M3 = 27,
+  TENSORC_F6E3M2 = 28
 };
 
 /* A view of memory that someone else owns. Start from all zeros. */
@@ -288,16 +290,16 @@ static inline const char *tensorc_type_name(tensorc_type type) {
       NULL, "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", NULL, "bool",
       "float16", "float64", "uint32", "uint64", NULL, NULL, "bfloat16", "float8_e4m3fn",
       "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "uint4", "int4", "float4_e2m1fn",
-      "float8_e8m0fnu", "uint2", "int2"};
+      "float8_e8m0fnu", "uint2", "int2", "float6_e2m3fn", "float6_e3m2fn"};
   /* clang-format on */
-  return type >= 0 && type <= TENSORC_I2 && names[type] ? names[type] : "unknown";
+  return type >= 0 && type <= TENSORC_F6E3M2 && names[type] ? names[type] : "unknown";
 }
 
 /* The bytes that one element takes, or 0 for an unknown type. */
 static inline size_t tensorc_type_size(tensorc_type type) {
-  static const unsigned char sizes[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8,
-                                        0, 0, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-  return type >= 0 && type <= TENSORC_I2 ? sizes[type] : 0;
+  static const unsigned char sizes[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8, 0,
+                                        0, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  return type >= 0 && type <= TENSORC_F6E3M2 ? sizes[type] : 0;
 }
 
 /* The bytes of a dense tensor of this type and shape: 0 if a size is unknown, and SIZE_MAX, which
