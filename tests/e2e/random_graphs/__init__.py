@@ -1,1 +1,6 @@
-"""Seeded random ONNX graphs, built to stress fusion, layouts, tiling and dynamic shapes."""
+"""Seeded random ONNX graphs, from two generators. docs/testing.md describes them."""
+
+from .idioms import IdiomGraph
+from .ops import OpGraph
+
+GENERATORS = {"ops": OpGraph, "idioms": IdiomGraph}

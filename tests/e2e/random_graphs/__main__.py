@@ -7,6 +7,7 @@ import sys
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from pathlib import Path
 
+from . import GENERATORS
 from .judge import Unjudged
 from .trial import TARGETS, Trial
 
@@ -14,9 +15,10 @@ from .trial import TARGETS, Trial
 def check_seed(seed, options):
     folder = options.folder / str(seed)
     folder.mkdir(parents=True, exist_ok=True)
-    trial, outcome = Trial(seed, folder, options.machine), "right"
+    graph = GENERATORS[options.generator](seed)
+    trial, outcome = Trial(graph, folder, options.machine), "right"
     try:
-        trial.check(trial.graph.outputs)
+        trial.check(graph.outputs)
     except Unjudged:
         outcome = "unjudged"
     except AssertionError:
@@ -28,6 +30,7 @@ def check_seed(seed, options):
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m random_graphs", description=__doc__)
+    parser.add_argument("generator", choices=GENERATORS)
     parser.add_argument("first", type=int)
     parser.add_argument("end", type=int)
     parser.add_argument("folder", type=Path, help="where to leave the graphs that have a fault")

@@ -1,5 +1,6 @@
 """A graph that grows one op at a time, and the inputs to run it on."""
 
+import abc
 import dataclasses
 import itertools
 from collections.abc import Callable
@@ -9,12 +10,9 @@ import onnx
 from onnx.helper import make_node
 from support import make_model
 
-from .sizes import RUNS, Dynamic, at, is_static, most_elements, shape_at
-from .types import BOOL, F32, I8, I64, TOLERANCES, TYPES, U8, is_supported, onnx_type
+from .sizes import Dynamic, at, is_static, most_elements, shape_at
+from .types import BOOL, I8, I64, TOLERANCES, U8, is_supported, onnx_type
 
-SMALL_SIZES = (1, 1, 2, 2, 3, 4, 5, 6, 7, 8, 9, 12, 13, 16, 16, 17, 24, 32, 33)
-LARGE_SIZES = (15, 31, 48, 49, 64, 65, 97, 129, 193, 257, 513, 1025)
-"""Around the sizes of vectors, register tiles, panels and tasks."""
 ELEMENT_LIMIT = 120_000
 
 
@@ -57,33 +55,59 @@ def require(condition):
         raise Unsuitable
 
 
+def make_families(*modules):
+    """A family for each module, whose `KINDS` say how often to try each of its kinds."""
+    return [[kind for kind, count in m.KINDS.items() for _ in range(count)] for m in modules]
+
+
 def names_read(node):
     """The inputs of a node, and all that its subgraphs read."""
     inner = (names_read(n) for attribute in node.attribute for n in attribute.g.node)
     return set(node.input).union(*inner)
 
 
-class Graph:
-    """A family lists kinds of op. Each takes the graph and a value, and gives a new value."""
+class Graph(abc.ABC):
+    """A generator is a subclass, which chooses the sizes and the first input, and sets these."""
 
-    def __init__(self, seed, families):
+    families: list
+    """Each lists kinds of op. A kind takes the graph and a value, and gives a new value."""
+    runs: range
+    steps: tuple
+    """The least and the most kinds to apply."""
+    output_share: float
+    """How often a value that has other uses is also an output."""
+    knowledge: tuple
+    """What the compiler may be told of the sizes, each as often as it should be."""
+
+    def __init__(self, seed):
         self.random = np.random.default_rng(seed)
-        self.kinds = [kind for family in families for kind in family]
-        self.favourites = self.pick(families)
+        self.kinds = [kind for family in self.families for kind in family]
+        self.favourites = self.pick(self.families)
         self.nodes, self.inputs, self.weights, self.values = [], [], {}, []
         self.returned = set()
         """Values that are outputs even if they have other uses."""
         self.count = 0
-        self.dynamic_share = self.pick((0, 0.2, 0.4, 0.4, 0.7))
-        self.dimensions = [Dynamic(tuple(self.number_size() for _ in RUNS)) for _ in range(3)]
-        if self.chance(0.3):
-            self.dimensions[0] = Dynamic((*self.dimensions[0].by_run[:-1], 0))
+        self.dynamic_share, self.dimensions = self.choose_dimensions()
         self.values.append(self.first_input())
-        for _ in range(self.number(4, 8)):
+        for _ in range(self.number(*self.steps)):
             self.grow(self.values[-1] if self.chance(0.75) else self.pick(self.values))
         used = set().union(*map(names_read, self.nodes))
         used -= {v.name for v in self.returned}
-        self.outputs = [v for v in self.values[1:] if v.name not in used or self.chance(0.1)]
+        self.outputs = [
+            v for v in self.values[1:] if v.name not in used or self.chance(self.output_share)
+        ]
+
+    @abc.abstractmethod
+    def choose_dimensions(self):
+        """The share of new axes that are dynamic, and the sizes that those may have."""
+
+    @abc.abstractmethod
+    def number_size(self):
+        """A static size."""
+
+    @abc.abstractmethod
+    def first_input(self):
+        """The value that the graph grows from."""
 
     def grow(self, x, accepts=lambda result: True):
         """Applies some op to `x`."""
@@ -128,24 +152,8 @@ class Graph:
         require(low <= high)
         return int(self.random.integers(low, high + 1))
 
-    def number_size(self):
-        return self.pick(LARGE_SIZES if self.chance(0.15) else SMALL_SIZES)
-
     def size(self):
         return self.pick(self.dimensions) if self.chance(self.dynamic_share) else self.number_size()
-
-    def first_input(self):
-        is_image = self.chance(0.25)
-        while True:
-            shape = [
-                self.size() for _ in range(4 if is_image else self.pick((1, 2, 2, 3, 3, 4, 5)))
-            ]
-            if is_image:
-                shape[1] = self.pick((3, 4, 8, 16, 16, 17, 24, 32))
-            if most_elements(shape) <= ELEMENT_LIMIT // 2:
-                dtype = F32 if is_image else self.pick(TYPES)
-                # A graph that starts from a weight is mostly folded while it is compiled.
-                return (self.fresh if self.chance(0.3) else self.input)(shape, dtype)
 
     def axis(self, x):
         return self.number(0, x.rank - 1)
@@ -199,7 +207,7 @@ class Graph:
         if self.chance(0.4):
             return [1 if self.chance(0.5) else size for size in shape]
         if self.chance(0.1):
-            return [Dynamic(tuple(self.pick((1, at(s, run))) for run in RUNS)) for s in shape]
+            return [Dynamic(tuple(self.pick((1, at(s, run))) for run in self.runs)) for s in shape]
         return shape
 
     def sizes_from_data(self, sizes):
@@ -214,6 +222,10 @@ class Graph:
 
     # Nodes
 
+    def add_node(self, op, inputs, outputs, **attributes):
+        names = [[v.name if v else "" for v in group] for group in (inputs, outputs)]
+        self.nodes.append(make_node(op, *names, **attributes))
+
     def emit_all(self, op, inputs, results, rounds=False, domain="", **attributes):
         """Adds a node with `results`, each (shape, dtype). An input may be integers, or None."""
         inputs = [v if v is None or isinstance(v, Value) else self.constant(I64(v)) for v in inputs]
@@ -227,8 +239,7 @@ class Graph:
             return max(inherited, TOLERANCES[dtype]) if rounds or inherited else 0
 
         values = [self.new_value(shape, dtype, tolerance(dtype)) for shape, dtype in results]
-        names = [[v.name if v else "" for v in group] for group in (inputs, values)]
-        self.nodes.append(make_node(op, *names, domain=domain or None, **attributes))
+        self.add_node(op, inputs, values, domain=domain or None, **attributes)
         return values
 
     def emit(self, op, inputs, shape=None, dtype=None, **options):

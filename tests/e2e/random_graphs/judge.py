@@ -16,8 +16,9 @@ def magnitude(array):
 def assert_agree(got, want, tolerance, least_scale):
     """Rounding errors grow with the largest value that took part, not with each result."""
     margin = tolerance and tolerance * max(least_scale, magnitude(want))
-    is_alike = (got.dtype, got.shape) == (want.dtype, want.shape)
-    if not (is_alike and np.all(np.abs(got - want) <= margin if margin else got == want)):
+    actual, expected = (f"{array.dtype}{list(array.shape)}" for array in (got, want))
+    assert actual == expected, f"it is {actual}, not {expected}"
+    if not np.all(np.abs(got - want) <= margin if margin else got == want):
         assert_close([got], [want], rtol=0, atol=margin)
 
 

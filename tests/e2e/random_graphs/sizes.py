@@ -31,6 +31,11 @@ def is_static(*sizes):
     return not any(isinstance(size, Dynamic) for size in sizes)
 
 
+def runs_of(*sizes):
+    """Static sizes are the same in every run, so one run stands for all."""
+    return range(max((len(size.by_run) for size in sizes if not is_static(size)), default=1))
+
+
 def at(size, run):
     return size if is_static(size) else size.by_run[run]
 
@@ -42,17 +47,17 @@ def shape_at(shape, run):
 def derive(function, *sizes):
     if is_static(*sizes):
         return function(*sizes)
-    return Dynamic(tuple(function(*shape_at(sizes, run)) for run in RUNS))
+    return Dynamic(tuple(function(*shape_at(sizes, run)) for run in runs_of(*sizes)))
 
 
-def hide(size):
-    return Dynamic(tuple(at(size, run) for run in RUNS))
+def hide(size, runs=RUNS):
+    return Dynamic(tuple(at(size, run) for run in runs))
 
 
 def least(*sizes):
-    return min((at(size, run) for size in sizes for run in RUNS), default=1)
+    return min((at(size, run) for size in sizes for run in runs_of(size)), default=1)
 
 
 def most_elements(shape):
     """An empty axis counts as 1, since a reduction over it has elements."""
-    return max(math.prod(max(size, 1) for size in shape_at(shape, run)) for run in RUNS)
+    return max(math.prod(max(size, 1) for size in shape_at(shape, run)) for run in runs_of(*shape))

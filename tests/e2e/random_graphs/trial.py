@@ -9,10 +9,8 @@ from guarded import Refusal, run_guarded
 from support import save_model
 
 from .compiler import Compiler
-from .graph import Graph
 from .judge import Judge, Unjudged
-from .ops import FAMILIES
-from .sizes import RUNS, is_static
+from .sizes import is_static
 
 AVX512 = ["--cpu=x86-64-v4"]
 TARGETS = {
@@ -22,28 +20,27 @@ TARGETS = {
 OPTIONS = {"--strict-math": 0.1, "--no-raise": 0.1, "--verify": 0.3}
 COMPILER = Compiler()
 EXAMPLES = (3, 1, 2)
-"""How many a mapped model gets in each run."""
+"""How many a mapped model gets in each run, in turn."""
 
 
 class Trial:
-    def __init__(self, seed, folder, machine=None):
-        self.graph = graph = Graph(seed, FAMILIES)
-        self.folder, self.machine = folder, machine or platform.machine()
-        self.sizes = graph.pick(("dynamic",) * 13 + ("bounded", "both", *["pinned"] * 4))
+    def __init__(self, graph, folder, machine=None):
+        self.graph, self.folder, self.machine = graph, folder, machine or platform.machine()
+        self.sizes = graph.pick(graph.knowledge)
         self.options = [flag for flag, share in OPTIONS.items() if graph.chance(share)]
         self.mapped_axes = {}
         free = [i.value for i in graph.inputs if not i.decides_sizes]
         if free and graph.chance(0.1):
             mapped = [free[0], *(v for v in free[1:] if graph.chance(0.5))]
             self.mapped_axes = {v.name: graph.pick((0, graph.number(0, v.rank))) for v in mapped}
-        self.runs = [self.draw_examples(run) for run in RUNS]
+        self.runs = [self.draw_examples(run) for run in graph.runs]
         self.target = graph.pick(TARGETS[self.machine])
 
     def draw_examples(self, run):
         """The inputs of each example in a run. Only mapped inputs differ."""
         first = {i.value.name: i.draw(run) for i in self.graph.inputs}
         mapped = [i for i in self.graph.inputs if i.value.name in self.mapped_axes]
-        others = range(EXAMPLES[run] - 1 if mapped else 0)
+        others = range(EXAMPLES[run % len(EXAMPLES)] - 1 if mapped else 0)
         return [first, *(first | {i.value.name: i.draw(run) for i in mapped} for _ in others)]
 
     def compilations(self, model):
@@ -54,11 +51,11 @@ class Trial:
         ]
         sizes = {s.name: s.by_run for s in every if not is_static(s) and s.name in declared}
         if self.sizes == "bounded":
-            yield [f"--dim={name}={min(s)}..{max(s)}" for name, s in sizes.items()], RUNS
+            yield [f"--dim={name}={min(s)}..{max(s)}" for name, s in sizes.items()], self.graph.runs
         if self.sizes in ("dynamic", "both"):
-            yield [], RUNS
+            yield [], self.graph.runs
         if self.sizes in ("pinned", "both"):
-            yield [f"--dim={name}={s[0]}" for name, s in sizes.items()], RUNS[:1]
+            yield [f"--dim={name}={s[0]}" for name, s in sizes.items()], self.graph.runs[:1]
 
     def compile(self, model):
         library, text = self.folder / "libmodel.so", self.folder / "model.mlir"
@@ -132,7 +129,7 @@ class Trial:
                 cuts.append(value)
         fault = self.find_fault(outputs, cuts)
         graph = self.graph.to_model(outputs, cuts).graph
-        for run in RUNS:
+        for run in self.graph.runs:
             np.savez(
                 self.folder / f"run{run}",
                 **{i.name: self.runs[run][0][i.name] for i in graph.input},
