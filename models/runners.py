@@ -16,12 +16,16 @@ Runner = Callable[[Tensors], Sequence[Array]]
 """Runs a loaded model, and returns all its outputs in order."""
 
 
-def onnxruntime_session(model: Path, threads: int = 1, *, exact: bool = True) -> Any:
+def onnxruntime_session(
+    model: Path, threads: int = 1, *, exact: bool = True, optimize: bool = True
+) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.log_severity_level = 3
+    options.log_severity_level = 4
+    if not optimize:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     # Without this, int8 products saturate at 16 bits on CPUs that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

@@ -14,6 +14,12 @@ from models.zoo.verify import verify, verify_through_openvino
 _MEMBERS = {group: [entry.name for entry in entries] for group, entries in GROUPS.items()}
 _MEMBERS["nodes"] = [node_tests.NAME]
 _MEMBERS["linalg"] = ["linalg-dynamo", "linalg-torchscript", "linalg-examples"]
+_MEMBERS["programs"] = ["programs"]
+
+
+def _parse_seeds(text: str) -> range:
+    first, end = map(int, text.split(":"))
+    return range(first, end)
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -24,6 +30,13 @@ def _parse_arguments() -> argparse.Namespace:
     add("--list", action="store_true", help="print the groups and their models")
     add("--fetch", action="store_true", help="fill the cache, and check nothing")
     add("--openvino", action="store_true", help="check OpenVINO's conversion of each model instead")
+    add(
+        "--seeds",
+        type=_parse_seeds,
+        default="0:40",
+        metavar="FIRST:END",
+        help="the random programs to check (default: %(default)s)",
+    )
     arguments = parser.parse_args()
     names: list[str] = []
     for name in arguments.names or _MEMBERS:
@@ -35,10 +48,15 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _process(name: str, arguments: argparse.Namespace, scratch: Path) -> str:
+    if name in (*_MEMBERS["linalg"], "programs") and (arguments.fetch or arguments.openvino):
+        return "skipped"
+    # These two import PyTorch, which takes seconds.
+    if name == "programs":
+        from models.programs.check import check_programs
+
+        return check_programs(arguments.seeds, scratch)
     if name in _MEMBERS["linalg"]:
-        if arguments.fetch or arguments.openvino:
-            return "skipped"
-        from models.linalg.checks import CHECKS  # Imports PyTorch, which takes seconds.
+        from models.linalg.checks import CHECKS
 
         CHECKS[name](scratch)
         return "ok"

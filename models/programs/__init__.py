@@ -1,0 +1,1 @@
+"""Seeded random PyTorch programs, made of the idioms that people write."""
