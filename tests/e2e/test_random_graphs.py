@@ -14,8 +14,8 @@ def test_random_graph(generator, seed, tmp_path):
     trial = Trial(GENERATORS[generator](seed), tmp_path)
     try:
         trial.check(trial.graph.outputs)
-    except AssertionError:
-        pytest.fail(trial.shrink(), pytrace=False)
+    except AssertionError as fault:
+        pytest.fail(trial.describe(fault), pytrace=False)
 
 
 def test_idioms_have_the_shapes_that_their_generator_expects(tmp_path):

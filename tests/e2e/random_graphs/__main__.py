@@ -21,8 +21,8 @@ def check_seed(seed, options):
         trial.check(graph.outputs)
     except Unjudged:
         outcome = "unjudged"
-    except AssertionError:
-        (folder / "fault.txt").write_text(trial.shrink())
+    except AssertionError as fault:
+        (folder / "fault.txt").write_text(trial.describe(fault))
         return "FAULT"
     shutil.rmtree(folder)
     return outcome

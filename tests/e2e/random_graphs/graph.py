@@ -78,6 +78,8 @@ class Graph(abc.ABC):
     """How often a value that has other uses is also an output."""
     knowledge: tuple
     """What the compiler may be told of the sizes, each as often as it should be."""
+    timeout_seconds: int
+    """When to give up on the compiler."""
 
     def __init__(self, seed):
         self.random = np.random.default_rng(seed)

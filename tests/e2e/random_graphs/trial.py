@@ -1,5 +1,6 @@
 """One seed's graph, compiled in one way and run on a few inputs."""
 
+import functools
 import platform
 import re
 
@@ -8,7 +9,7 @@ import onnx
 from guarded import Refusal, run_guarded
 from support import save_model
 
-from .compiler import Compiler
+from .compiler import Compiler, Hang
 from .judge import Judge, Unjudged
 from .sizes import is_static
 
@@ -59,15 +60,16 @@ class Trial:
 
     def compile(self, model):
         library, text = self.folder / "libmodel.so", self.folder / "model.mlir"
+        run = functools.partial(COMPILER.compile, timeout_seconds=self.graph.timeout_seconds)
         if self.target != AVX512:
-            COMPILER.compile(model, "-o", library, *self.flags)
+            run(model, "-o", library, *self.flags)
             return library
         # Few machines have AVX-512. LLVM can split its vectors, which leaves all of our choices.
-        COMPILER.compile(model, "-o", text, "--stop-after=llvm", *self.flags)
+        run(model, "-o", text, "--stop-after=llvm", *self.flags)
         text.write_text(
             re.sub(r",\+avx512\w+", "", text.read_text()).replace("x86-64-v4", "x86-64")
         )
-        COMPILER.compile(text, "-o", library)
+        run(text, "-o", library)
         return library
 
     def check(self, outputs, cuts=()):
@@ -113,6 +115,10 @@ class Trial:
         if set(names) & set(self.mapped_axes):
             self.mapped_axes[value.name] = 0
         return True
+
+    def describe(self, fault):
+        """A graph that hangs is left whole, since each attempt to shrink it could hang too."""
+        return str(fault) if isinstance(fault, Hang) else self.shrink()
 
     def shrink(self):
         """Describes a small part of the graph that has a fault, and leaves it in the folder."""

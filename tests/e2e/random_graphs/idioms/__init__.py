@@ -19,6 +19,7 @@ class IdiomGraph(Graph):
     steps = (2, 4)
     output_share = 0.25
     knowledge = ("dynamic",) * 16 + ("bounded",) * 3 + ("pinned",)
+    timeout_seconds = 30
 
     def __init__(self, seed):
         self.exporter = EXPORTERS[seed % len(EXPORTERS)](self)

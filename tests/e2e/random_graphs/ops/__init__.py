@@ -18,6 +18,7 @@ class OpGraph(Graph):
     steps = (4, 8)
     output_share = 0.1
     knowledge = ("dynamic",) * 13 + ("bounded", "both", *["pinned"] * 4)
+    timeout_seconds = 900
 
     def choose_dimensions(self):
         share = self.pick((0, 0.2, 0.4, 0.4, 0.7))
