@@ -72,9 +72,9 @@ Tensor maxPool(Builder &b, const Tensor &x, const WindowPlacement &window) {
       pool<linalg::PoolingNwcMaxOp, linalg::PoolingNhwcMaxOp, linalg::PoolingNdhwcMaxOp>(
           b, x, window, getLowest(b, getComputeType(x.elementType)),
           [](const Scalar &best, const Scalar &element) { return max(best, element); });
-  if (llvm::all_of(window.dilations, [](int64_t dilation) { return dilation == 1; }))
+  if (!window.mayMissInput)
     return result;
-  // Dilated taps may step over the whole input. ONNX Runtime then gives the least finite value.
+  // For a window of only padding, ONNX Runtime and OpenVINO give the least finite value.
   return generateWith(b, {result}, result.shape, x.elementType, [&](auto best, auto at) {
     Scalar count = countTaps(b, x, window, at.drop_front(2), /*countsPadding=*/false);
     return select(count > 0, best[0], getFiniteLowest(b, x.elementType));

@@ -21,6 +21,8 @@ struct ResizedAxis {
   Scalar extent;
   Scalar regionStart;
   Scalar regionEnd;
+  /// What antialiasing multiplies distances by.
+  Scalar filterScale;
 };
 
 class Resizer {
@@ -62,7 +64,7 @@ Dim Resizer::scaleSize(const Dim &size, const Scalar &scale) {
   if (std::optional<double> factor = scale.getConstant(); factor && *factor > 0 && *factor < 0x1p16)
     if (double numerator = *factor * denominator; numerator == std::floor(numerator))
       return floorDiv(size * static_cast<int64_t>(numerator), denominator);
-  return toSize(real(size) * scale);
+  return toSize(real(size) * select(scale == 1, scale, scale + options.scaleSlack));
 }
 
 void Resizer::resetIdleScales(MutableArrayRef<ResizedAxis> axes) {
@@ -75,7 +77,7 @@ void Resizer::resetIdleScales(MutableArrayRef<ResizedAxis> axes) {
   for (const ResizedAxis &axis : axes)
     allAreIdle = allAreIdle & isIdle(axis);
   for (ResizedAxis &axis : axes) {
-    Scalar resets = options.antialias ? isIdle(axis) : allAreIdle;
+    Scalar resets = options.antialias || options.skipsIdleAxes ? isIdle(axis) : allAreIdle;
     axis.scale = select(resets, 1, axis.scale);
     axis.extent = select(resets, axis.from, axis.extent);
   }
@@ -119,8 +121,13 @@ SmallVector<ResizedAxis, 0> Resizer::plan(ArrayRef<Dim> shape) {
     if (!isIdentity)
       axes.push_back(resized);
   }
-  if (options.ignoresIdleScales && (keepsAspect || options.sizes.empty()))
+  if (keepsAspect || options.sizes.empty())
     resetIdleScales(axes);
+  Scalar anyShrinks = b.scalar(false, b.getI1Type());
+  for (const ResizedAxis &axis : axes)
+    anyShrinks = anyShrinks | (axis.scale < 1);
+  for (ResizedAxis &axis : axes)
+    axis.filterScale = select(anyShrinks & options.narrowsFilter, axis.scale, min(axis.scale, 1));
   return axes;
 }
 
@@ -194,7 +201,7 @@ Tensor Resizer::pickNearest(const Tensor &x, ArrayRef<ResizedAxis> axes) {
 
 /// With antialiasing the number of taps follows from the scale, so their weights are a table.
 Tensor Resizer::filterAxisWidely(const Tensor &x, const ResizedAxis &axis, ArrayRef<Dim> shape) {
-  Scalar shrink = select(real(axis.to) > 0, min(axis.scale, 1), 1);
+  Scalar shrink = select(real(axis.to) > 0, axis.filterScale, 1);
   Dim reach = toSize(ceil(options.filter.getRadius() / shrink));
   auto getPosition = [&](const Scalar &center, const Scalar &tap) {
     return floor(center) + toCoordinate(tap + (1 - reach), b.getF32Type());
@@ -206,7 +213,9 @@ Tensor Resizer::filterAxisWidely(const Tensor &x, const ResizedAxis &axis, Array
     return (options.excludeOutside ? dropOutside(tap, axis.from) : tap).front().weight;
   });
   weights = map(b, weights, reduce(b, weights, Reduction::Sum, {1}, /*keepDims=*/true),
-                [](const Scalar &weight, const Scalar &total) { return weight / total; });
+                [](const Scalar &weight, const Scalar &total) {
+                  return select(total == 0, 0, weight / total);
+                });
 
   Access perTap(weights, ArrayRef<int64_t>{axis.axis, x.getRank()});
   Tensor sums =
@@ -226,7 +235,7 @@ Tensor Resizer::filterAxisWidely(const Tensor &x, const ResizedAxis &axis, Array
 Tensor Resizer::filterAxis(const Tensor &x, const ResizedAxis &axis) {
   Shape shape = x.shape;
   shape[axis.axis] = axis.to;
-  if (options.antialias && axis.scale.getConstant().value_or(0) < 1)
+  if (options.antialias && axis.filterScale.getConstant() != 1.0)
     return filterAxisWidely(x, axis, shape);
   return generate(b, shape, x.elementType, [&](auto at) {
     Scalar center = locate(axis, at[axis.axis]);

@@ -29,16 +29,20 @@ struct ResizeOptions {
   AspectPolicy aspect = AspectPolicy::Stretch;
   /// Whether `scales` only give the result's sizes, so that it covers the whole input.
   bool refitsScales = false;
-
-  /// Whether scales that change no size count as 1. With `antialias`, that goes for each axis
+  /// Is added to each of `scales` when a size is taken from it.
+  double scaleSlack = 0;
+  /// Scales that change no size count as 1. With this or `antialias`, that goes for each axis
   /// alone.
-  bool ignoresIdleScales = false;
+  bool skipsIdleAxes = false;
+
   Filter filter;
   NearestRounding rounding = NearestRounding::HalfDown;
   /// How near to halfway a coordinate counts as a tie, since it has been rounded.
   double tieTolerance = 0;
   /// Widens the filter when shrinking.
   bool antialias = false;
+  /// With `antialias`: if any axis shrinks, narrows the filter of those that grow.
+  bool narrowsFilter = false;
   /// Shares the weight of taps outside the input among the others, instead of repeating the edge.
   bool excludeOutside = false;
 

@@ -37,6 +37,9 @@ FailureOr<WindowPlacement> placeWindow(Builder &b, const Tensor &x, ArrayRef<Dim
     Dim extent = (taps - 1) * window.dilations[axis] + 1;
     Dim before = window.autoPad == AutoPad::Explicit ? window.padsBefore[axis] : 0;
     Dim after = window.autoPad == AutoPad::Explicit ? window.padsAfter[axis] : 0;
+    int64_t slip = window.keepsWindowInPadding ? stride - 1 : 0;
+    placed.mayMissInput |=
+        window.dilations[axis] > 1 || !b.proves(lt(max(before, after + slip), taps));
     Dim overhang = 0;
     Dim output;
     if (window.autoPad == AutoPad::SameUpper || window.autoPad == AutoPad::SameLower) {
@@ -55,6 +58,9 @@ FailureOr<WindowPlacement> placeWindow(Builder &b, const Tensor &x, ArrayRef<Dim
         if (!window.keepsWindowInPadding)
           output = min(output, ceilDiv(size + before, stride));
         overhang = max((output - 1) * stride + extent - padded, 0);
+        // With one tap and stride 1, linalg takes the padded input's size for the result's.
+        if (!window.keepsWindowInPadding && stride == 1)
+          after = min(after, extent - 1);
       }
     }
     placed.output.push_back(b.simplify(output));

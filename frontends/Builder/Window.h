@@ -35,6 +35,8 @@ struct WindowPlacement {
   Shape after;
   /// How far the last window reaches past the padding.
   Shape overhang;
+  /// Whether there may be a window none of whose taps is in the input.
+  bool mayMissInput = false;
 
   /// Moves the channels of `x` from axis 1 to the end, and pads it so that every window fits.
   Tensor prepareInput(Builder &b, const Tensor &x, const Scalar &padding) const;

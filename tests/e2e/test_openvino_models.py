@@ -83,8 +83,9 @@ def save_iterator(path, start, end, stride):
     return save(path, outputs, [x, initial])
 
 
-def test_tensor_iterator_over_part_of_an_axis_is_refused(compile_error, tmp_path):
-    assert "only the whole axis" in compile_error(save_iterator(tmp_path / "part.xml", 2, 6, 2))
+@pytest.mark.parametrize("slicing", [(2, 6, 2), (0, -2, 2)])
+def test_tensor_iterator_over_part_of_an_axis_is_refused(slicing, compile_error, tmp_path):
+    assert "only the whole axis" in compile_error(save_iterator(tmp_path / "part.xml", *slicing))
 
 
 @pytest.mark.parametrize("slicing", [(0, -1, 2), (-1, 0, -2)])

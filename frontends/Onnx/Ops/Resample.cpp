@@ -23,7 +23,6 @@ static Interpolation readResizeMode(Node &node) {
 static FailureOr<Tensor> importUpsample(Node &node, Builder &b) {
   ResizeOptions options{.axes = llvm::to_vector(llvm::seq(node.input(0).getRank())),
                         .scales = readScalars(node, b, 1, "the scales"),
-                        .ignoresIdleScales = true,
                         .filter = {readResizeMode(node)},
                         .rounding = NearestRounding::Simple,
                         .alignment = GridAlignment::Asymmetric};
@@ -55,7 +54,6 @@ static FailureOr<Tensor> importResize(Node &node, Builder &b) {
                                           {{"stretch", AspectPolicy::Stretch},
                                            {"not_larger", AspectPolicy::NotLarger},
                                            {"not_smaller", AspectPolicy::NotSmaller}}),
-      .ignoresIdleScales = true,
       .filter = {readResizeMode(node), node.real("cubic_coeff_a", -0.75)},
       .rounding = node.choice<NearestRounding>("nearest_mode",
                                                {{"round_prefer_floor", NearestRounding::HalfDown},

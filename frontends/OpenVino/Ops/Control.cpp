@@ -74,7 +74,7 @@ private:
 } // namespace
 
 static Dim resolvePosition(int64_t position, const Dim &size) {
-  return position < 0 ? size + 1 + position : position;
+  return position < 0 ? size + position : position;
 }
 
 /// Also makes the input's axis non-negative.

@@ -21,6 +21,7 @@ static void readFilter(Layer &layer, ResizeOptions &options) {
     options.filter = {Interpolation::Cubic, layer.real("cube_coeff", -0.75)};
   options.antialias = isPillow || (mode == Mode::Linear && layer.flag("antialias", false));
   options.excludeOutside = options.antialias;
+  options.narrowsFilter = !isPillow;
   options.refitsScales = isPillow;
   if (!isPillow)
     options.alignment = layer.choice<GridAlignment>(
@@ -45,8 +46,10 @@ static FailureOr<Tensor> importInterpolate(Layer &layer, Builder &b) {
   FailureOr<SmallVector<int64_t>> axes = layer.axes(axesInput, x.getRank());
   if (failed(axes))
     return failure();
-  ResizeOptions options{
-      .axes = layer.hasInput(axesInput) ? *axes : llvm::to_vector(llvm::seq(x.getRank()))};
+  ResizeOptions options{.axes = layer.hasInput(axesInput) ? *axes
+                                                          : llvm::to_vector(llvm::seq(x.getRank())),
+                        .scaleSlack = 1e-6,
+                        .skipsIdleAxes = true};
   readFilter(layer, options);
 
   if (layer.choice<bool>("shape_calculation_mode", {{"sizes", true}, {"scales", false}})) {

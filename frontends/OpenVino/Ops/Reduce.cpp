@@ -88,14 +88,28 @@ static FailureOr<Tensor> importLrn(Layer &layer, Builder &b) {
                             .bias = layer.real("bias")});
 }
 
+/// Over no elements, a mean is 0 and a maximum is the least finite value.
+static FailureOr<Tensor> importReduction(Layer &layer, Builder &b, Reduction kind) {
+  const Tensor &x = layer.input(0);
+  FailureOr<Shape> axes = layer.dims(1);
+  if (failed(axes))
+    return failure();
+  Tensor result = reduceAxes(b, x, kind, *axes, layer.flag("keep_dims", false));
+  if (!isFloat(x.elementType) || (kind != Reduction::Mean && kind != Reduction::Max))
+    return result;
+  Dim count = 1;
+  for (auto [size, mark] : llvm::zip(x.shape, markAxes(b, *axes, x.getRank())))
+    count = count * select(mark, size, 1);
+  return map(b, result, [&](const Scalar &e) {
+    return select(b.index(count) > 0, e,
+                  kind == Reduction::Mean ? 0 : getFiniteLowest(b, x.elementType));
+  });
+}
+
 void addReduceOps(OpTable &ops) {
   auto addReduction = [&](StringRef name, const OpSpec &spec, Reduction kind) {
-    ops.add(name, spec, [kind](Layer &layer, Builder &b) -> FailureOr<Tensor> {
-      FailureOr<Shape> axes = layer.dims(1);
-      if (failed(axes))
-        return failure();
-      return reduceAxes(b, layer.input(0), kind, *axes, layer.flag("keep_dims", false));
-    });
+    ops.add(name, spec,
+            [kind](Layer &layer, Builder &b) { return importReduction(layer, b, kind); });
   };
   addReduction("ReduceL1", {4, "ni"}, Reduction::L1);
   addReduction("ReduceL2", {4, "ni"}, Reduction::L2);

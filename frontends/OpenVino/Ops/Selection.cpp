@@ -31,6 +31,12 @@ static FailureOr<Tensors> importTopK(Layer &layer, Builder &b) {
   return Tensors{*values, convert(b, order->values, *type)};
 }
 
+/// OpenVINO drops a box whose overlap reaches `threshold`. This is the most that it keeps.
+static Scalar getMaxOverlap(Builder &b, const Scalar &threshold) {
+  Scalar least = b.scalar(threshold, b.getF32Type());
+  return select(least > 0, (least.bitcast(b.getI32Type()) - 1).bitcast(b.getF32Type()), -1);
+}
+
 /// Gives the rows `(image, class, box)`, the rows `(image, class, score)`, and their number.
 static FailureOr<Tensors> importNonMaxSuppression(Layer &layer, Builder &b) {
   auto readLimit = [&](size_t index) { return layer.hasInput(index) ? layer.scalar(index) : 0; };
@@ -41,7 +47,7 @@ static FailureOr<Tensors> importNonMaxSuppression(Layer &layer, Builder &b) {
   FailureOr<Tensor> kept = nonMaxSuppression(
       b, layer.input(0), scores,
       {.maxBoxes = readLimit(2),
-       .maxOverlap = readLimit(3),
+       .maxOverlap = getMaxOverlap(b, readLimit(3)),
        .minScore = readLimit(4),
        .centered = layer.choice<bool>("box_encoding", {{"corner", false}, {"center", true}})});
   if (b.hasFailed())

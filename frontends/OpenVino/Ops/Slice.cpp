@@ -144,7 +144,14 @@ static FailureOr<Tensor> importPad(Layer &layer, Builder &b) {
   FailureOr<Shape> after = layer.dims(2);
   if (b.hasFailed() || before->size() != x.shape.size() || after->size() != x.shape.size())
     return b.error("it needs two amounts for each axis of " + toString(x.shape));
-  return pad(b, x, *before, *after, layer.hasInput(3) ? layer.scalar(3) : 0, mode);
+  if (mode == PadMode::Constant)
+    return pad(b, x, *before, *after, layer.hasInput(3) ? layer.scalar(3) : 0);
+  // One end repeats what a negative amount cuts from the other, so the cutting comes second.
+  auto limit = [](const Shape &amounts, bool adds) {
+    return llvm::map_to_vector(amounts, [&](const Dim &n) { return adds ? max(n, 0) : min(n, 0); });
+  };
+  Tensor extended = pad(b, x, limit(*before, true), limit(*after, true), 0, mode);
+  return pad(b, extended, limit(*before, false), limit(*after, false));
 }
 
 void addSliceOps(OpTable &ops) {

@@ -101,7 +101,8 @@ static FailureOr<WindowPlacement> placePool(Layer &layer, Builder &b) {
   return placeWindow(b, layer.input(0), Shape(ArrayRef<int64_t>(layer.integers("kernel"))), window);
 }
 
-/// The indices count within the axes from `axis` on.
+/// The indices count within the axes from `axis` on. A window that holds only padding points to the
+/// start of its channel.
 static FailureOr<Tensors> importMaxPool(Layer &layer, Builder &b) {
   const Tensor &x = layer.input(0);
   FailureOr<WindowPlacement> window = placePool(layer, b);
@@ -110,8 +111,11 @@ static FailureOr<Tensors> importMaxPool(Layer &layer, Builder &b) {
   if (b.hasFailed())
     return failure();
   Dim span = max(product(ArrayRef(x.shape).drop_front(*axis)), 1);
-  Tensor indices = map(b, {maxPoolIndices(b, x, *window, /*columnMajor=*/false)}, *type,
-                       [&](ArrayRef<Scalar> e) { return e[0] % span; });
+  Dim channelSize = product(ArrayRef(x.shape).drop_front(2));
+  Tensor offsets = maxPoolIndices(b, x, *window, /*columnMajor=*/false);
+  Tensor indices = generateWith(b, {offsets}, offsets.shape, *type, [&](auto offset, auto at) {
+    return max(offset[0].toIndex(), (at[0] * x.shape[1] + at[1]) * channelSize) % span;
+  });
   return Tensors{maxPool(b, x, *window), indices};
 }
 
@@ -119,11 +123,10 @@ static FailureOr<Tensor> importAvgPool(Layer &layer, Builder &b) {
   FailureOr<WindowPlacement> window = placePool(layer, b);
   if (failed(window))
     return failure();
-  // With OpenVINO's own way of rounding up, what a window overhangs counts as padding, unless the
-  // layer has no pads at all.
+  // What a window overhangs counts as padding, unless the layer has no pads at all.
   bool hasPads = llvm::any_of(llvm::concat<Dim>(window->before, window->after),
                               [](const Dim &amount) { return amount != 0; });
-  if (hasPads && layer.string("rounding_type", "").equals_insensitive("ceil"))
+  if (hasPads)
     for (auto [after, overhang] : llvm::zip_equal(window->after, window->overhang))
       after = after + std::exchange(overhang, 0);
   bool excludesPadding = layer.flag("exclude-pad", layer.flag("exclude_pad", false));
