@@ -139,8 +139,11 @@ Scalar Resizer::locate(const ResizedAxis &axis, const Scalar &index) {
   switch (options.alignment) {
   case GridAlignment::HalfPixel:
     return (x + 0.5) / axis.scale - 0.5;
-  case GridAlignment::HalfPixelSymmetric:
-    return real(axis.from) * 0.5 * (1 - real(axis.to) / axis.extent) + (x + 0.5) / axis.scale - 0.5;
+  case GridAlignment::HalfPixelSymmetric: {
+    // ONNX Runtime adds the offset of this one in f64.
+    Scalar offset = real(axis.from) * 0.5 * (1 - real(axis.to) / axis.extent);
+    return real((x.to(b.getF64Type()) + 0.5) / axis.scale + offset - 0.5);
+  }
   case GridAlignment::PytorchHalfPixel:
     return select(steps > 0, (x + 0.5) / axis.scale - 0.5, 0);
   case GridAlignment::TfHalfPixel:

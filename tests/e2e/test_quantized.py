@@ -1,9 +1,13 @@
 """Quantised ops with dynamic dimensions, and the types of 8 bits and fewer."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.ops.op_dequantize_packed import GGUF_BLOCK_SIZES, GGUF_FORMATS
 from op_cases import between, bind, case, make_graph
 from support import random
 
@@ -193,6 +197,35 @@ def test_narrow_float_rounds_every_half_as_ml_dtypes_does(name, compile_model):
     with np.errstate(all="ignore"):
         expected = halves.astype("f").astype(dtype).astype("f")
     model.check(x=halves, expected=[expected], rtol=0, atol=0)
+
+
+def dequantize_packed(name, shape):
+    return f'y = DequantizePacked<format="{name}", shape={shape}>(x)'
+
+
+@pytest.mark.parametrize("name", [name for name in GGUF_FORMATS if not re.search("iq[123]", name)])
+def test_gguf_blocks_decode_as_in_the_reference(name, compile_model):
+    elements, size = GGUF_BLOCK_SIZES[GGUF_FORMATS[name]]
+    x = np.random.default_rng(0).integers(0, 256, (256, size), np.uint8)
+    x[:, 0] = np.arange(256)  # Some formats have a scale of one byte here.
+    model = make_graph("uint8[n] x", dequantize_packed(name, [128, 2 * elements]), opset=29)
+    with np.errstate(all="ignore"):
+        expected = ReferenceEvaluator(model).run(None, {"x": x.ravel()})
+    compile_model(model).check(x=x.ravel(), expected=expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "cause"),
+    [
+        ("gguf:iq2_xs", [256], "'iq2_xs' is not supported"),
+        ("gguf:q4_0", [2, 16], "do not divide into blocks of 32"),
+        ("gguf:q4_0", [2, 32], "numbers of bytes differ: 18 and 36"),
+    ],
+)
+def test_bad_packed_weights_are_refused(name, shape, cause, compile_error):
+    assert cause in compile_error(
+        make_graph("uint8[18] x", dequantize_packed(name, shape), opset=29)
+    )
 
 
 def test_integer_sums_do_not_saturate(compile_model):

@@ -56,6 +56,14 @@ CASES = [
         weights={"sizes": [4, 6]},
     ),
     case(
+        "symmetric_nearest_on_whole_coordinates",
+        "float[1, 2, h, w] x",
+        'y = Resize<coordinate_transformation_mode="half_pixel_symmetric", nearest_mode="ceil",'
+        ' axes=[2, 3], keep_aspect_ratio_policy="not_larger">(x, , , sizes)',
+        bind("h w", (15, 21), (7, 17)),
+        weights={"sizes": [16, 4]},
+    ),
+    case(
         "resize_like",
         "float[n, 8, h, w] x, float[n, 8, w, h] like",
         'sizes = Shape(like) y = Resize<mode="linear">(x, , , sizes)',

@@ -1,6 +1,8 @@
 #include "frontends/Builder/Quantize.h"
 #include "frontends/Builder/Broadcast.h"
 #include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Gguf.h"
+#include "frontends/Builder/HalfFloats.h"
 #include "frontends/Builder/Layout.h"
 #include "frontends/Onnx/Ops/Families.h"
 
@@ -35,6 +37,22 @@ static FailureOr<Tensor> importDequantizeLinear(Node &node, Builder &b) {
   if (!isFloat(*type))
     return b.error("cannot dequantise to " + getTypeName(*type));
   return dequantize(b, node.input(0), readQuantization(node), *type);
+}
+
+static FailureOr<Tensor> importDequantizePacked(Node &node, Builder &b) {
+  FailureOr<Type> type = node.type("output_dtype", b.getF32Type());
+  if (failed(type))
+    return failure();
+  if (!isFloat(*type) || isNarrow(*type))
+    return b.error("cannot dequantise to " + getTypeName(*type));
+  StringRef format = node.string("format");
+  if (!format.consume_front("gguf:"))
+    return b.error("the format '" + format + "' is not supported");
+  FailureOr<Tensor> decoded =
+      dequantizeGguf(b, node.input(0), format, Shape(ArrayRef(node.integers("shape"))));
+  if (failed(decoded))
+    return failure();
+  return castElements(b, *decoded, *type);
 }
 
 static FailureOr<Tensors> importDynamicQuantizeLinear(Node &node, Builder &b) {
@@ -84,6 +102,7 @@ static FailureOr<Tensor> importQLinearConv(Node &node, Builder &b) {
 void addQuantizeOps(OpTable &ops) {
   ops.add("QuantizeLinear", {.since = 10}, importQuantizeLinear);
   ops.add("DequantizeLinear", {.since = 10}, importDequantizeLinear);
+  ops.add("DequantizePacked", {.since = 29}, importDequantizePacked);
   ops.add("DynamicQuantizeLinear", {.since = 11}, importDynamicQuantizeLinear);
   ops.add("MatMulInteger", {.since = 10}, importMatMulInteger);
   ops.add("ConvInteger", {.since = 10}, importConvInteger);
