@@ -29,6 +29,10 @@ Dim tensorc::substitute(const Dim &dim, const Dim &variable, const Dim &value) {
   return dim.replace([&](const Dim &atom) { return atom == variable ? value : atom; });
 }
 
+Condition tensorc::substitute(const Condition &condition, const Dim &variable, const Dim &value) {
+  return ne(substitute(condition.toDim(), variable, value), 0);
+}
+
 std::optional<Progression> Progression::match(const Dim &dim, const Dim &variable) {
   auto isVariable = [&](const Dim::Atom &atom) {
     return atom.symbol == variable.getAtom()->symbol;
@@ -68,10 +72,9 @@ static bool fits(const Dim &dim, Type type) {
 /// Whether `dim` is small, and unlike the hashes and such that overflow on purpose.
 static bool isTame(const Dim &dim) {
   int count = 0;
-  return dim.isConstant() ||
-         (!dim.contains([&](const Dim::Atom &) { return ++count > atomLimit; }) &&
-          llvm::all_of(dim.getTerms(),
-                       [](const Dim::Term &term) { return llvm::isInt<40>(term.coefficient); }));
+  return dim.isConstant() || (!dim.contains([&](const Dim::Atom &) {
+           return ++count > atomLimit;
+         }) && dim.isModerate());
 }
 
 Dim DimAnalysis::get(OpFoldResult scalar) {
@@ -84,6 +87,8 @@ Dim DimAnalysis::get(OpFoldResult scalar) {
 Shape DimAnalysis::get(ArrayRef<OpFoldResult> scalars) {
   return llvm::map_to_vector<4>(scalars, [&](OpFoldResult scalar) { return get(scalar); });
 }
+
+Condition DimAnalysis::getCondition(Value boolean) { return ne(get(boolean), 0); }
 
 Dim DimAnalysis::getSize(Value tensor, int64_t axis) {
   int64_t size = cast<ShapedType>(tensor.getType()).getDimSize(axis);
@@ -119,7 +124,8 @@ Dim DimAnalysis::lookup(Key key) {
   return *dim;
 }
 
-static std::optional<Dim> compare(Predicate predicate, const Dim &a, const Dim &b, bool isBool) {
+static std::optional<Condition> compare(Predicate predicate, const Dim &a, const Dim &b,
+                                        bool isBool) {
   if (predicate == Predicate::eq || predicate == Predicate::ne)
     return predicate == Predicate::eq ? eq(a, b) : ne(a, b);
   bool isUnsigned = predicate >= Predicate::ult;
@@ -132,14 +138,21 @@ static std::optional<Dim> compare(Predicate predicate, const Dim &a, const Dim &
   return predicate == Predicate::sgt || predicate == Predicate::ugt ? lt(b, a) : le(b, a);
 }
 
-static std::optional<Dim> combine(Operation *op, const Dim &a, const Dim &b) {
-  bool isBool = op->getOperand(0).getType().isInteger(1);
+/// The result of an op that gives an `i1`.
+static std::optional<Condition> decide(Operation *op, const Dim &a, const Dim &b) {
   if (auto comparison = dyn_cast<arith::CmpIOp>(op))
-    return compare(comparison.getPredicate(), a, b, isBool);
-  if (isBool) {
-    if (isa<arith::AndIOp, arith::OrIOp>(op))
-      return isa<arith::AndIOp>(op) ? both(a, b) : either(a, b);
-    return isa<arith::XOrIOp>(op) ? std::optional(ne(a, b)) : std::nullopt;
+    return compare(comparison.getPredicate(), a, b, comparison.getLhs().getType().isInteger(1));
+  if (isa<arith::AndIOp>(op))
+    return both(ne(a, 0), ne(b, 0));
+  if (isa<arith::OrIOp>(op))
+    return either(ne(a, 0), ne(b, 0));
+  return isa<arith::XOrIOp>(op) ? std::optional(ne(a, b)) : std::nullopt;
+}
+
+static std::optional<Dim> combine(Operation *op, const Dim &a, const Dim &b) {
+  if (op->getResult(0).getType().isInteger(1)) {
+    std::optional<Condition> condition = decide(op, a, b);
+    return condition ? std::optional(condition->toDim()) : std::nullopt;
   }
   if (isa<arith::AddIOp, arith::SubIOp>(op))
     return isa<arith::AddIOp>(op) ? a + b : a - b;
@@ -223,7 +236,7 @@ std::optional<Dim> DimAnalysis::deriveScalar(Value scalar) {
     return result;
   }
   if (isa<arith::SelectOp>(op))
-    return select(operands[0], operands[1], operands[2]);
+    return select(ne(operands[0], 0), operands[1], operands[2]);
   if (operands.size() == 2)
     return combine(op, operands[0], operands[1]);
   if (isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(op))

@@ -1,7 +1,7 @@
 // Recovers Dims from the IR: what each integer and each tensor's size is, in terms of the rest.
 #pragma once
 
-#include "compiler/Support/Dim.h"
+#include "compiler/Support/Condition.h"
 #include "mlir/IR/OpDefinition.h"
 
 namespace tensorc {
@@ -14,6 +14,7 @@ public:
   /// The signed value of an integer or index. An `i1` is 0 or 1.
   Dim get(OpFoldResult scalar);
   Shape get(ArrayRef<OpFoldResult> scalars);
+  Condition getCondition(Value boolean);
   Dim getSize(Value tensor, int64_t axis);
   Shape getShape(Value tensor);
   /// An element of an integer tensor, if one formula gives it for all values of the symbols in
@@ -54,6 +55,7 @@ bool isKnownOutside(const Dim &dim, Operation *op);
 
 /// `dim` with `value` in place of the symbol `variable`.
 Dim substitute(const Dim &dim, const Dim &variable, const Dim &value);
+Condition substitute(const Condition &condition, const Dim &variable, const Dim &value);
 
 /// `operands` are the values of the expression's `dimCount` dimensions, and then of its symbols.
 Dim evaluate(AffineExpr expr, ArrayRef<Dim> operands, unsigned dimCount = 0);

@@ -111,9 +111,9 @@ std::optional<Dim> ElementFinder::findInConcat(tensor::ConcatOp op, Shape indice
   Dim &index = indices[op.getDim()];
   for (Value part : op.getInputs()) {
     Dim size = dims.getSize(part, int64_t(op.getDim()));
-    if (lt(index, size) == 1)
+    if (lt(index, size).isTrue())
       return find(part, indices);
-    if (lt(index, size) != 0)
+    if (!lt(index, size).isFalse())
       break;
     index = index - size;
   }

@@ -40,7 +40,7 @@ static OpFoldResult countExamples(ImplicitLocOpBuilder &b, BatchOp op, DimAnalys
   Dim count = constant == counts.end() ? counts[0] : *constant;
   for (const Dim &other : counts)
     if (other != count)
-      CheckOp::create(b, Fault::Shape, values.get(eq(other, count), b.getI1Type()),
+      CheckOp::create(b, Fault::Shape, values.get(eq(other, count)),
                       "mapped operands hold {0} and {1} examples",
                       ValueRange{values.get(count), values.get(other)});
   return values.getMixed(count);

@@ -9,7 +9,6 @@
 #include "mlir/IR/IRMapping.h"
 
 using namespace tensorc;
-using Kind = Dim::Kind;
 
 /// More trips than any run can make, with room above it for arithmetic.
 static constexpr int64_t endless = int64_t(1) << 62;
@@ -26,11 +25,6 @@ std::optional<Dim> tensorc::matchCounter(Value carried, Value next, Operation *l
     sum = dims.get(subtract.getLhs()) - dims.get(subtract.getRhs());
   Dim step = sum - dims.get(carried);
   return isKnownOutside(step, loop) ? std::optional(step) : std::nullopt;
-}
-
-static Shape getConjuncts(const Dim &condition) {
-  const Dim::Atom *atom = condition.getAtom();
-  return atom && atom->kind == Kind::Min ? Shape(ArrayRef(atom->operands)) : Shape{condition};
 }
 
 /// `max(high - low, 0)`. Models write INT64_MAX for no limit, which must not overflow.
@@ -55,7 +49,7 @@ public:
   SmallVector<BlockArgument> flags;
 
 private:
-  std::optional<Dim> countWhile(const Dim &test);
+  std::optional<Dim> countWhile(const Condition &test);
   std::optional<Dim> countWhileSet(BlockArgument flag);
 
   scf::WhileOp loop;
@@ -97,18 +91,17 @@ TripCounter::TripCounter(scf::WhileOp loop) : loop(loop) {
 }
 
 /// The first trip on which a test of the counters is false.
-std::optional<Dim> TripCounter::countWhile(const Dim &test) {
-  if (!isKnownOutside(test, loop))
+std::optional<Dim> TripCounter::countWhile(const Condition &test) {
+  if (!isKnownOutside(test.toDim(), loop))
     return std::nullopt;
   if (substitute(test, trip, 0) == test)
     return select(test, endless, 0);
-  Dim negation = 1 - test;
-  bool isStrict = test.getAtom();
-  const Dim::Atom *less = (isStrict ? test : negation).getAtom();
-  if (!less || less->kind != Kind::Less)
+  std::optional<DimComparison> less = test.getComparison();
+  if (!less || !less->isOrdering())
     return std::nullopt;
-  auto low = Progression::match(less->operands[isStrict ? 0 : 1], trip);
-  auto high = Progression::match(less->operands[isStrict ? 1 : 0], trip);
+  bool isStrict = less->relation == DimComparison::Relation::Less;
+  auto low = Progression::match(less->left, trip);
+  auto high = Progression::match(less->right, trip);
   if (!low || !high)
     return std::nullopt;
   Dim distance = getDistance(low->first - (isStrict ? 0 : 1), high->first);
@@ -118,14 +111,16 @@ std::optional<Dim> TripCounter::countWhile(const Dim &test) {
 }
 
 std::optional<Dim> TripCounter::countWhileSet(BlockArgument flag) {
-  Dim initial = dims.get(loop.getInits()[flag.getArgNumber()]);
-  Dim next = substitute(dims.get(loop.getYieldedValues()[flag.getArgNumber()]), dims.get(flag), 1);
-  if (!isKnownOutside(next, loop))
+  Condition initial = dims.getCondition(loop.getInits()[flag.getArgNumber()]);
+  Condition next = substitute(dims.getCondition(loop.getYieldedValues()[flag.getArgNumber()]),
+                              dims.get(flag), 1);
+  if (!isKnownOutside(next.toDim(), loop))
     return std::nullopt;
   // Usually the initial flag is the same test, of the initial counters.
   bool isUniform = substitute(next, trip, -1) == initial;
   Dim fewest = endless;
-  for (const Dim &test : getConjuncts(isUniform ? substitute(next, trip, trip - 1) : next)) {
+  for (const Condition &test :
+       (isUniform ? substitute(next, trip, trip - 1) : next).getConjuncts()) {
     std::optional<Dim> allowed = countWhile(test);
     if (!allowed)
       return std::nullopt;
@@ -136,10 +131,10 @@ std::optional<Dim> TripCounter::countWhileSet(BlockArgument flag) {
 
 std::optional<Dim> TripCounter::count() {
   Dim fewest = endless;
-  for (const Dim &test : getConjuncts(dims.get(loop.getConditionOp().getCondition()))) {
-    const Dim::Atom *atom = test.getAtom();
-    auto flag =
-        dyn_cast_if_present<BlockArgument>(atom && atom->symbol ? atom->symbol->source : Value());
+  for (const Condition &test :
+       dims.getCondition(loop.getConditionOp().getCondition()).getConjuncts()) {
+    const Symbol *symbol = test.getFlag();
+    auto flag = dyn_cast_if_present<BlockArgument>(symbol ? symbol->source : Value());
     bool isFlag = flag && flag.getOwner() == loop.getBeforeBody();
     std::optional<Dim> allowed = isFlag ? countWhileSet(flag) : countWhile(test);
     if (!allowed)

@@ -103,30 +103,30 @@ void Lifter::emitScatter(ScatterOp op) {
 }
 
 /// Whether the trips on which `condition` holds have no gaps between them.
-static bool isConvex(const Dim &condition, const Trips &trips) {
-  if (trips.isInvariant(condition))
+static bool isConvex(const Condition &condition, const Trips &trips) {
+  auto varies = [&](const Condition &part) { return !trips.isInvariant(part.toDim()); };
+  if (!varies(condition))
     return true;
-  Dim negation = 1 - condition;
-  const Dim::Atom *atom = (negation.getAtom() ? negation : condition).getAtom();
-  if (!atom)
-    return false;
-  auto all = [&](auto test) { return llvm::all_of(atom->operands, test); };
-  if (atom->kind == Dim::Kind::Less)
-    return all([&](const Dim &side) {
+  if (std::optional<DimComparison> test = condition.getComparison()) {
+    auto isLinear = [&](const Dim &side) {
       // A step that an input chooses could overflow back into range.
       std::optional<Progression> affine = trips.matchAffine(side);
       return affine && !affine->step.dependsOnData();
-    });
-  auto varying =
-      llvm::count_if(atom->operands, [&](const Dim &d) { return !trips.isInvariant(d); });
-  return condition.getAtom() &&
-         (atom->kind == Dim::Kind::Min || (atom->kind == Dim::Kind::Max && varying == 1)) &&
-         all([&](const Dim &part) { return isConvex(part, trips); });
+    };
+    return test->isOrdering() && isLinear(test->left) && isLinear(test->right);
+  }
+  auto areConvex = [&](const Conditions &parts) {
+    return parts.size() > 1 &&
+           llvm::all_of(parts, [&](const Condition &part) { return isConvex(part, trips); });
+  };
+  Conditions choices = condition.getDisjuncts();
+  return areConvex(condition.getConjuncts()) ||
+         (llvm::count_if(choices, varies) == 1 && areConvex(choices));
 }
 
 /// A range check of an affine index holds on every trip if it does on the first and the last.
 bool Lifter::emitAtEnds(CheckOp check) {
-  Dim condition = dims.get(check.getCondition());
+  Condition condition = dims.getCondition(check.getCondition());
   Shape shown = dims.get(llvm::to_vector_of<OpFoldResult>(check.getValues()));
   if (!isConvex(condition, trips) ||
       !llvm::all_of(shown, [&](const Dim &value) { return trips.isFunctionOfNumber(value); }))
@@ -136,12 +136,12 @@ bool Lifter::emitAtEnds(CheckOp check) {
   constexpr int64_t farthestTrip = int64_t(1) << 38;
   Dim last = trips.last.dependsOnData() || trips.last.isConstant() ? min(trips.last, farthestTrip)
                                                                    : trips.last;
-  for (const Dim &trip : trips.isInvariant(condition) ? Shape{0} : Shape{0, last}) {
-    Dim holds = either(eq(trips.count, 0), facts.simplify(trips.at(condition, trip)));
+  for (const Dim &trip : trips.isInvariant(condition.toDim()) ? Shape{0} : Shape{0, last}) {
+    Condition holds =
+        either(eq(trips.count, 0), ne(facts.simplify(trips.at(condition.toDim(), trip)), 0));
     auto operands = llvm::map_to_vector(
         shown, [&](const Dim &value) { return values.get(trips.at(value, trip)); });
-    CheckOp::create(b, check.getFault(), values.get(holds, b.getI1Type()), check.getMessage(),
-                    operands);
+    CheckOp::create(b, check.getFault(), values.get(holds), check.getMessage(), operands);
   }
   return true;
 }
@@ -152,7 +152,7 @@ void Lifter::emitGuarded(Operation *op) {
   SetVector<Operation *> guarded;
   guarded.insert(op);
   auto branch = scf::IfOp::create(b, llvm::map_to_vector(op->getResults(), getType),
-                                  values.get(lt(0, trips.count), b.getI1Type()),
+                                  values.get(lt(0, trips.count)),
                                   /*addThenBlock=*/true, /*addElseBlock=*/true);
   b.setInsertionPointToEnd(branch.elseBlock());
   scf::YieldOp::create(b, llvm::map_to_vector(op->getResults(), [&](Value result) {

@@ -52,9 +52,9 @@ static void preallocateAppends(scf::ForOp loop, BlockArgument carried) {
 
   ImplicitLocOpBuilder b(concat.getLoc(), loop);
   // Dims wrap, and a total that had would pass for a small one.
-  Dim fits = le(trips.count, floorDiv(int64_t(1) << 56, max(width, 1)));
-  if (trips.count.dependsOnData() || (trips.count.isConstant() && fits != 1))
-    CheckOp::create(b, Fault::Value, values.get(fits, b.getI1Type()),
+  Condition fits = le(trips.count, floorDiv(int64_t(1) << 56, max(width, 1)));
+  if (trips.count.dependsOnData() || (trips.count.isConstant() && !fits.isTrue()))
+    CheckOp::create(b, Fault::Value, values.get(fits),
                     "a tensor that grows for {0} trips is too large", values.get(trips.count));
   Sizes sizes = getSizes(b, init->get());
   sizes[axis] = values.get(total);

@@ -61,6 +61,17 @@ Dim Dim::symbol(Symbol symbol) {
       Atom{Kind::Symbol, bounds, {}, std::make_shared<Symbol>(std::move(symbol)), ++count}));
 }
 
+Dim Dim::operation(Kind kind, Bounds bounds, std::vector<Dim> operands) {
+  if (bounds.min == bounds.max)
+    return bounds.min;
+  uint64_t age = 0;
+  for (const Dim &operand : operands)
+    for (const Term &term : operand.getTerms())
+      for (const AtomRef &atom : term.factors)
+        age = std::max(age, atom->age);
+  return Dim(std::make_shared<Atom>(Atom{kind, bounds, std::move(operands), {}, age}));
+}
+
 std::optional<int64_t> Dim::getConstant() const {
   if (terms.empty())
     return 0;
@@ -70,6 +81,19 @@ std::optional<int64_t> Dim::getConstant() const {
 }
 
 int64_t Dim::getStaticSize() const { return getConstant().value_or(ShapedType::kDynamic); }
+
+int64_t Dim::getConstantTerm() const {
+  return !terms.empty() && terms.back().factors.empty() ? terms.back().coefficient : 0;
+}
+
+bool Dim::isModerate() const {
+  return llvm::all_of(terms, [](const Term &term) { return llvm::isInt<40>(term.coefficient); });
+}
+
+const Dim::Atom *Dim::getAtom(Kind kind) const {
+  const Atom *atom = getAtom();
+  return atom && atom->kind == kind ? atom : nullptr;
+}
 
 const Dim::Atom *Dim::getAtom() const {
   bool isAtom = terms.size() == 1 && terms[0].coefficient == 1 && terms[0].factors.size() == 1;
@@ -160,8 +184,8 @@ std::optional<Dim> tensorc::divideExactly(const Dim &a, const Dim &b) {
 }
 
 static void printAtom(raw_ostream &os, const Dim::Atom &atom) {
-  static constexpr StringLiteral names[] = {"",          "floordiv", "mod", "min",   "max",
-                                            "broadcast", "eq",       "lt",  "select"};
+  static constexpr StringLiteral names[] = {"",          "floordiv", "mod", "min", "max",
+                                            "broadcast", "eq",       "lt",  "all", "select"};
   if (atom.symbol)
     os << (atom.symbol->name.empty() ? "?" : atom.symbol->name);
   else {

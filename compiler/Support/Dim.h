@@ -22,6 +22,8 @@ struct Bounds {
   int64_t min = INT64_MIN;
   int64_t max = INT64_MAX;
   bool contains(int64_t value) const { return min <= value && value <= max; }
+  /// The least range that holds both.
+  Bounds hull(Bounds other) const { return {std::min(min, other.min), std::max(max, other.max)}; }
 };
 
 /// An integer that is known only at run time.
@@ -37,7 +39,19 @@ struct Symbol {
 
 class Dim {
 public:
-  enum class Kind : uint8_t { Symbol, FloorDiv, Mod, Min, Max, Broadcast, Equal, Less, Select };
+  /// Equal, Less and All are Conditions that are used as numbers. Read them through that class.
+  enum class Kind : uint8_t {
+    Symbol,
+    FloorDiv,
+    Mod,
+    Min,
+    Max,
+    Broadcast,
+    Equal,
+    Less,
+    All,
+    Select
+  };
   struct Atom;
   using AtomRef = std::shared_ptr<const Atom>;
   struct Term {
@@ -64,6 +78,8 @@ public:
   static Dim sum(std::vector<Term> terms);
   /// A new symbol, which differs from every other.
   static Dim symbol(Symbol symbol);
+  /// An atom just as it is given. For the functions that simplify each kind of operation.
+  static Dim operation(Kind kind, Bounds bounds, std::vector<Dim> operands);
 
   std::optional<int64_t> getConstant() const;
   bool isConstant() const { return getConstant().has_value(); }
@@ -72,8 +88,12 @@ public:
   Bounds getBounds() const;
   /// From the highest degree down to the constant. Zero has none.
   ArrayRef<Term> getTerms() const { return terms; }
+  int64_t getConstantTerm() const;
+  /// Whether arithmetic on the coefficients is far from overflow. Models write INT64_MAX for "all".
+  bool isModerate() const;
   /// The atom that this is, or null.
   const Atom *getAtom() const;
+  const Atom *getAtom(Kind kind) const;
   /// Whether `test` holds for an atom at any depth.
   bool contains(function_ref<bool(const Atom &)> test) const;
   bool dependsOnData() const;
@@ -127,15 +147,6 @@ Dim min(const Dim &a, const Dim &b);
 Dim max(const Dim &a, const Dim &b);
 /// `a == 1 ? b : a`, for sizes that are equal unless one of them is 1.
 Dim broadcast(const Dim &a, const Dim &b);
-
-/// Conditions are Dims that are 0 or 1. One that is proven compares equal to 1.
-Dim eq(const Dim &a, const Dim &b);
-Dim ne(const Dim &a, const Dim &b);
-Dim lt(const Dim &a, const Dim &b);
-Dim le(const Dim &a, const Dim &b);
-Dim both(const Dim &a, const Dim &b);
-Dim either(const Dim &a, const Dim &b);
-Dim select(const Dim &condition, const Dim &a, const Dim &b);
 
 /// Whether `a <= b` for every value of the symbols. False means that no proof was found.
 bool provesLessEqual(const Dim &a, const Dim &b);

@@ -1,42 +1,15 @@
 // The operations on Dims that polynomials cannot express, and the proofs that simplify them.
-#include "compiler/Support/Dim.h"
+#include "compiler/Support/Condition.h"
 
 #include <numeric>
 
 using namespace tensorc;
 using Kind = Dim::Kind;
 
-static Dim createAtom(Kind kind, Bounds bounds, std::vector<Dim> operands) {
-  if (bounds.min == bounds.max)
-    return bounds.min;
-  uint64_t age = 0;
-  for (const Dim &operand : operands)
-    for (const Dim::Term &term : operand.getTerms())
-      for (const Dim::AtomRef &atom : term.factors)
-        age = std::max(age, atom->age);
-  return Dim(std::make_shared<Dim::Atom>(Dim::Atom{kind, bounds, std::move(operands), {}, age}));
-}
-
-static const Dim::Atom *matchAtom(const Dim &dim, Kind kind) {
-  const Dim::Atom *atom = dim.getAtom();
-  return atom && atom->kind == kind ? atom : nullptr;
-}
-
-static int64_t getConstantTerm(const Dim &dim) {
-  ArrayRef<Dim::Term> terms = dim.getTerms();
-  return !terms.empty() && terms.back().factors.empty() ? terms.back().coefficient : 0;
-}
-
-/// Whether arithmetic on the coefficients is far from overflow. Models write INT64_MAX for "all".
-static bool isModerate(const Dim &dim) {
-  return llvm::all_of(dim.getTerms(),
-                      [](const Dim::Term &term) { return llvm::isInt<40>(term.coefficient); });
-}
-
 /// Where intervals are too coarse, replaces one atom by what bounds it and tries again.
 static bool provesNonNegative(const Dim &dim, int depth) {
   Bounds bounds = dim.getBounds();
-  if (bounds.min >= 0 || bounds.max < 0 || depth == 0 || !isModerate(dim))
+  if (bounds.min >= 0 || bounds.max < 0 || depth == 0 || !dim.isModerate())
     return bounds.min >= 0;
   for (const Dim::Term &term : dim.getTerms()) {
     if (term.factors.size() != 1 || term.factors[0]->symbol)
@@ -44,7 +17,7 @@ static bool provesNonNegative(const Dim &dim, int depth) {
     const Dim::Atom &atom = *term.factors[0];
     Dim rest = dim - Dim::sum({term});
     auto holdsFor = [&](const Dim &value) {
-      return isModerate(value) && provesNonNegative(rest + value * term.coefficient, depth - 1);
+      return value.isModerate() && provesNonNegative(rest + value * term.coefficient, depth - 1);
     };
     if (atom.kind == Kind::Min || atom.kind == Kind::Max) {
       bool oneSuffices = (atom.kind == Kind::Max) == (term.coefficient > 0);
@@ -67,7 +40,7 @@ static bool provesNonNegative(const Dim &dim, int depth) {
 bool tensorc::provesLessEqual(const Dim &a, const Dim &b) {
   if (a == b || a.getBounds().max <= b.getBounds().min)
     return true;
-  return isModerate(a) && isModerate(b) && provesNonNegative(b - a, /*depth=*/3);
+  return a.isModerate() && b.isModerate() && provesNonNegative(b - a, /*depth=*/3);
 }
 
 /// Splits `dim` into `quotient * divisor + rest`, with all that it can in the quotient.
@@ -87,7 +60,7 @@ static std::pair<Dim, Dim> splitMultiples(const Dim &dim, int64_t divisor) {
 
 static Dim floorDivByConstant(const Dim &a, int64_t divisor) {
   auto [quotient, rest] = splitMultiples(a, divisor);
-  int64_t offset = getConstantTerm(rest);
+  int64_t offset = rest.getConstantTerm();
   Dim variable = rest - offset;
   if (variable == 0)
     return quotient;
@@ -97,16 +70,16 @@ static Dim floorDivByConstant(const Dim &a, int64_t divisor) {
   if (common > 1)
     if (std::optional<Dim> reduced = divideExactly(variable, common))
       return quotient + floorDiv(*reduced + offset / common, divisor / common);
-  if (const Dim::Atom *inner = matchAtom(variable, Kind::FloorDiv)) {
+  if (const Dim::Atom *inner = variable.getAtom(Kind::FloorDiv)) {
     std::optional<int64_t> first = inner->operands[1].getConstant();
     if (first && llvm::isInt<31>(*first) && llvm::isInt<31>(divisor))
       return quotient + floorDiv(inner->operands[0] + offset * *first, *first * divisor);
   }
   Bounds bounds = rest.getBounds();
-  return quotient + createAtom(Kind::FloorDiv,
-                               {llvm::divideFloorSigned(bounds.min, divisor),
-                                llvm::divideFloorSigned(bounds.max, divisor)},
-                               {rest, divisor});
+  return quotient + Dim::operation(Kind::FloorDiv,
+                                   {llvm::divideFloorSigned(bounds.min, divisor),
+                                    llvm::divideFloorSigned(bounds.max, divisor)},
+                                   {rest, divisor});
 }
 
 Dim tensorc::floorDiv(const Dim &a, const Dim &b) {
@@ -121,12 +94,12 @@ Dim tensorc::floorDiv(const Dim &a, const Dim &b) {
           reduced && atom->bounds.min >= 0)
         return floorDiv(*reduced, *divideExactly(b, Dim(atom)));
   Bounds bounds = a.getBounds();
-  return createAtom(Kind::FloorDiv,
-                    {std::min<int64_t>(bounds.min, 0), std::max<int64_t>(bounds.max, 0)}, {a, b});
+  return Dim::operation(
+      Kind::FloorDiv, {std::min<int64_t>(bounds.min, 0), std::max<int64_t>(bounds.max, 0)}, {a, b});
 }
 
 Dim tensorc::ceilDiv(const Dim &a, const Dim &b) {
-  if (b.isConstant() && isModerate(a) && isModerate(b))
+  if (b.isConstant() && a.isModerate() && b.isModerate())
     return floorDiv(a + b - 1, b);
   return -floorDiv(-a, b);
 }
@@ -138,14 +111,14 @@ Dim tensorc::mod(const Dim &a, const Dim &b) {
   Dim rest = b.isConstant() ? splitMultiples(a, limit).second : a;
   if (provesLessEqual(0, rest) && provesLessEqual(rest, b - 1))
     return rest;
-  return createAtom(Kind::Mod, {0, limit - 1}, {rest, b});
+  return Dim::operation(Kind::Mod, {0, limit - 1}, {rest, b});
 }
 
 /// The operands of an associative, commutative and idempotent operation, as a sorted set.
 static std::vector<Dim> flatten(Kind kind, const Dim &a, const Dim &b) {
   std::vector<Dim> members;
   for (const Dim *dim : {&a, &b}) {
-    if (const Dim::Atom *atom = matchAtom(*dim, kind))
+    if (const Dim::Atom *atom = dim->getAtom(kind))
       llvm::append_range(members, atom->operands);
     else
       members.push_back(*dim);
@@ -177,23 +150,17 @@ static Dim createExtremum(Kind kind, const Dim &a, const Dim &b) {
   Bounds y = b.getBounds();
   Bounds bounds = isMin ? Bounds{std::min(x.min, y.min), std::min(x.max, y.max)}
                         : Bounds{std::max(x.min, y.min), std::max(x.max, y.max)};
-  return createAtom(kind, bounds, std::move(members));
+  return Dim::operation(kind, bounds, std::move(members));
 }
 
 Dim tensorc::min(const Dim &a, const Dim &b) { return createExtremum(Kind::Min, a, b); }
 Dim tensorc::max(const Dim &a, const Dim &b) { return createExtremum(Kind::Max, a, b); }
 
-static Bounds getHull(const Dim &a, const Dim &b) {
-  Bounds x = a.getBounds();
-  Bounds y = b.getBounds();
-  return {std::min(x.min, y.min), std::max(x.max, y.max)};
-}
-
 /// Collects the atoms whose value follows from `dim` being `value`.
 static void solve(const Dim &dim, int64_t value, SmallVectorImpl<std::pair<Dim, int64_t>> &known) {
-  int64_t offset = getConstantTerm(dim);
+  int64_t offset = dim.getConstantTerm();
   Dim variable = dim - offset;
-  if (variable.getTerms().size() != 1 || !isModerate(dim))
+  if (variable.getTerms().size() != 1 || !dim.isModerate())
     return;
   const Dim::Term &term = variable.getTerms().front();
   if ((value - offset) % term.coefficient != 0)
@@ -214,7 +181,7 @@ static void solve(const Dim &dim, int64_t value, SmallVectorImpl<std::pair<Dim, 
 }
 
 bool tensorc::mayStretch(const Dim &a, const Dim &b) {
-  if (a == b || b == 1 || eq(a, 1) == 0)
+  if (a == b || b == 1 || eq(a, 1).isFalse())
     return false;
   SmallVector<std::pair<Dim, int64_t>> known;
   solve(a, 1, known);
@@ -231,59 +198,8 @@ Dim tensorc::broadcast(const Dim &a, const Dim &b) {
     return a;
   if (a == 1 || !mayStretch(b, a))
     return b;
-  return createAtom(Kind::Broadcast, getHull(a, b), flatten(Kind::Broadcast, a, b));
-}
-
-static bool provesLess(const Dim &a, const Dim &b) {
-  return a.getBounds().max < b.getBounds().min ||
-         (isModerate(a) && isModerate(b) && provesLessEqual(a + 1, b));
-}
-
-static bool isCondition(const Dim &dim) {
-  Bounds bounds = dim.getBounds();
-  return bounds.min >= 0 && bounds.max <= 1;
-}
-
-Dim tensorc::eq(const Dim &a, const Dim &b) {
-  if (a == b)
-    return 1;
-  if (provesLess(a, b) || provesLess(b, a))
-    return 0;
-  if (isModerate(a) && isModerate(b)) {
-    Dim difference = a - b;
-    int64_t offset = getConstantTerm(difference);
-    int64_t common = 0;
-    for (const Dim::Term &term : difference.getTerms())
-      common = term.factors.empty() ? common : std::gcd(common, term.coefficient);
-    if (common > 1 && offset % common != 0)
-      return 0;
-  }
-  bool swaps = a.isConstant() || (!b.isConstant() && Dim::Order()(b, a));
-  const Dim &first = swaps ? b : a;
-  const Dim &second = swaps ? a : b;
-  if (isCondition(first) && (second == 0 || second == 1))
-    return second == 1 ? first : 1 - first;
-  return createAtom(Kind::Equal, {0, 1}, {first, second});
-}
-
-Dim tensorc::lt(const Dim &a, const Dim &b) {
-  if (provesLessEqual(b, a))
-    return 0;
-  return provesLess(a, b) ? 1 : createAtom(Kind::Less, {0, 1}, {a, b});
-}
-
-Dim tensorc::ne(const Dim &a, const Dim &b) { return 1 - eq(a, b); }
-Dim tensorc::le(const Dim &a, const Dim &b) { return 1 - lt(b, a); }
-Dim tensorc::both(const Dim &a, const Dim &b) { return min(a, b); }
-Dim tensorc::either(const Dim &a, const Dim &b) { return max(a, b); }
-
-Dim tensorc::select(const Dim &condition, const Dim &a, const Dim &b) {
-  if (condition.isConstant() || a == b)
-    return condition == 0 ? b : a;
-  if (const Dim::Atom *test = matchAtom(condition, Kind::Equal))
-    if (std::is_permutation(test->operands.begin(), test->operands.end(), std::array{a, b}.data()))
-      return b;
-  return createAtom(Kind::Select, getHull(a, b), {condition, a, b});
+  return Dim::operation(Kind::Broadcast, a.getBounds().hull(b.getBounds()),
+                        flatten(Kind::Broadcast, a, b));
 }
 
 static Dim rebuild(const Dim::Atom &atom, ArrayRef<Dim> operands) {
@@ -302,11 +218,13 @@ static Dim rebuild(const Dim::Atom &atom, ArrayRef<Dim> operands) {
   case Kind::Broadcast:
     return fold(broadcast);
   case Kind::Equal:
-    return fold(eq);
+    return eq(operands[0], operands[1]).toDim();
   case Kind::Less:
-    return fold(lt);
+    return lt(operands[0], operands[1]).toDim();
+  case Kind::All:
+    return fold([](const Dim &a, const Dim &b) { return both(ne(a, 0), ne(b, 0)).toDim(); });
   case Kind::Select:
-    return select(operands[0], operands[1], operands[2]);
+    return select(ne(operands[0], 0), operands[1], operands[2]);
   case Kind::Symbol:
     return Dim(std::make_shared<const Dim::Atom>(
         Dim::Atom{Kind::Symbol, atom.symbol->bounds, {}, atom.symbol, atom.age}));

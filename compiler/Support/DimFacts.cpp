@@ -17,8 +17,6 @@ Dim DimFacts::simplify(const Dim &dim) const {
   constexpr int roundLimit = 4;
   Dim result = dim;
   for (int round = 0; round < roundLimit && !result.isConstant(); ++round) {
-    if (truths.contains(result))
-      return 1;
     Dim previous = result;
     result = result.replace([&](const Dim &atom) {
       auto entry = replacements.find(atom);
@@ -30,35 +28,51 @@ Dim DimFacts::simplify(const Dim &dim) const {
   return result;
 }
 
-void DimFacts::assume(const Dim &condition) {
-  Dim simple = simplify(condition);
+Condition DimFacts::simplify(const Condition &condition) const {
+  return ne(simplify(condition.toDim()), 0);
+}
+
+void DimFacts::assume(const Condition &condition) {
+  Condition simple = simplify(condition);
   if (simple.isConstant())
     return;
-  truths.insert(simple);
-  if (const Dim::Atom *atom = simple.getAtom()) {
-    if (atom->kind == Kind::Min)
-      for (const Dim &operand : atom->operands)
-        assume(operand);
-    else if (atom->kind == Kind::Equal)
-      assumeEqual(atom->operands[0], atom->operands[1]);
-    else if (atom->kind == Kind::Less)
-      assumeNonNegative(atom->operands[1] - atom->operands[0] - 1);
-    replacements[simple] = 1;
+  if (Conditions parts = simple.getConjuncts(); parts.size() > 1) {
+    for (const Condition &part : parts)
+      assume(part);
     return;
   }
-  Dim negation = 1 - simple;
-  if (const Dim::Atom *atom = negation.getAtom()) {
-    if (atom->kind == Kind::Less)
-      assumeNonNegative(atom->operands[0] - atom->operands[1]);
-    else if (atom->kind == Kind::Equal && provesLessEqual(atom->operands[1], atom->operands[0]))
-      assumeNonNegative(atom->operands[0] - atom->operands[1] - 1);
-    replacements[negation] = 0;
+  if (std::optional<DimComparison> comparison = simple.getComparison())
+    assumeComparison(*comparison);
+  if (simple.toDim().getAtom())
+    replacements[simple.toDim()] = 1;
+  else
+    replacements[(!simple).toDim()] = 0;
+}
+
+void DimFacts::assumeComparison(const DimComparison &comparison) {
+  const auto &[relation, left, right] = comparison;
+  if (!left.isModerate() || !right.isModerate())
+    return;
+  switch (relation) {
+  case DimComparison::Relation::Equal:
+    return assumeEqual(left, right);
+  case DimComparison::Relation::Less:
+    return assumeNonNegative(right - left - 1);
+  case DimComparison::Relation::LessEqual:
+    return assumeNonNegative(right - left);
+  case DimComparison::Relation::NotEqual:
+    if (provesLessEqual(right, left))
+      assumeNonNegative(left - right - 1);
+    else if (provesLessEqual(left, right))
+      assumeNonNegative(right - left - 1);
   }
 }
 
 /// Solves for one atom. It prefers a solution that is plainly a size, then to be rid of the newest
 /// symbols, then to be rid of an operation rather than of a symbol.
 void DimFacts::assumeEqual(const Dim &a, const Dim &b) {
+  assumeNonNegative(a - b);
+  assumeNonNegative(b - a);
   Dim difference = a - b;
   for (const Dim::Term &term : Dim(difference).getTerms().vec())
     for (const Dim::AtomRef &atom : term.factors)
@@ -111,6 +125,12 @@ void DimFacts::assumeNonNegative(const Dim &dim) {
     bounds.min = std::max(bounds.min, llvm::divideCeilSigned(-offset, scale));
   else
     bounds.max = std::min(bounds.max, llvm::divideFloorSigned(offset, -scale));
-  if (bounds.min <= bounds.max)
-    replacements[Dim(atom)] = withBounds(*atom, bounds);
+  if (bounds.min > bounds.max)
+    return;
+  // A lower bound of a minimum is one of each operand, and so is an upper bound of a maximum.
+  if (atom->kind == (scale > 0 ? Kind::Min : Kind::Max))
+    for (const Dim &operand : atom->operands)
+      if (operand.isModerate())
+        assumeNonNegative(scale > 0 ? operand - bounds.min : bounds.max - operand);
+  replacements[Dim(atom)] = withBounds(*atom, bounds);
 }

@@ -41,6 +41,10 @@ Value DimValues::get(const Dim &dim) {
   return get(dim, IndexType::get(entry.getParentOp()->getContext()));
 }
 
+Value DimValues::get(const Condition &condition) {
+  return get(condition.toDim(), IntegerType::get(entry.getParentOp()->getContext(), 1));
+}
+
 OpFoldResult DimValues::getMixed(const Dim &dim) {
   if (std::optional<int64_t> constant = dim.getConstant())
     return IntegerAttr::get(IndexType::get(entry.getParentOp()->getContext()), *constant);
@@ -50,7 +54,8 @@ OpFoldResult DimValues::getMixed(const Dim &dim) {
 Value DimValues::get(const Dim &dim, Type type) {
   if (std::optional<int64_t> constant = dim.getConstant()) {
     unsigned width = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
-    return getConstant(IntegerAttr::get(type, APInt(64, *constant).trunc(width)));
+    return getConstant(
+        IntegerAttr::get(type, APInt(64, width == 1 ? *constant != 0 : *constant).trunc(width)));
   }
   if (auto known = values[type].find(dim); known != values[type].end())
     return known->second;
@@ -61,7 +66,7 @@ Value DimValues::get(const Dim &dim, Type type) {
   } else if (type.isIndex()) {
     value = compute(dim);
   } else if (type.isInteger(1)) {
-    value = computeCondition(dim);
+    value = compute(ne(dim, 0));
   } else {
     Value index = get(dim);
     value = create<arith::IndexCastOp>(index, type, index);
@@ -135,7 +140,8 @@ Value DimValues::compute(const Dim::Atom &atom) {
       return choose(create<arith::CmpIOp>({a, one}, Predicate::eq, a, one), b, a);
     });
   case Kind::Equal:
-  case Kind::Less: {
+  case Kind::Less:
+  case Kind::All: {
     Value condition = get(Dim(std::make_shared<const Dim::Atom>(atom)), boolean);
     return create<arith::IndexCastUIOp>(condition, index, condition);
   }
@@ -148,37 +154,35 @@ Value DimValues::compute(const Dim::Atom &atom) {
   llvm_unreachable("every kind is handled");
 }
 
-Value DimValues::computeCondition(const Dim &condition) {
-  auto compare = [&](Predicate predicate, const Dim &x, const Dim &y) {
-    Value a = get(x);
-    Value b = get(y);
-    return create<arith::CmpIOp>({a, b}, predicate, a, b);
-  };
-  Dim negation = 1 - condition;
-  bool isNegated = negation.getAtom();
-  const Dim::Atom *atom = (isNegated ? negation : condition).getAtom();
-  if (atom && atom->kind == Kind::Equal)
-    return compare(isNegated ? Predicate::ne : Predicate::eq, atom->operands[0], atom->operands[1]);
-  if (atom && atom->kind == Kind::Less)
-    return compare(isNegated ? Predicate::sge : Predicate::slt, atom->operands[0],
-                   atom->operands[1]);
-  if (atom && !isNegated && (atom->kind == Kind::Min || atom->kind == Kind::Max) &&
-      llvm::all_of(atom->operands, [](const Dim &operand) {
-        Bounds bounds = operand.getBounds();
-        return bounds.min == 0 && bounds.max == 1;
-      })) {
-    Value result;
-    for (const Dim &operand : atom->operands) {
-      Value next = get(operand, IntegerType::get(entry.getParentOp()->getContext(), 1));
-      if (!result)
-        result = next;
-      else
-        result = atom->kind == Kind::Min ? combine<arith::AndIOp>(result, next)
-                                         : combine<arith::OrIOp>(result, next);
-    }
+static Predicate getPredicate(DimComparison::Relation relation) {
+  switch (relation) {
+  case DimComparison::Relation::Equal:
+    return Predicate::eq;
+  case DimComparison::Relation::NotEqual:
+    return Predicate::ne;
+  case DimComparison::Relation::Less:
+    return Predicate::slt;
+  case DimComparison::Relation::LessEqual:
+    return Predicate::sle;
+  }
+  llvm_unreachable("every relation is handled");
+}
+
+Value DimValues::compute(const Condition &condition) {
+  Conditions conjuncts = condition.getConjuncts();
+  bool needsAll = conjuncts.size() > 1;
+  if (Conditions parts = needsAll ? conjuncts : condition.getDisjuncts(); parts.size() > 1) {
+    Value result = get(parts.front());
+    for (const Condition &part : llvm::drop_begin(parts))
+      result = needsAll ? combine<arith::AndIOp>(result, get(part))
+                        : combine<arith::OrIOp>(result, get(part));
     return result;
   }
-  return compare(Predicate::ne, condition, 0);
+  auto [relation, left, right] = condition.getComparison().value_or(
+      DimComparison{DimComparison::Relation::NotEqual, condition.toDim(), 0});
+  Value a = get(left);
+  Value b = get(right);
+  return create<arith::CmpIOp>({a, b}, getPredicate(relation), a, b);
 }
 
 void DimValues::forget(Operation *op) {

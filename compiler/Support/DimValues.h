@@ -1,7 +1,7 @@
 // Turns Dims into SSA values.
 #pragma once
 
-#include "compiler/Support/Dim.h"
+#include "compiler/Support/Condition.h"
 #include "mlir/IR/Builders.h"
 
 #include <map>
@@ -17,8 +17,10 @@ public:
 
   /// The value as an `index`.
   Value get(const Dim &dim);
-  /// The value as an `index` or a signless integer. For `i1`, `dim` must be a condition.
+  /// The value as an `index` or a signless integer. An `i1` says whether it is not 0.
   Value get(const Dim &dim, Type type);
+  /// The value as an `i1`.
+  Value get(const Condition &condition);
   /// An attribute for a constant, else the value.
   OpFoldResult getMixed(const Dim &dim);
   Value getConstant(TypedAttr attribute);
@@ -29,7 +31,7 @@ public:
 private:
   Value compute(const Dim &dim);
   Value compute(const Dim::Atom &atom);
-  Value computeCondition(const Dim &condition);
+  Value compute(const Condition &condition);
   template <typename Op, typename... Args>
   Value create(ArrayRef<Value> operands, Args... args);
   template <typename Op>

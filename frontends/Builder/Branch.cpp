@@ -43,7 +43,7 @@ static std::optional<Scalars> findCommonElements(const std::array<Arm, 2> &arms,
 }
 
 /// Makes the `scf.if` of arms whose tensors agree in rank.
-static Tensors joinArms(Builder &b, const Dim &condition, std::array<Arm, 2> &arms) {
+static Tensors joinArms(Builder &b, const Condition &condition, std::array<Arm, 2> &arms) {
   SmallVector<PartialShape, 2> shapes;
   SmallVector<Type> types;
   std::vector<std::optional<Scalars>> elements;
@@ -54,7 +54,7 @@ static Tensors joinArms(Builder &b, const Dim &condition, std::array<Arm, 2> &ar
     types.push_back(getPartialType(b, shape, first.elementType));
     elements.push_back(findCommonElements(arms, first, second));
   }
-  auto op = b.emit<scf::IfOp>(types, b.getDimValues().get(condition, b.getI1Type()),
+  auto op = b.emit<scf::IfOp>(types, b.getValue(condition),
                               /*addThenBlock=*/false, /*addElseBlock=*/false);
   for (auto [arm, region] : llvm::zip_equal(arms, op->getRegions())) {
     Builder::Scope scope(b, arm.draft.getBlock());
@@ -72,14 +72,14 @@ static Tensors joinArms(Builder &b, const Dim &condition, std::array<Arm, 2> &ar
   return results;
 }
 
-FailureOr<Data> branch(Builder &b, const Dim &condition,
+FailureOr<Data> branch(Builder &b, const Condition &condition,
                        function_ref<FailureOr<Data>(bool isThen)> body, bool *ranksDiffer) {
-  if (Dim simple = b.simplify(condition); simple.isConstant())
-    return body(simple != 0);
+  if (Condition simple = b.simplify(condition); simple.isConstant())
+    return body(simple.isTrue());
   std::array<Arm, 2> arms{Arm(b), Arm(b)};
   for (auto [index, arm] : llvm::enumerate(arms)) {
     Builder::Scope scope(b, arm.draft.getBlock());
-    b.assume(index == 0 ? condition : 1 - condition);
+    b.assume(index == 0 ? condition : !condition);
     FailureOr<Data> results = body(index == 0);
     if (failed(results) || b.hasFailed())
       return failure();

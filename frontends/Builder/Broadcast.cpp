@@ -8,8 +8,8 @@
 namespace tensorc {
 
 /// The condition that an axis of `size` broadcasts to one of `target`.
-static Dim fits(const Dim &size, const Dim &target) {
-  return either(eq(size, target), mayStretch(size, target) ? eq(size, 1) : 0);
+static Condition fits(const Dim &size, const Dim &target) {
+  return either(eq(size, target), mayStretch(size, target) ? eq(size, 1) : false);
 }
 
 static std::string describeMismatch(ArrayRef<Dim> lhs, StringRef verb, ArrayRef<Dim> rhs) {
@@ -27,8 +27,8 @@ Shape broadcastShapes(Builder &b, ArrayRef<Dim> lhs, ArrayRef<Dim> rhs) {
       continue;
     Dim x = b.simplify(left);
     Dim y = b.simplify(right);
-    Dim condition = either(fits(x, y), fits(y, x));
-    if (condition != 1)
+    Condition condition = either(fits(x, y), fits(y, x));
+    if (!condition.isTrue())
       b.require(condition, describeMismatch(lhs, " with ", rhs), {x, y});
     size = b.simplify(broadcast(x, y));
     b.assume(fits(b.simplify(x), size));

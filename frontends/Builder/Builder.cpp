@@ -83,14 +83,14 @@ static void emitCheck(Builder &b, Fault fault, const Scalar &condition, const Tw
   b.emit<CheckOp>(fault, condition.getValue(), text, operands);
 }
 
-void Builder::require(const Dim &condition, const Twine &message, ArrayRef<Dim> values) {
-  if (condition == 1)
+void Builder::require(const Condition &condition, const Twine &message, ArrayRef<Dim> values) {
+  if (condition.isTrue())
     return;
-  Dim simple = simplify(condition);
+  Condition simple = simplify(condition);
   Scalars simplified;
   for (const Dim &value : values)
     simplified.push_back(simplify(value));
-  emitCheck(*this, simple.dependsOnData() ? Fault::Value : Fault::Shape,
+  emitCheck(*this, simple.toDim().dependsOnData() ? Fault::Value : Fault::Shape,
             scalar(simple, getI1Type()), message, simplified);
   assume(simple);
 }

@@ -66,7 +66,7 @@ public:
 
   /// Makes sure of `condition`: now if it is decided, else by a check at run time. From then on it
   /// is a fact. In `message`, `{N}` stands for `values[N]`.
-  void require(const Dim &condition, const Twine &message, ArrayRef<Dim> values = {});
+  void require(const Condition &condition, const Twine &message, ArrayRef<Dim> values = {});
   /// Returns the common size. The message is "`what` differ: a and b".
   Dim requireEqual(const Dim &a, const Dim &b, const Twine &what);
   /// Checks a bool that comes from data. `values` are integers.
@@ -88,14 +88,16 @@ public:
 
   /// Applies the facts.
   Dim simplify(const Dim &dim) const { return known.facts.simplify(dim); }
+  Condition simplify(const Condition &condition) const { return known.facts.simplify(condition); }
   Tensor simplify(const Tensor &tensor);
   const DimFacts &getFacts() const { return known.facts; }
-  bool proves(const Dim &condition) const { return simplify(condition) == 1; }
+  bool proves(const Condition &condition) const { return simplify(condition).isTrue(); }
   /// Takes `condition` as a fact without a check, until the current Scope ends.
-  void assume(const Dim &condition) { known.facts.assume(condition); }
+  void assume(const Condition &condition) { known.facts.assume(condition); }
 
   /// An `index` value, which may be used anywhere.
   Value getValue(const Dim &dim) { return values.get(dim); }
+  Value getValue(const Condition &condition) { return values.get(condition); }
   SmallVector<OpFoldResult> getMixed(ArrayRef<Dim> dims);
   DimValues &getDimValues() { return values; }
   /// A symbol for a size that is computed at run time, as an `index` or a signed integer.
@@ -107,6 +109,8 @@ public:
   static bool isUnwieldy(const Dim &dim);
   /// The Dim of an integer or a bool. If it has none, this is a symbol for its value.
   Dim toDim(const Scalar &scalar);
+  /// The condition that a scalar is not 0.
+  Condition toCondition(const Scalar &scalar) { return ne(toDim(scalar.to(getI1Type())), 0); }
 
   // Scalars.
 

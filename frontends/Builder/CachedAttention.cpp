@@ -22,7 +22,7 @@ static FailureOr<Tensor> append(Builder &b, const std::optional<Tensor> &past, c
   return updateCache(b, grown, fresh, starts, stepAxis, /*circular=*/false);
 }
 
-static Tensor countOnIfFirst(Builder &b, const Tensor &positions, const Dim &isFirst) {
+static Tensor countOnIfFirst(Builder &b, const Tensor &positions, const Condition &isFirst) {
   return generateWith(b, {positions}, positions.shape, b.getI64Type(), [&](auto given, auto at) {
     Scalar start = b.extract(positions, {b.index(0), b.index(0)}).toIndex();
     return select(isFirst, start + at[1], given[0].toIndex());

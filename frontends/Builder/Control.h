@@ -8,7 +8,7 @@ namespace tensorc {
 
 /// An `scf.if`, whose results may differ in shape between the branches, but not in rank.
 /// `ranksDiffer` is set if that is why it fails.
-FailureOr<Data> branch(Builder &b, const Dim &condition,
+FailureOr<Data> branch(Builder &b, const Condition &condition,
                        function_ref<FailureOr<Data>(bool isThen)> body,
                        bool *ranksDiffer = nullptr);
 
@@ -19,13 +19,14 @@ struct LoopValues {
   /// A trip gives a row of each, and the loop stacks them.
   Tensors scanned;
   /// Whether there is another trip.
-  Dim goesOn = 1;
+  Condition goesOn = true;
 };
 
 /// Runs while `condition`, and then each trip's `goesOn`, holds, for at most `limit` trips. It is
 /// an `scf.for` if only the limit can end it, and an `scf.while` otherwise.
 FailureOr<LoopValues>
-loop(Builder &b, const std::optional<Dim> &limit, const Dim &condition, ArrayRef<Datum> initial,
+loop(Builder &b, const std::optional<Dim> &limit, const Condition &condition,
+     ArrayRef<Datum> initial,
      function_ref<FailureOr<LoopValues>(const Dim &trip, ArrayRef<Datum> carried)> body);
 
 using LoopBody = function_ref<FailureOr<Tensors>(const Dim &trip, ArrayRef<Tensor> carried)>;

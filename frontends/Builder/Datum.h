@@ -30,14 +30,14 @@ struct Sequence {
 /// A tensor, a sequence, or an optional one of these.
 struct Datum {
   /// An optional that is known to be empty.
-  Datum() : isPresent(0) {}
+  Datum() : isPresent(false) {}
   Datum(Tensor tensor) : tensor(std::move(tensor)) {}
   Datum(Sequence sequence) : sequence(std::move(sequence)) {}
 
   std::optional<Tensor> tensor;
   std::optional<Sequence> sequence;
-  /// A condition. Where it fails, the content is unspecified.
-  Dim isPresent = 1;
+  /// Where this fails, the content is unspecified.
+  Condition isPresent = true;
 };
 
 using Data = std::vector<Datum>;

@@ -153,8 +153,9 @@ FailureOr<Tensor> fourier(Builder &b, const Tensor &x, const FourierOptions &opt
   if (failed(checkSignal(b, x)))
     return failure();
   bool toReal = options.oneSided && options.inverse;
-  Shape marks = markAxes(b, {options.axis}, x.getRank());
-  b.require(eq(marks.pop_back_val(), 0), "axis {0} holds the parts of a number", {options.axis});
+  Conditions marks = markAxes(b, {options.axis}, x.getRank());
+  b.require(!marks.back(), "axis {0} holds the parts of a number", {options.axis});
+  marks.pop_back();
   if (b.hasFailed())
     return failure();
 

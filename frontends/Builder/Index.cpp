@@ -223,9 +223,9 @@ FailureOr<Tensor> updateCache(Builder &b, const Tensor &cache, const Tensor &upd
   return scatterInRange(b, cache, positions, update, Combiner::Replace);
 }
 
-Tensor viewAroundAxis(Builder &b, const Tensor &x, ArrayRef<Dim> marks) {
+Tensor viewAroundAxis(Builder &b, const Tensor &x, ArrayRef<Condition> marks) {
   Shape view = {1, 1, 1};
-  Dim passed = 0;
+  Condition passed = false;
   for (auto [size, mark] : llvm::zip(x.shape, marks)) {
     view[2] = view[2] * select(passed, size, 1);
     view[1] = select(mark, size, view[1]);
@@ -238,10 +238,10 @@ Tensor viewAroundAxis(Builder &b, const Tensor &x, ArrayRef<Dim> marks) {
 
 Tensor cumulate(Builder &b, const Tensor &x, const Dim &axis, Combiner combiner,
                 const CumulativeOptions &options) {
-  Shape marks = markAxes(b, {axis}, x.getRank());
+  Conditions marks = markAxes(b, {axis}, x.getRank());
   if (b.hasFailed())
     return x;
-  const Dim *marked = llvm::find(marks, Dim(1));
+  auto marked = llvm::find_if(marks, std::mem_fn(&Condition::isTrue));
   bool isStatic = marked != marks.end();
   Tensor source = widen(b, isStatic ? x : viewAroundAxis(b, x, marks));
   Value totals = b.emit<ScanOp>(getKind(combiner, source.elementType), source.value,

@@ -55,6 +55,6 @@ void checkLengths(Builder &b, const Tensor &lengths, const Dim &steps);
 
 /// Views `x` as `[before, length, after]` around an axis that may be known only at run time.
 /// `marks` is what `markAxes` gives for it, and may leave out trailing axes.
-Tensor viewAroundAxis(Builder &b, const Tensor &x, ArrayRef<Dim> marks);
+Tensor viewAroundAxis(Builder &b, const Tensor &x, ArrayRef<Condition> marks);
 
 } // namespace tensorc

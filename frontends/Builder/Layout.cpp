@@ -166,13 +166,13 @@ static Shape copyZeros(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target) {
 
 FailureOr<Tensor> reshapeToTarget(Builder &b, const Tensor &x, ArrayRef<Dim> target,
                                   bool zeroCopies) {
-  Shape isRest;
+  Conditions isRest;
   Dim restCount = 0;
   for (const Dim &entry : target) {
     b.require(le(mayBeRest(entry) ? -1 : 0, entry), "the target shape holds the negative size {0}",
               entry);
-    isRest.push_back(mayBeRest(entry) ? eq(entry, -1) : 0);
-    restCount = restCount + isRest.back();
+    isRest.push_back(mayBeRest(entry) ? eq(entry, -1) : false);
+    restCount = restCount + isRest.back().toDim();
   }
   Shape shape = zeroCopies ? copyZeros(b, b.simplify(x).shape, target) : Shape(target);
   for (auto [size, entry, condition] : llvm::zip_equal(shape, target, isRest)) {
@@ -198,8 +198,8 @@ Tensor flatten(Builder &b, const Tensor &x, int64_t axis) {
   return reshape(b, x, {product(shape.take_front(axis)), product(shape.drop_front(axis))});
 }
 
-Shape markAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank) {
-  Shape marks(rank, 0);
+Conditions markAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank) {
+  Conditions marks(rank, false);
   for (const Dim &axis : axes) {
     b.require(both(le(-rank, axis), lt(axis, rank)),
               "axis {0} is out of range for a tensor of rank {1}", {axis, rank});
@@ -208,18 +208,22 @@ Shape markAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank) {
           either(marks[candidate], either(eq(axis, candidate), eq(axis, candidate - rank)));
   }
   // Callers add marks up, and a proof about such a sum would try every choice of axes.
-  for (Dim &mark : marks)
+  for (Condition &mark : marks)
     if (axes.size() > 1 && !mark.isConstant())
-      mark = Dim::symbol(
-          {.bounds = {0, 1}, .source = b.getValue(mark), .isData = mark.dependsOnData()});
+      mark = ne(Dim::symbol({.bounds = {0, 1},
+                             .source = b.getValue(mark),
+                             .isData = mark.toDim().dependsOnData()}),
+                0);
   return marks;
 }
 
 /// The marks of `axes`, of which no two may name one axis.
-static Shape markDistinctAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank) {
-  Shape marks = markAxes(b, axes, rank);
-  b.require(eq(std::accumulate(marks.begin(), marks.end(), Dim(0)), axes.size()),
-            "an axis is named twice");
+static Conditions markDistinctAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank) {
+  Conditions marks = markAxes(b, axes, rank);
+  Dim count = 0;
+  for (const Condition &mark : marks)
+    count = count + mark.toDim();
+  b.require(eq(count, axes.size()), "an axis is named twice");
   return marks;
 }
 
@@ -231,13 +235,13 @@ Shape spreadOverAxes(Builder &b, ArrayRef<Dim> axes, ArrayRef<Dim> values, int64
   return spread;
 }
 
-Shape dropMarked(ArrayRef<Dim> shape, ArrayRef<Dim> marks, int64_t count) {
+Shape dropMarked(ArrayRef<Dim> shape, ArrayRef<Condition> marks, int64_t count) {
   Shape kept(std::max<int64_t>(count, 0), 1);
   Dim position = 0;
   for (auto [size, mark] : llvm::zip_equal(shape, marks)) {
     for (auto [slot, result] : llvm::enumerate(kept))
-      result = select(both(1 - mark, eq(position, slot)), size, result);
-    position = position + 1 - mark;
+      result = select(both(!mark, eq(position, slot)), size, result);
+    position = position + (!mark).toDim();
   }
   return kept;
 }
@@ -250,9 +254,9 @@ static Tensor reshapeByAxes(Builder &b, const Tensor &x, Shape shape, ArrayRef<D
 }
 
 Tensor squeeze(Builder &b, const Tensor &x, ArrayRef<Dim> axes) {
-  Shape marks = markDistinctAxes(b, axes, x.getRank());
+  Conditions marks = markDistinctAxes(b, axes, x.getRank());
   for (auto [axis, size, mark] : llvm::enumerate(x.shape, marks))
-    b.require(either(1 - mark, eq(size, 1)), "cannot squeeze axis {0}, whose size is {1}",
+    b.require(either(!mark, eq(size, 1)), "cannot squeeze axis {0}, whose size is {1}",
               {axis, size});
   return reshapeByAxes(b, x, dropMarked(x.shape, marks, x.getRank() - std::ssize(axes)), axes);
 }
@@ -274,12 +278,12 @@ Tensor squeezeAll(Builder &b, const Tensor &x) {
 Tensor unsqueeze(Builder &b, const Tensor &x, ArrayRef<Dim> axes) {
   Shape shape;
   Dim position = 0;
-  for (const Dim &mark : markDistinctAxes(b, axes, x.getRank() + std::ssize(axes))) {
+  for (const Condition &mark : markDistinctAxes(b, axes, x.getRank() + std::ssize(axes))) {
     Dim size = 1;
     for (auto [axis, candidate] : llvm::enumerate(x.shape))
-      size = select(both(1 - mark, eq(position, axis)), candidate, size);
+      size = select(both(!mark, eq(position, axis)), candidate, size);
     shape.push_back(size);
-    position = position + 1 - mark;
+    position = position + (!mark).toDim();
   }
   return reshapeByAxes(b, x, shape, axes);
 }

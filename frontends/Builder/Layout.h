@@ -16,11 +16,11 @@ Tensor flatten(Builder &b, const Tensor &x, int64_t axis);
 
 /// For each of `rank` axes, the condition that `axes` names it. They may count from the end and be
 /// known only at run time. Requires that they are in range.
-Shape markAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank);
+Conditions markAxes(Builder &b, ArrayRef<Dim> axes, int64_t rank);
 /// For each of `rank` axes, the one of `values` that `axes` gives to it, or 0.
 Shape spreadOverAxes(Builder &b, ArrayRef<Dim> axes, ArrayRef<Dim> values, int64_t rank);
 /// The `count` sizes of `shape` that `marks` does not mark.
-Shape dropMarked(ArrayRef<Dim> shape, ArrayRef<Dim> marks, int64_t count);
+Shape dropMarked(ArrayRef<Dim> shape, ArrayRef<Condition> marks, int64_t count);
 
 /// Removes axes, whose size must be 1.
 Tensor squeeze(Builder &b, const Tensor &x, ArrayRef<Dim> axes);

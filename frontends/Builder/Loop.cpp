@@ -44,7 +44,7 @@ class LoopBuilder {
 public:
   using Body = function_ref<FailureOr<LoopValues>(const Dim &, ArrayRef<Datum>)>;
 
-  LoopBuilder(Builder &b, const std::optional<Dim> &limit, const Dim &condition, Body body)
+  LoopBuilder(Builder &b, const std::optional<Dim> &limit, const Condition &condition, Body body)
       : b(b), limit(limit), condition(condition), body(body) {}
 
   FailureOr<LoopValues> build(ArrayRef<Datum> initial);
@@ -60,12 +60,12 @@ private:
 
   Builder &b;
   std::optional<Dim> limit;
-  Dim condition;
+  Condition condition;
   Body body;
   std::vector<Variable> variables;
   std::vector<Carry> stacks;
   Dim trip;
-  Dim goesOn;
+  Condition goesOn = true;
   Tensors rows;
   /// Set if it is known before the loop.
   std::optional<Dim> tripCount;
@@ -106,7 +106,7 @@ FailureOr<bool> LoopBuilder::tryBody(Draft &draft) {
   int64_t mostTrips = limit ? std::max<int64_t>(limit->getBounds().max, 1) : INT64_MAX;
   trip =
       b.createSize(draft.getBlock()->addArgument(b.getIndexType(), b.getLoc()), {0, mostTrips - 1});
-  b.assume(both(condition, limit ? lt(trip, *limit) : 1));
+  b.assume(both(condition, limit ? lt(trip, *limit) : true));
   Data arguments;
   for (const Variable &variable : variables) {
     Tensors tensors;
@@ -166,8 +166,8 @@ ValueRange LoopBuilder::emitFor(Draft &draft, ArrayRef<Value> initial, ArrayRef<
 /// The first region takes whether to go on, the trip, and the tensors. It passes on all but the
 /// first.
 ValueRange LoopBuilder::emitWhile(Draft &draft, ArrayRef<Value> initial, ArrayRef<Value> next) {
-  auto prepend = [&](const Dim &flag, const Dim &index, ArrayRef<Value> tensors) {
-    SmallVector<Value> values{b.getDimValues().get(flag, b.getI1Type()), b.getValue(index)};
+  auto prepend = [&](const Condition &flag, const Dim &index, ArrayRef<Value> tensors) {
+    SmallVector<Value> values{b.getValue(flag), b.getValue(index)};
     llvm::append_range(values, tensors);
     return values;
   };
@@ -190,9 +190,9 @@ ValueRange LoopBuilder::emitWhile(Draft &draft, ArrayRef<Value> initial, ArrayRe
 }
 
 FailureOr<LoopValues> LoopBuilder::finish(Draft &draft) {
-  if (goesOn == 1 && !limit)
+  if (goesOn.isTrue() && !limit)
     return b.error("the loop never ends");
-  if (goesOn == 1)
+  if (goesOn.isTrue())
     tripCount = b.simplify(select(condition, max(*limit, 0), 0));
   for (const Tensor &row : rows)
     if (failed(stackRows(draft, row)))
@@ -244,7 +244,7 @@ FailureOr<LoopValues> LoopBuilder::build(ArrayRef<Datum> initial) {
   }
 }
 
-FailureOr<LoopValues> loop(Builder &b, const std::optional<Dim> &limit, const Dim &condition,
+FailureOr<LoopValues> loop(Builder &b, const std::optional<Dim> &limit, const Condition &condition,
                            ArrayRef<Datum> initial,
                            function_ref<FailureOr<LoopValues>(const Dim &, ArrayRef<Datum>)> body) {
   return LoopBuilder(b, limit, condition, body).build(initial);
@@ -257,7 +257,7 @@ FailureOr<Tensors> repeat(Builder &b, const Dim &count, ArrayRef<Tensor> initial
       return failure();
     return LoopValues{Data(next->begin(), next->end())};
   };
-  FailureOr<LoopValues> values = loop(b, count, 1, Data(initial.begin(), initial.end()), step);
+  FailureOr<LoopValues> values = loop(b, count, true, Data(initial.begin(), initial.end()), step);
   if (failed(values))
     return failure();
   return getTensors(values->carried);

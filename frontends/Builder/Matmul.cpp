@@ -35,8 +35,7 @@ static FailureOr<Tensor> multiply(Builder &b, const Tensor &lhs, const Tensor &r
                    ": a scalar is not a matrix");
   const Dim &lhsInner = lhs.shape.back();
   const Dim &rhsInner = rhs.shape[std::max<int64_t>(rhs.getRank() - 2, 0)];
-  Dim isMatch = b.simplify(eq(lhsInner, rhsInner));
-  if (isMatch == 0)
+  if (b.proves(ne(lhsInner, rhsInner)))
     return b.error("inner dimensions differ: " + lhsInner.str() + " and " + rhsInner.str() +
                    "; operands are " + toString(lhs.shape) + " and " + toString(rhs.shape));
   b.requireEqual(lhsInner, rhsInner, "inner dimensions");

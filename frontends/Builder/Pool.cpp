@@ -130,7 +130,7 @@ static Tensor poolAxisEvenly(Builder &b, const Tensor &x, int64_t axis, const Di
   auto getEnd = [&](const Scalar &window) { return ((window + 1) * size + (count - 1)) / count; };
   Shape shape = x.shape;
   shape[axis] = count;
-  shape.push_back(b.simplify(ceilDiv(size, count) + ne(mod(size, count), 0)));
+  shape.push_back(b.simplify(ceilDiv(size, count) + ne(mod(size, count), 0).toDim()));
   Tensor taps = generate(b, shape, x.elementType, [&](ArrayRef<Scalar> at) {
     Scalars source(at.drop_back());
     Scalar position = getStart(at[axis]) + at.back();

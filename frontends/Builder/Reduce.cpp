@@ -127,23 +127,23 @@ Tensor reduce(Builder &b, const Tensor &x, Reduction kind, ArrayRef<int64_t> axe
 
 Tensor reduceAxes(Builder &b, const Tensor &x, Reduction kind, ArrayRef<Dim> axes, bool keepDims) {
   // An axis that may or may not be reduced becomes two, one of each kind, of which one has size 1.
-  Shape marks = markAxes(b, axes, x.getRank());
+  Conditions marks = markAxes(b, axes, x.getRank());
   Shape spread;
   Shape kept;
   SmallVector<int64_t> reduced;
   for (auto [size, mark] : llvm::zip_equal(x.shape, marks)) {
     kept.push_back(mark.isConstant() ? select(mark, 1, size) : b.abbreviate(select(mark, 1, size)));
-    if (mark != 1)
+    if (!mark.isTrue())
       spread.push_back(kept.back());
-    if (mark != 0) {
+    if (!mark.isFalse()) {
       reduced.push_back(std::ssize(spread));
-      spread.push_back(mark == 1 ? size : b.abbreviate(select(mark, size, 1)));
+      spread.push_back(mark.isTrue() ? size : b.abbreviate(select(mark, size, 1)));
     }
   }
   Tensor result = reduce(b, reshape(b, x, spread), kind, reduced, /*keepDims=*/false);
   if (keepDims)
     return reshape(b, result, kept);
-  if (llvm::all_of(marks, std::mem_fn(&Dim::isConstant)))
+  if (llvm::all_of(marks, std::mem_fn(&Condition::isConstant)))
     return result;
   return squeeze(b, reshape(b, result, kept), axes);
 }

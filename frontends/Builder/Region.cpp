@@ -40,7 +40,7 @@ Tensor wrapPartial(Builder &b, Value value, Type elementType, const PartialShape
 }
 
 Form Form::of(const Datum &datum, const Draft &source) {
-  Form form{.mayBeAbsent = datum.isPresent != 1};
+  Form form{.mayBeAbsent = !datum.isPresent.isTrue()};
   if (datum.tensor) {
     form.kind = Kind::Tensor;
     form.elementType = datum.tensor->elementType;
@@ -129,7 +129,7 @@ Datum Form::unflatten(Builder &b, ArrayRef<Tensor> &tensors) const {
     break;
   }
   if (mayBeAbsent)
-    datum.isPresent = b.toDim(b.getOnlyElement(tensors.consume_front()));
+    datum.isPresent = b.toCondition(b.getOnlyElement(tensors.consume_front()));
   return datum;
 }
 

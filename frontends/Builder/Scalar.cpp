@@ -31,7 +31,7 @@ static std::optional<Dim> fitDim(const Dim &dim, Type type) {
   if (!isSymbolic(type))
     return std::nullopt;
   if (width == 1)
-    return ne(dim, 0);
+    return ne(dim, 0).toDim();
   if (std::optional<int64_t> constant = dim.getConstant())
     return llvm::SignExtend64(*constant, width);
   if (width == 64 || (width == 32 && isPlainSize(dim)))
@@ -199,11 +199,11 @@ std::optional<Dim> Scalar::applyToDims(Op op, const Dim &a, const Dim &b, Type t
   case Op::Rem:
     return provesLessEqual(0, a) && provesLessEqual(0, b) ? std::optional(mod(a, b)) : std::nullopt;
   case Op::And:
-    return isLogic ? std::optional(both(a, b)) : std::nullopt;
+    return isLogic ? std::optional(both(ne(a, 0), ne(b, 0)).toDim()) : std::nullopt;
   case Op::Or:
-    return isLogic ? std::optional(either(a, b)) : std::nullopt;
+    return isLogic ? std::optional(either(ne(a, 0), ne(b, 0)).toDim()) : std::nullopt;
   case Op::Xor:
-    return isLogic ? std::optional(ne(a, b)) : std::nullopt;
+    return isLogic ? std::optional(ne(a, b).toDim()) : std::nullopt;
   case Op::Shl:
   case Op::Shr:
     return std::nullopt;
@@ -212,13 +212,13 @@ std::optional<Dim> Scalar::applyToDims(Op op, const Dim &a, const Dim &b, Type t
   case Op::Max:
     return max(a, b);
   case Op::Eq:
-    return eq(a, b);
+    return eq(a, b).toDim();
   case Op::Ne:
-    return ne(a, b);
+    return ne(a, b).toDim();
   case Op::Lt:
-    return lt(a, b);
+    return lt(a, b).toDim();
   case Op::Le:
-    return le(a, b);
+    return le(a, b).toDim();
   }
   llvm_unreachable("every operation is handled");
 }
@@ -324,7 +324,8 @@ Scalar tensorc::select(const Scalar &condition, const Scalar &a, const Scalar &b
   Scalar x = builder.scalar(a, type);
   Scalar y = builder.scalar(b, type);
   if (test.getDim() && x.getDim() && y.getDim())
-    if (Dim chosen = select(*test.getDim(), *x.getDim(), *y.getDim()); !Builder::isUnwieldy(chosen))
+    if (Dim chosen = select(ne(*test.getDim(), 0), *x.getDim(), *y.getDim());
+        !Builder::isUnwieldy(chosen))
       return builder.scalar(chosen, type);
   std::array operands{test.getValue(), x.getValue(), y.getValue()};
   return {builder, fold<arith::SelectOp>(builder, operands[0], operands[1], operands[2]), type};

@@ -4,7 +4,7 @@
 // Small floats are widened to f32 first. Constants fold, and so do integers that are Dims.
 #pragma once
 
-#include "compiler/Support/Dim.h"
+#include "compiler/Support/Condition.h"
 #include "frontends/Builder/ElementType.h"
 
 namespace tensorc {
@@ -19,6 +19,7 @@ public:
   Scalar(T literal) : dim(Dim(literal)) {}
   Scalar(double literal) : real(literal) {}
   Scalar(const Dim &literal) : dim(literal) {}
+  Scalar(const Condition &literal) : dim(literal.toDim()) {}
 
   /// `value` has the storage type of `type`, which defaults to the type of `value`.
   Scalar(Builder &b, Value value, Type type = {});

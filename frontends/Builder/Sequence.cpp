@@ -29,7 +29,8 @@ Shape getItemShape(const Sequence &sequence) {
 static std::optional<int64_t> findDifference(ArrayRef<Dim> first, ArrayRef<Dim> second) {
   std::optional<int64_t> found;
   for (int64_t axis : llvm::seq<int64_t>(std::min(first.size(), second.size())))
-    if (Dim isSame = eq(first[axis], second[axis]); isSame == 0 || (isSame != 1 && !found))
+    if (Condition isSame = eq(first[axis], second[axis]);
+        isSame.isFalse() || (!isSame.isTrue() && !found))
       found = axis;
   return found;
 }
@@ -98,7 +99,7 @@ FailureOr<Joined> toJoined(Builder &b, const Sequence &sequence, int64_t axis,
 }
 
 FailureOr<Tensor> extend(Builder &b, const Tensor &head, const Tensor &tail, int64_t axis,
-                         const Dim &isEmpty) {
+                         const Condition &isEmpty) {
   if (head.getRank() != tail.getRank())
     return b.error("a sequence whose length is not known at compile time must have one rank");
   Shape shape = tail.shape;
@@ -172,7 +173,7 @@ static FailureOr<Sequence> chain(Builder &b, const FailureOr<Sequence> &front,
   std::optional<int64_t> axis = findRaggedAxis(*front);
   axis = axis ? axis : findRaggedAxis(*back);
   axis = axis ? axis : findDifference(getShape(*front), getShape(*back));
-  Dim isEmpty = eq(getLength(*front), 0);
+  Condition isEmpty = eq(getLength(*front), 0);
   if (!axis) {
     std::array parts{toStacked(b, *front, {}), toStacked(b, *back, {})};
     if (failed(parts[0]) || failed(parts[1]))

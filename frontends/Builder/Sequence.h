@@ -20,7 +20,7 @@ FailureOr<Sequence::Joined> toJoined(Builder &b, const Sequence &sequence, int64
 /// Concatenates two tensors. Where `isEmpty` holds, `head` has no elements and its sizes mean
 /// nothing.
 FailureOr<Tensor> extend(Builder &b, const Tensor &head, const Tensor &tail, int64_t axis,
-                         const Dim &isEmpty);
+                         const Condition &isEmpty);
 
 FailureOr<Tensor> getItem(Builder &b, const Sequence &sequence, const Dim &position);
 FailureOr<Sequence> insertItem(Builder &b, const Sequence &sequence, const Tensor &item,

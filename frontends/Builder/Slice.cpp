@@ -90,9 +90,9 @@ static Dim clampBound(const Dim &bound, const Dim &size) {
 static std::pair<Dim, Dim> resolveRange(const SliceRange &range, const Dim &size) {
   Dim start = clampBound(range.start, size);
   Dim end = clampBound(range.end, size);
-  Dim isBackward = lt(range.step, 0);
+  Condition isBackward = lt(range.step, 0);
   Dim span = end - min(start, end);
-  if (isBackward != 0) {
+  if (!isBackward.isFalse()) {
     // Going down, a bound before the first element is -1.
     Dim last = min(start, size - 1);
     bool isFarBack = range.end.isConstant() && *range.end.getConstant() < INT64_MIN / 16;
@@ -105,12 +105,12 @@ static std::pair<Dim, Dim> resolveRange(const SliceRange &range, const Dim &size
 
 Tensor slice(Builder &b, const Tensor &x, ArrayRef<SliceRange> ranges) {
   SmallVector<SliceRange> byAxis(x.getRank(), {0, 0, INT64_MAX});
-  Shape isTaken(x.getRank(), 0);
+  Conditions isTaken(x.getRank(), false);
   for (const SliceRange &range : ranges) {
     b.require(ne(range.step, 0), "a slice's step is 0");
     for (auto [mark, taken, chosen] :
          llvm::zip_equal(markAxes(b, range.axis, x.getRank()), isTaken, byAxis)) {
-      b.require(1 - both(mark, taken), "axis {0} is sliced twice", range.axis);
+      b.require(!both(mark, taken), "axis {0} is sliced twice", range.axis);
       taken = either(taken, mark);
       chosen = {0, select(mark, range.start, chosen.start), select(mark, range.end, chosen.end),
                 select(mark, range.step, chosen.step)};

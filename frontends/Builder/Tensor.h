@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/Support/Dim.h"
+#include "compiler/Support/Condition.h"
 #include "frontends/Builder/ElementType.h"
 
 namespace tensorc {

@@ -53,7 +53,8 @@ static SmallVector<Slot *> findLive(const std::deque<const Step *> &steps, size_
   return live;
 }
 
-LogicalResult GraphImporter::importIf(Steps &steps, const Dim &condition, ArrayRef<Slot *> wanted) {
+LogicalResult GraphImporter::importIf(Steps &steps, const Condition &condition,
+                                      ArrayRef<Slot *> wanted) {
   std::array branches{getBranchSteps(*steps.front(), false), getBranchSteps(*steps.front(), true)};
   if (failed(branches[0]) || failed(branches[1]))
     return failure();
@@ -63,7 +64,7 @@ LogicalResult GraphImporter::importIf(Steps &steps, const Dim &condition, ArrayR
     return success();
   };
   if (condition.isConstant())
-    return inlineBranch(condition != 0);
+    return inlineBranch(condition.isTrue());
 
   for (size_t count = 1;; count = std::min(count + 1 + count / 4, steps.size())) {
     SmallVector<Slot *> live = findLive(steps, count, wanted);
@@ -88,7 +89,7 @@ LogicalResult GraphImporter::importIf(Steps &steps, const Dim &condition, ArrayR
     Builder::Error error = b.takeError();
     if (!std::exchange(ranksDiffer, false)) {
       // A valid model may hold a branch that suits none of its shapes, as long as it is not taken.
-      b.require(*failedBranch ? 1 - condition : condition,
+      b.require(*failedBranch ? !condition : condition,
                 "the branch that is taken fails at " + error.origin + ": " + error.message);
       return inlineBranch(!*failedBranch);
     }

@@ -156,7 +156,7 @@ LogicalResult GraphImporter::advance(Steps &steps, ArrayRef<Slot *> wanted) {
   } else if (hasSchema(step) && failed(checkAgainstSchema(b, step, inputs))) {
     return reject("it does not match its schema");
   } else if (step.domain.empty() && step.opType == "If") {
-    return importIf(steps, b.simplify(b.toDim(b.getOnlyElement(*inputs[0]->tensor))), wanted);
+    return importIf(steps, b.simplify(b.toCondition(b.getOnlyElement(*inputs[0]->tensor))), wanted);
   } else {
     results = importStep(step, inputs);
   }

@@ -48,7 +48,7 @@ private:
   FailureOr<Steps> getBranchSteps(const Step &step, bool isThen);
   /// Removes the If at the front of `steps`, or else rearranges them so that it gets nearer to
   /// that.
-  LogicalResult importIf(Steps &steps, const Dim &condition, ArrayRef<Slot *> wanted);
+  LogicalResult importIf(Steps &steps, const Condition &condition, ArrayRef<Slot *> wanted);
 
   // Functions.cpp
   const onnx::FunctionProto *findLocalFunction(const Step &step) const;

@@ -302,3 +302,29 @@ def test_integer_arithmetic_never_traps(compile_model):
     model.check(p=p, q=q, expected=np.int32(expected))
     with pytest.raises(Exception, match="divided by zero"):
         model.run(p=p, q=q * 0)
+
+
+@pytest.mark.parametrize(("start", "end"), [(0, 1), (-1, 2**63 - 1)])
+def test_squeezing_a_slice_of_one_says_nothing_of_the_whole_axis(compile_model, start, end):
+    model = compile_model(f"""g (float[batch, seq, 5] x) => (y, hidden)
+        <int64[1] start = {{{start}}}, int64[1] end = {{{end}}}, int64[1] axis = {{1}}> {{
+        hidden = Relu(x)
+        token = Slice(hidden, start, end, axis)
+        row = Squeeze(token, axis)
+        mean = ReduceMean<keepdims = 0>(x, axis)
+        y = Add(row, mean)
+    }}""")
+    for seq in (1, 2, 60):
+        model.check(x=random((3, seq, 5)))
+
+
+def test_a_branch_on_a_size_capped_at_one(compile_model):
+    model = compile_model("""g (float[n] x) => (y) <int64[1] one = {1}> {
+        size = Shape(x)
+        capped = Min(size, one)
+        any = Equal(capped, one)
+        y = If(any) <then_branch = a () => (t) { t = Concat<axis = 0>(x, x) },
+                     else_branch = b () => (e) { e = Identity(x) }>
+    }""")
+    for n in SIZES:
+        model.check(x=random(n))

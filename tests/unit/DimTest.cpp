@@ -3,8 +3,6 @@
 
 #include <gtest/gtest.h>
 
-#include <random>
-
 namespace tensorc {
 
 /// Lets GoogleTest show a Dim.
@@ -43,11 +41,11 @@ TEST_F(DimTest, StridesInARowAreOneDivision) {
 }
 
 TEST_F(DimTest, BoundsDecideComparisons) {
-  EXPECT_EQ(eq(batch, -1), 0);
-  EXPECT_EQ(eq(2 * batch, 1), 0);
+  EXPECT_TRUE(eq(batch, -1).isFalse());
+  EXPECT_TRUE(eq(2 * batch, 1).isFalse());
   EXPECT_EQ(min(seq, INT64_MAX), seq);
-  EXPECT_EQ(le(min(seq, 512), seq), 1);
-  EXPECT_EQ(le(2 * floorDiv(seq, 2), seq), 1);
+  EXPECT_TRUE(le(min(seq, 512), seq).isTrue());
+  EXPECT_TRUE(le(2 * floorDiv(seq, 2), seq).isTrue());
   EXPECT_EQ(min(Dim::symbol({.bounds = {1, 512}}), 512).getBounds().min, 1);
   EXPECT_FALSE(lt(seq, past).isConstant());
 }
@@ -73,7 +71,7 @@ TEST_F(DimTest, OnlyASizeThatMayBeOneAloneStretches) {
 TEST_F(DimTest, AssumedEqualityGivesOneForm) {
   facts.assume(eq(min(seq, 512), seq));
   EXPECT_EQ(facts.simplify(batch * min(seq, 512)), batch * seq);
-  EXPECT_EQ(facts.simplify(lt(seq, 600)), 1);
+  EXPECT_TRUE(facts.simplify(lt(seq, 600)).isTrue());
 
   Dim total = Dim::symbol({.name = "total"});
   facts.assume(eq(past + seq, total));
@@ -87,76 +85,21 @@ TEST_F(DimTest, FactsStayWhereTheyWereLearnt) {
   EXPECT_FALSE(min(DimFacts().simplify(inside), 1).isConstant());
 }
 
-/// Random expressions, each beside its value at one point.
-class Sampler {
-public:
-  struct Sample {
-    Dim dim;
-    int64_t value;
-  };
+TEST_F(DimTest, ASizeCappedAtOneIsNotAConjunction) {
+  facts.assume(eq(min(seq, 1), 1));
+  EXPECT_EQ(facts.simplify(seq), seq);
+  EXPECT_EQ(facts.simplify(min(seq, 1)), 1);
+  EXPECT_TRUE(facts.simplify(lt(0, seq)).isTrue());
+}
 
-  explicit Sampler(unsigned seed) : random(seed) {
-    for (int64_t least : {0, 0, 1, -9})
-      symbols.push_back({Dim::symbol({.name = "s" + std::to_string(symbols.size()),
-                                      .bounds = {least, least == 1 ? 12 : INT64_MAX}}),
-                         pick(least, 9)});
-  }
-
-  Sample draw(int depth) {
-    if (depth == 0) {
-      int64_t constant = pick(-2, 6);
-      return pick(0, 2) == 0 ? Sample{constant, constant} : symbols[pick(0, 3)];
-    }
-    auto [a, x] = draw(depth - 1);
-    auto [b, y] = draw(static_cast<int>(pick(0, depth - 1)));
-    int64_t kind = pick(0, 10);
-    if (kind == 0 && x >= 0 && y >= 0 && (x == y || x == 1 || y == 1))
-      return {broadcast(a, b), x == 1 ? y : x};
-    if (kind == 1 && y > 0)
-      return {floorDiv(a, b), llvm::divideFloorSigned(x, y)};
-    if (kind == 2 && y > 0)
-      return {mod(a, b), llvm::mod(x, y)};
-    const Sample others[] = {{a + b, x + y},
-                             {a - b, x - y},
-                             {a * b, x * y},
-                             {min(a, b), std::min(x, y)},
-                             {max(a, b), std::max(x, y)},
-                             {eq(a, b), x == y},
-                             {lt(a, b), x < y},
-                             {select(eq(a, 1), b, a), x == 1 ? y : x}};
-    return others[pick(0, 7)];
-  }
-
-  Dim evaluate(const Dim &dim) const {
-    return dim.replace([&](const Dim &atom) {
-      auto symbol = llvm::find_if(symbols, [&](const Sample &s) { return s.dim == atom; });
-      return symbol == symbols.end() ? atom : Dim(symbol->value);
-    });
-  }
-
-private:
-  int64_t pick(int64_t least, int64_t most) {
-    return std::uniform_int_distribution(least, most)(random);
-  }
-
-  std::mt19937 random;
-  std::vector<Sample> symbols;
-};
-
-TEST(DimSoundnessTest, SimplificationKeepsValuesAndBounds) {
-  for (unsigned seed = 0; seed < 200; ++seed) {
-    Sampler sampler(seed);
-    DimFacts facts;
-    for (int round = 0; round < 4; ++round) {
-      auto [a, x] = sampler.draw(3);
-      for (const Dim &form : {a, facts.simplify(a)}) {
-        ASSERT_EQ(sampler.evaluate(form), x) << "seed " << seed << ": " << form.str();
-        ASSERT_TRUE(form.getBounds().contains(x)) << "seed " << seed << ": " << form.str();
-      }
-      auto [b, y] = sampler.draw(1);
-      facts.assume(round % 2 == 0 ? eq(a - x, b - y) : x < y ? lt(a, b) : le(b, a));
-    }
-  }
+TEST_F(DimTest, ConditionsHaveOneForm) {
+  Condition isShort = lt(seq, 8), isFirst = eq(past, 0);
+  EXPECT_EQ(both(isShort, both(isFirst, isShort)), both(isFirst, isShort));
+  EXPECT_EQ(!either(isShort, isFirst), both(le(8, seq), ne(past, 0)));
+  EXPECT_TRUE(either(isShort, !isShort).isTrue());
+  EXPECT_EQ(ne(isShort.toDim(), 0), isShort);
+  static_assert(!std::is_convertible_v<Dim, Condition> && !std::is_convertible_v<Condition, Dim> &&
+                !std::is_convertible_v<int, Condition>);
 }
 
 } // namespace

@@ -34,11 +34,11 @@ static FailureOr<Data> importLoop(Node &node, Builder &b) {
   FailureOr<Subgraph> body = node.graph("body");
   if (failed(body))
     return failure();
-  auto readScalar = [&](const Tensor &x) { return b.toDim(b.getOnlyElement(x)); };
+  auto readCondition = [&](const Tensor &x) { return b.toCondition(b.getOnlyElement(x)); };
   std::optional<Dim> limit;
   if (node.hasInput(0))
-    limit = readScalar(node.input(0));
-  Dim condition = node.hasInput(1) ? readScalar(node.input(1)) : 1;
+    limit = b.toDim(b.getOnlyElement(node.input(0)));
+  Condition condition = node.hasInput(1) ? readCondition(node.input(1)) : true;
   Data initial;
   for (size_t index = 2; index < node.getInputCount(); ++index)
     initial.push_back(node.datum(index));
@@ -55,7 +55,7 @@ static FailureOr<Data> importLoop(Node &node, Builder &b) {
       return b.error("the first output of its body must be a bool");
     FailureOr<LoopValues> values = splitResults(b, ArrayRef(*results).drop_front(), carried.size());
     if (succeeded(values))
-      values->goesOn = readScalar(*results->front().tensor);
+      values->goesOn = readCondition(*results->front().tensor);
     return values;
   };
   return joinResults(loop(b, limit, condition, initial, step));
@@ -99,7 +99,7 @@ static FailureOr<Data> scan(Builder &b, ArrayRef<Tensor> inputs, int64_t count, 
       return failure();
     return splitResults(b, *results, states.size());
   };
-  FailureOr<LoopValues> values = loop(b, length, 1, Data(inputs.begin(), scanned.begin()), step);
+  FailureOr<LoopValues> values = loop(b, length, true, Data(inputs.begin(), scanned.begin()), step);
   if (failed(values))
     return failure();
   for (auto [index, rows] : llvm::enumerate(values->scanned)) {

@@ -73,12 +73,13 @@ static FailureOr<Data> importOptional(Node &node, Builder &) {
 }
 
 static FailureOr<Data> importOptionalHasElement(Node &node, Builder &b) {
-  return Data{b.fromScalars({}, b.getI1Type(), {node.hasInput(0) ? node.datum(0).isPresent : 0})};
+  return Data{
+      b.fromScalars({}, b.getI1Type(), {node.hasInput(0) ? node.datum(0).isPresent : false})};
 }
 
 static FailureOr<Data> importOptionalGetElement(Node &node, Builder &b) {
   Datum content = node.datum(0);
-  b.require(std::exchange(content.isPresent, 1), "the optional is empty");
+  b.require(std::exchange(content.isPresent, true), "the optional is empty");
   return Data{content};
 }
 

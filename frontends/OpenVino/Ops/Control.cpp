@@ -11,7 +11,7 @@ namespace tensorc::openvino {
 static FailureOr<Tensors> branchOn(Builder &b, const Tensor &condition,
                                    function_ref<FailureOr<Tensors>(bool)> build) {
   FailureOr<Data> results =
-      branch(b, b.toDim(b.getOnlyElement(condition)), [&](bool isThen) -> FailureOr<Data> {
+      branch(b, b.toCondition(b.getOnlyElement(condition)), [&](bool isThen) -> FailureOr<Data> {
         FailureOr<Tensors> tensors = build(isThen);
         if (failed(tensors))
           return failure();
@@ -54,7 +54,7 @@ class LoopImporter {
 public:
   LoopImporter(Layer &layer, Builder &b, Body body) : layer(layer), b(b), body(std::move(body)) {}
 
-  FailureOr<Tensors> import(std::optional<Dim> limit, const Dim &condition);
+  FailureOr<Tensors> import(std::optional<Dim> limit, const Condition &condition);
 
 private:
   FailureOr<Dim> countParts(Body::Input &input);
@@ -138,7 +138,7 @@ FailureOr<LoopValues> LoopImporter::importTrip(const Dim &trip, ArrayRef<Datum> 
 
   LoopValues values;
   if (body.conditionResult)
-    values.goesOn = b.toDim(b.getOnlyElement(results->pop_back_val()).to(b.getI1Type()));
+    values.goesOn = b.toCondition(b.getOnlyElement(results->pop_back_val()));
   values.carried.assign(results->begin(), results->begin() + carriedResults.size());
   values.scanned.assign(results->begin() + carriedResults.size(), results->end());
   return values;
@@ -164,7 +164,7 @@ FailureOr<Tensor> LoopImporter::finishOutput(const Body::Output &output, const L
   return reshape(b, moveAxis(b, rows, 0, *axis), joined);
 }
 
-FailureOr<Tensors> LoopImporter::import(std::optional<Dim> limit, const Dim &condition) {
+FailureOr<Tensors> LoopImporter::import(std::optional<Dim> limit, const Condition &condition) {
   Data initial;
   std::optional<Dim> parts;
   for (Body::Input &input : body.inputs) {
@@ -210,14 +210,14 @@ static FailureOr<Tensors> importLoop(Layer &layer, Builder &b) {
   std::optional<Dim> limit;
   if (!b.proves(lt(count, 0)))
     limit = b.simplify(select(lt(count, 0), INT64_MAX, count));
-  return LoopImporter(layer, b, std::move(*body)).import(limit, b.toDim(layer.scalar(1)));
+  return LoopImporter(layer, b, std::move(*body)).import(limit, b.toCondition(layer.scalar(1)));
 }
 
 static FailureOr<Tensors> importTensorIterator(Layer &layer, Builder &b) {
   FailureOr<Body> body = Body::read(layer, b);
   if (failed(body))
     return failure();
-  return LoopImporter(layer, b, std::move(*body)).import(std::nullopt, /*condition=*/1);
+  return LoopImporter(layer, b, std::move(*body)).import(std::nullopt, /*condition=*/true);
 }
 
 void addControlOps(OpTable &ops) {

@@ -126,7 +126,7 @@ static FailureOr<Tensor> importPRelu(Layer &layer, Builder &b) {
   Tensor slope = layer.input(1);
   if (slope.getRank() == 1 && x.getRank() > 2) {
     Dim length = slope.shape[0];
-    Dim isPerChannel = b.simplify(eq(length, x.shape[1]));
+    Condition isPerChannel = b.simplify(eq(length, x.shape[1]));
     Shape aligned(x.getRank() - 1, 1);
     aligned.front() = select(isPerChannel, length, 1);
     aligned.back() = select(isPerChannel, 1, length);

@@ -19,7 +19,7 @@ static FailureOr<Tensor> importTransform(Layer &layer, Builder &b, bool inverse,
   for (size_t step : llvm::seq(axes->size())) {
     size_t index = inverse ? step : axes->size() - 1 - step;
     const Dim &axis = (*axes)[index];
-    FourierOptions options{.axis = axis - lt(axis, 0),
+    FourierOptions options{.axis = axis - lt(axis, 0).toDim(),
                            .inverse = inverse,
                            .oneSided = oneSided && index + 1 == axes->size()};
     if (layer.hasInput(2) && (*lengths)[index] != -1)

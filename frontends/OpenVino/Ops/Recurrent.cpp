@@ -100,7 +100,7 @@ static FailureOr<Tensors> importSequence(Layer &layer, Builder &b, CellKind kind
   SmallVector<Tensors, 3> outputs(1 + stateCount);
   for (auto [direction, reverse] : llvm::enumerate(directions)) {
     auto pick = [&](const Tensor &x, int64_t axis) {
-      b.require(x.getRank() > axis ? eq(x.shape[axis], directions.size()) : 0,
+      b.require(x.getRank() > axis ? eq(x.shape[axis], directions.size()) : false,
                 "an input of shape " + toString(x.shape) + " lacks an entry for each direction");
       return b.hasFailed() ? x : extractRow(b, b.simplify(x), axis, direction);
     };

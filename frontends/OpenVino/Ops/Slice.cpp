@@ -70,7 +70,7 @@ static FailureOr<Tensor> importStridedSlice(Layer &layer, Builder &b) {
       ranges.push_back({axis, index, index + 1});
       dropped.push_back(axis++);
     } else {
-      Dim isBackwards = lt(step, 0);
+      Condition isBackwards = lt(step, 0);
       ranges.push_back({axis++, openStart[entry] ? select(isBackwards, -1, 0) : start,
                         openEnd[entry] ? select(isBackwards, INT64_MIN, INT64_MAX) : (*ends)[entry],
                         step});
