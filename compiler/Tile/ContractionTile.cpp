@@ -7,7 +7,9 @@
 //       linalg.fill, linalg.batch_reduce_matmul, the epilogue
 //
 // A is read where it lies, with any strides. A convolution's taps are the batch that is reduced.
+// A long sum goes a block at a time, both for the cache and for its accuracy.
 
+#include "compiler/Support/SumBlocks.h"
 #include "compiler/Tile/Operands.h"
 
 using namespace tensorc;
@@ -16,7 +18,7 @@ using namespace tensorc;
 static constexpr int64_t packedRowMinimum = 3;
 /// The same for a panel that packing must transpose.
 static constexpr int64_t transposedRowMinimum = 8;
-/// The longest sum whose part of a panel, 96 KB, stays in cache while the rows of A pass.
+/// The longest block of a sum. Its part of a panel, 96 KB, stays in cache while the rows of A pass.
 static constexpr int64_t blockDepth = 1536;
 
 void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const StridedAccess &lhs,
@@ -65,8 +67,19 @@ public:
       StridedAccess panel = operands.getPanel(point, width);
       auto emitColumns = [&](int64_t columns) {
         forEach(getRowsByTurns(), point, [&] {
-          multiply(operands.getLhs().from(point), panel, point, width, columns);
-          emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
+          Product product = getProduct(operands.getLhs().from(point), panel, columns);
+          Value initial = initialize(point, width);
+          auto emitWhole = [&] {
+            multiply(product, initial);
+            emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
+          };
+          std::optional<SumBlocks> blocks = SumBlocks::plan(product.reductions.sizes, blockDepth);
+          if (!blocks || source == Source::PairedWeights)
+            return emitWhole();
+          emitIfLess(b, getDepth(op), blockDepth + 1, emitWhole, [&] {
+            multiplyInBlocks(product, *blocks, initial);
+            emitEpilogue();
+          });
         });
       };
       emitIfLess(
@@ -101,6 +114,15 @@ public:
   }
 
 private:
+  /// A panel of B times the rows of A.
+  struct Product {
+    /// Their accesses over the reductions.
+    Nest reductions;
+    Index rows, rowStride;
+    int64_t columns;
+    Index columnStride;
+  };
+
   /// The outer rows of which each position takes a product of its own.
   ArrayRef<unsigned> getRowsByTurns() const { return ArrayRef(outerRows).drop_back(mergesRows); }
 
@@ -139,29 +161,17 @@ private:
       point[loop] = 0;
   }
 
-  /// Cuts a long sum into blocks, so that each part of the panel stays in cache for all the rows.
-  void cutIntoBlocks(Nest &reductions) const {
-    int64_t length = reductions.sizes[0].estimate(0);
-    if (length <= blockDepth || source == Source::PairedWeights)
-      return;
-    int64_t blocks = llvm::divideCeil(length, blockDepth), most = 2 * blocks;
-    while (blocks < most && length % (4 * blocks) != 0)
-      ++blocks;
-    if (blocks == most)
-      return;
-    reductions.sizes = {blocks, 1, length / blocks};
-    for (StridedAccess &input : reductions.inputs)
-      input.strides = {input.strides[0] * (length / blocks), 1, input.strides[0]};
-  }
-
-  /// Leaves the product for one panel in the accumulator.
-  void multiply(const StridedAccess &a, const StridedAccess &panel, ArrayRef<Index> point,
-                const Index &width, int64_t columns) {
+  Product getProduct(const StridedAccess &a, const StridedAccess &panel, int64_t columns) const {
     Nest reductions(sizes, {a, panel}, {}, nullptr);
     reductions.sizes[depth.back()] = getLastDepth(op);
     reductions.select(depth).simplify();
-    if (m && reductions.sizes.size() == 1)
-      cutIntoBlocks(reductions);
+    Index rows = (m ? sizes[*m] : 1) * (mergesRows ? sizes[outerRows.back()] : 1);
+    return {reductions, rows, m ? a.strides[*m] : 1, columns, panel.strides[n]};
+  }
+
+  /// Adds the product to the accumulator, or to `initial` if that is given.
+  void multiply(Product product, Value initial) {
+    Nest &reductions = product.reductions;
     if (source == Source::PairedWeights) {
       // The pairs are the batch, and k has two trips.
       reductions.sizes.back() = reductions.sizes.back() / 2;
@@ -176,24 +186,69 @@ private:
       for (StridedAccess &input : reductions.inputs)
         input.strides.insert(input.strides.begin(), 1);
     }
-    Index rows = (m ? sizes[*m] : 1) * (mergesRows ? sizes[outerRows.back()] : 1);
     StridedAccess c = {accumulator.buffer, 0, {panelWidth, 1}};
-    Value initial = initialize(point, width);
     ArrayRef<Index> outer = ArrayRef(reductions.sizes).drop_back(2);
     if (initial && !outer.empty())
-      Nest::fill({rows, panelWidth}, std::exchange(initial, {}), c).emit(b);
+      Nest::fill({product.rows, panelWidth}, std::exchange(initial, {}), c).emit(b);
     emitLoops(b, outer, [&](ArrayRef<Index> position) {
       Indices start(position);
       start.append(2, 0);
       StridedAccess left = reductions.inputs[0].from(start),
                     right = reductions.inputs[1].from(start);
       size_t taps = outer.size(), k = taps + 1;
-      left.strides = {left.strides[taps], m ? a.strides[*m] : 1, left.strides[k]};
-      right.strides = {right.strides[taps], right.strides[k], panel.strides[n]};
+      left.strides = {left.strides[taps], product.rowStride, left.strides[k]};
+      right.strides = {right.strides[taps], right.strides[k], product.columnStride};
       emitBatchReduce(b, left, right, c,
-                      {reductions.sizes[taps], rows, columns, reductions.sizes[k]}, initial,
-                      hasReadyWeights() && !getTrip(task.kernel));
+                      {reductions.sizes[taps], product.rows, product.columns, reductions.sizes[k]},
+                      initial, hasReadyWeights() && !getTrip(task.kernel));
     });
+  }
+
+  void forEachBlock(const Product &whole, SumBlocks blocks,
+                    function_ref<void(const Product &)> body) {
+    const Indices &extents = whole.reductions.sizes;
+    emitLoops(b, ArrayRef(extents).take_front(blocks.loop), [&](ArrayRef<Index> outer) {
+      emitLoop(b, 0, extents[blocks.loop], blocks.length, [&](const Index &first) {
+        Indices start(outer);
+        start.push_back(first);
+        start.resize(extents.size(), 0);
+        Product block = whole;
+        for (StridedAccess &input : block.reductions.inputs)
+          input = input.from(start);
+        std::fill_n(block.reductions.sizes.begin(), blocks.loop, 1);
+        block.reductions.sizes[blocks.loop] =
+            getTileSize(extents[blocks.loop], blocks.length, first);
+        block.reductions.simplify();
+        body(block);
+      });
+    });
+  }
+
+  /// As `multiply`. Each block's sums start from zero, unless the terms must be added in order.
+  void multiplyInBlocks(const Product &product, SumBlocks blocks, Value initial) {
+    Indices extents = {product.rows, product.columns};
+    StridedAccess sums = {accumulator.buffer, 0, {panelWidth, 1}};
+    if (initial)
+      Nest::fill(extents, initial, sums).simplify().emit(b);
+    if (elementType.isInteger() || task.kernel.target.strictMath)
+      return forEachBlock(product, blocks, [&](const Product &block) { multiply(block, {}); });
+
+    Type wide = b.getF64Type();
+    StridedAccess totals = {operands.allocate(getRegisterLoops(), wide).buffer, 0, sums.strides};
+    auto convert = [&](const StridedAccess &from, const StridedAccess &to, bool adds) {
+      auto body = [&](ValueRange elements, Nest::LoopIndex) {
+        Value value = convertFloats(b, elements[0], to.getElementType());
+        return Values{adds ? arith::AddFOp::create(b, elements[1], value) : value};
+      };
+      Nest(extents, from, to, body).simplify().emit(b);
+    };
+    convert(sums, totals, /*adds=*/false);
+    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(elementType));
+    forEachBlock(product, blocks, [&](const Product &block) {
+      multiply(block, zero);
+      convert(sums, totals, /*adds=*/true);
+    });
+    convert(totals, sums, /*adds=*/false);
   }
 
   /// Returns the value that the sums start from, or copies their starts to the accumulator.

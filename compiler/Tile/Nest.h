@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/Support/StridedAccess.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <functional>
 
@@ -10,6 +11,9 @@ class GenericOp;
 } // namespace mlir::linalg
 
 namespace tensorc {
+
+/// The flags of a product and a sum that may be computed as one fused multiply-add.
+inline constexpr auto fusable = arith::FastMathFlags::contract;
 
 /// A loop is a reduction when the outputs do not move with it.
 class Nest {

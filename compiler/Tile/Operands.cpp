@@ -179,12 +179,14 @@ Nest Operands::getProducts(ArrayRef<Index> point, const Index &width, const Stri
   auto accumulate = [this](ValueRange elements, Nest::LoopIndex) {
     bool isFloat = isa<FloatType>(c.elementType);
     auto add = [&](Value x, Value y) -> Value {
-      return isFloat ? Value(arith::AddFOp::create(b, x, y)) : arith::AddIOp::create(b, x, y);
+      return isFloat ? Value(arith::AddFOp::create(b, x, y, fusable))
+                     : arith::AddIOp::create(b, x, y);
     };
     // The step's products are added up first, which shortens the chain through the sum.
     Value total;
     for (auto [x, y] : llvm::zip(evaluateRhs(elements), elements.drop_front(rhs.size()))) {
-      Value term = isFloat ? Value(arith::MulFOp::create(b, x, y)) : arith::MulIOp::create(b, x, y);
+      Value term =
+          isFloat ? Value(arith::MulFOp::create(b, x, y, fusable)) : arith::MulIOp::create(b, x, y);
       total = total ? add(total, term) : term;
     }
     return Values{add(elements.back(), total)};

@@ -6,12 +6,15 @@
 //     for each of the 36 points: a batch-reduce matmul over the channels, with the tiles as rows
 //     for each tile: transform the sums back, and run the rest of the kernel on the outputs
 //
-// The filters are transformed at compile time. Integers take F(2,3), which is exact: its inputs
-// only add and subtract, and its filters are whole once they are multiplied by 4.
+// The filters are transformed at compile time. They are also kept as they are, for the tiles that
+// WinogradGuard.h sends to the direct sum. Integers need no guard. They take F(2,3), which is
+// exact: its inputs only add and subtract, and its filters are whole once they are multiplied by 4.
 
 #include "compiler/Tile/Winograd.h"
 
 #include "compiler/Tile/Schedule.h"
+#include "compiler/Tile/WinogradGuard.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace tensorc;
@@ -93,8 +96,8 @@ static Value emitWeightedSum(ImplicitLocOpBuilder &b, ArrayRef<double> weights,
       continue;
     }
     Value scale = arith::ConstantOp::create(b, b.getF32FloatAttr(float(weight)));
-    Value term = b.createOrFold<arith::MulFOp>(element, scale);
-    sum = sum ? arith::AddFOp::create(b, sum, term) : term;
+    Value term = b.createOrFold<arith::MulFOp>(element, scale, fusable);
+    sum = sum ? arith::AddFOp::create(b, sum, term, fusable) : term;
   }
   return sum;
 }
@@ -179,6 +182,8 @@ void Winograd::emit(Kernel &kernel) const {
   StridedAccess sums =
       task.allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
 
+  Value excesses = task.allocate(b.getI32Type(), [&] { return Indices{block}; }).access.buffer;
+
   const View &image = *kernel.findView(op.getOperand(c.lhs));
   Value zero = arith::ConstantOp::create(b, b.getZeroAttr(c.elementType));
   Value outside =
@@ -190,22 +195,32 @@ void Winograd::emit(Kernel &kernel) const {
     return sizes;
   });
   emitLoop(b, 0, tileCount, 1, [&](const Index &i) {
+    Tile tile = getTile(i);
     SmallVector<bool> mayLeave;
     for (size_t axis = 0; axis < image.sizes.size(); ++axis)
       mayLeave.push_back(axis == heightAxis || axis == widthAxis || image.isPadded(axis));
-    task.stage(image, applyMap(op.getMap(c.lhs), task.getLoopOrigin(op, getTile(i))), patch.sizes,
-               patch, outside, mayLeave);
-    emitTransform2d(
-        task, transform.input, patch.access.select({heightAxis, widthAxis, channelAxis}),
-        {inputs.buffer, i * inputs.strides[0], {channels * span, channels, 1}}, channels);
+    task.stage(image, applyMap(op.getMap(c.lhs), task.getLoopOrigin(op, tile)), patch.sizes, patch,
+               outside, mayLeave);
+    StridedAccess pixels = patch.access.select({heightAxis, widthAxis, channelAxis});
+    StridedAccess row = {inputs.buffer, i * inputs.strides[0], {channels * span, channels, 1}};
+    Index excess = 0;
+    if (!isPaired) {
+      excess =
+          emitWinogradGuard(task, pixels, channels, side, tile.sizes[height], tile.sizes[width]);
+      memref::StoreOp::create(b, arith::IndexCastOp::create(b, b.getI32Type(), excess.toValue(b)),
+                              excesses, i.toValue(b));
+    }
+    emitIfLess(
+        b, 0, excess, [&] { Nest::copy({span, span, channels}, pixels, row).simplify().emit(b); },
+        [&] { emitTransform2d(task, transform.input, pixels, row, channels); });
   });
 
   PackedLayout layout = c.getLayout(kernel, c.rhs);
   layout.winogradTile = side;
   if (isPaired)
     layout.rows = PackedLayout::Rows::PairedHalves;
-  Value weights =
-      kernel.parameters.getPacked(kernel.findView(op.getOperand(c.rhs))->argument, layout);
+  BlockArgument argument = kernel.findView(op.getOperand(c.rhs))->argument;
+  Value weights = kernel.parameters.getPacked(argument, layout);
   Index lastFilter = firstFilter + getTileSize(filters, columns, firstFilter);
   emitLoop(b, firstFilter, lastFilter, panel, [&](const Index &filter) {
     emitLoop(b, 0, points, 1, [&](const Index &point) {
@@ -229,9 +244,29 @@ void Winograd::emit(Kernel &kernel) const {
           isTemporary
               ? result
               : task.allocate(c.elementType, [&] { return Indices{side, side, panel}; }).access;
-      emitTransform2d(task, transform.output,
-                      {sums.buffer, i * sums.strides[0], {span * panel, panel, 1}}, whole, panel,
-                      /*shift=*/isPaired ? 2 : 0);
+      StridedAccess own = {sums.buffer, i * sums.strides[0], {span * panel, panel, 1}};
+      auto emitDirect = [&] {
+        Value taps = kernel.parameters.getPacked(argument, c.getLayout(kernel, c.rhs));
+        emitLoop(b, 0, side, 1, [&](const Index &y) {
+          emitBatchReduce(b,
+                          {inputs.buffer,
+                           i * inputs.strides[0] + y * span * channels,
+                           {span * channels, channels, 1}},
+                          {taps, filter * 9 * channels, {3 * channels * panel, panel, 1}},
+                          own.from({y, 0, 0}).select({1, 2}), {3, side, panel, 3 * channels}, zero,
+                          /*streams=*/false);
+        });
+        Nest::copy({side, side, panel}, own, whole).emit(b);
+      };
+      Index excess = 0;
+      if (!isPaired)
+        excess =
+            Index(b, arith::IndexCastOp::create(b, b.getIndexType(),
+                                                memref::LoadOp::create(b, excesses, i.toValue(b)))
+                         .getResult());
+      emitIfLess(b, 0, excess, emitDirect, [&] {
+        emitTransform2d(task, transform.output, own, whole, panel, /*shift=*/isPaired ? 2 : 0);
+      });
       if (!isTemporary)
         Nest::copy({tile.sizes[height], tile.sizes[width], tile.sizes[filterAxis]}, whole, result)
             .emit(b);

@@ -4,7 +4,6 @@
 
 #include "compiler/Vectorize/Lanes.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -129,26 +128,18 @@ void Lanes::store(Value value, const StridedAccess &access, ArrayRef<Index> poin
     }
 }
 
-Value Lanes::apply(Operation *scalarOp, ValueRange operands, bool mayContract) const {
+Value Lanes::apply(Operation *scalarOp, ValueRange operands) const {
   Operation *op = b.clone(*scalarOp);
   op->setOperands(operands);
   if (auto vector = dyn_cast<VectorType>(operands[0].getType()))
     op->getResult(0).setType(vector.clone(op->getResult(0).getType()));
-  if (mayContract && isa<arith::AddFOp, arith::SubFOp, arith::MulFOp>(op))
-    op->setAttr("fastmath",
-                arith::FastMathFlagsAttr::get(b.getContext(), arith::FastMathFlags::contract));
   return op->getResult(0);
 }
 
 class Lanes::Evaluator {
 public:
   Evaluator(const Lanes &lanes, Block *body, ArrayRef<Index> point)
-      : lanes(lanes), b(lanes.b), point(point),
-        // Where floats become whole numbers, one rounding more or less changes the answer.
-        mayContract(llvm::none_of(*body, [](Operation &op) {
-          return isa<arith::FPToSIOp, arith::FPToUIOp, math::FloorOp, math::CeilOp, math::RoundOp,
-                     math::RoundEvenOp, math::TruncOp>(op);
-        })) {}
+      : lanes(lanes), b(lanes.b), point(point) {}
 
   void bind(Value original, Value value) { values.map(original, value); }
 
@@ -182,7 +173,7 @@ public:
       if (llvm::any_of(ValueRange(operands).getTypes(), llvm::IsaPred<VectorType>))
         for (Value &operand : operands)
           operand = lanes.spread(operand);
-      bind(op->getResult(0), lanes.apply(op, operands, mayContract));
+      bind(op->getResult(0), lanes.apply(op, operands));
     }
   }
 
@@ -228,7 +219,6 @@ private:
   const Lanes &lanes;
   ImplicitLocOpBuilder &b;
   ArrayRef<Index> point;
-  bool mayContract;
   /// For a linear value, that of lane 0.
   IRMapping values;
   DenseMap<Value, Index> steps;

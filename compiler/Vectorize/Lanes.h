@@ -55,7 +55,7 @@ public:
   void runStacked(const Computation &computation, ArrayRef<Index> point, unsigned rowLoop,
                   int64_t rows) const;
   /// An op like `scalarOp` on these operands, which are all scalars or all vectors of one size.
-  Value apply(Operation *scalarOp, ValueRange operands, bool mayContract = false) const;
+  Value apply(Operation *scalarOp, ValueRange operands) const;
 
   ImplicitLocOpBuilder &b;
   const Target &target;

@@ -1,5 +1,5 @@
 // One loop of the op runs in vectors: the one along which memory is cheapest to walk. Reductions
-// are innermost and keep their sums in registers.
+// are innermost and keep their sums in registers, a block at a time if they may be long.
 //
 // Along a parallel loop, the last vector steps back to end at the last element, so a size that is
 // no multiple of the vector needs no second copy of the body. Only a size below one vector does,
@@ -9,9 +9,11 @@
 #include "compiler/Vectorize/Loops.h"
 
 #include "compiler/Support/Constants.h"
+#include "compiler/Support/SumBlocks.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace tensorc;
 
@@ -21,6 +23,8 @@ static constexpr int64_t unrolledTaps = 9;
 static constexpr int64_t jammedTrips = 4;
 /// The rows whose long chains are interleaved. More than two spill as much as they gain.
 static constexpr int64_t stackedRows = 2;
+/// The most terms that one lane adds up before it passes the sum on to a wider total.
+static constexpr int64_t blockTerms = 256;
 
 /// The op that folds one more value into this output, if partial results may be folded with it too.
 static Operation *findCombiner(const Computation &c, size_t output, const Target &target) {
@@ -39,7 +43,8 @@ class LoopEmitter {
 public:
   LoopEmitter(ImplicitLocOpBuilder &b, const Target &target, const Computation &c,
               const Computation *epilogue, ArrayRef<Index> start)
-      : b(b), target(target), c(c), epilogue(epilogue), start(start), point(c.sizes.size(), 0) {
+      : b(b), target(target), c(c), epilogue(epilogue), start(start), stop(c.sizes),
+        point(c.sizes.size(), 0) {
     this->start.resize(c.sizes.size(), 0);
   }
 
@@ -218,10 +223,58 @@ private:
       point[loop] = i;
       return forEach(loops.drop_front(), values, body);
     };
-    Values results = emitLoop(b, start[loop], c.sizes[loop], 1, carried, trip,
+    Values results = emitLoop(b, start[loop], stop[loop], 1, carried, trip,
                               loops.size() < 4 && taps <= unrolledTaps ? unrolledTaps : 1);
     point[loop] = 0;
     return results;
+  }
+
+  /// Runs the reduction `loops` by calling `emitBlock`, which runs the innermost of them that it is
+  /// given over their present ranges. `initial` holds each output once for every jammed trip.
+  Values reduceInBlocks(const Lanes &lanes, ArrayRef<unsigned> loops, ValueRange initial,
+                        function_ref<Values(ArrayRef<unsigned>, ValueRange)> emitBlock) {
+    auto isSum = [&](size_t position) {
+      return isa_and_present<arith::AddFOp>(findCombiner(c, position % c.outputs.size(), target));
+    };
+    auto getStep = [&](unsigned loop) { return loop == lanes.loop ? lanes.count : 1; };
+    std::optional<SumBlocks> blocks = SumBlocks::plan(
+        llvm::map_to_vector(loops,
+                            [&](unsigned loop) { return ceilDiv(stop[loop], getStep(loop)); }),
+        blockTerms);
+    if (!blocks || llvm::none_of(llvm::seq(initial.size()), isSum))
+      return emitBlock(loops, initial);
+
+    auto mapSums = [&](ValueRange values, function_ref<Value(size_t)> replace) {
+      return llvm::map_to_vector(llvm::seq(values.size()),
+                                 [&](size_t i) { return isSum(i) ? replace(i) : values[i]; });
+    };
+    auto widen = [&](Value sum) { return convertFloats(b, sum, b.getF64Type()); };
+    unsigned cut = loops[blocks->loop];
+    int64_t length = blocks->length * getStep(cut);
+    auto addBlock = [&](const Index &first, ValueRange totals) {
+      llvm::SaveAndRestore from(start[cut], first), to(stop[cut], min(first + length, stop[cut]));
+      Values sums =
+          emitBlock(loops.drop_front(blocks->loop), mapSums(totals, [&](size_t i) {
+                      return arith::ConstantOp::create(b, b.getZeroAttr(initial[i].getType()));
+                    }));
+      return mapSums(sums,
+                     [&](size_t i) { return arith::AddFOp::create(b, totals[i], widen(sums[i])); });
+    };
+    Values totals = mapSums(initial, [&](size_t i) { return widen(initial[i]); });
+    totals = forEach(loops.take_front(blocks->loop), totals, [&](ValueRange carried) {
+      return emitLoop(b, 0, c.sizes[cut], length, carried, addBlock);
+    });
+    return mapSums(totals, [&](size_t i) {
+      return convertFloats(b, totals[i], getElementTypeOrSelf(initial[i]));
+    });
+  }
+
+  /// The same, where `body` takes one point of the loops.
+  Values reduce(const Lanes &lanes, ArrayRef<unsigned> loops, ValueRange initial,
+                function_ref<Values(ValueRange)> body) {
+    return reduceInBlocks(lanes, loops, initial, [&](ArrayRef<unsigned> inner, ValueRange sums) {
+      return forEach(inner, sums, body);
+    });
   }
 
   Values getInitialValues(const Lanes &lanes) {
@@ -283,7 +336,7 @@ private:
     size_t outputs = c.outputs.size();
     Values sums;
     forEachJammed([&](int64_t) { sums.append(getInitialValues(lanes)); });
-    sums = forEach(c.reductionLoops, sums, [&](ValueRange current) {
+    sums = reduce(lanes, c.reductionLoops, sums, [&](ValueRange current) {
       Values next;
       forEachJammed([&](int64_t trip) {
         next.append(lanes.evaluate(c, point, current.slice(trip * outputs, outputs)));
@@ -343,11 +396,12 @@ private:
     for (size_t output = 0; output < c.outputs.size(); ++output)
       partial.push_back(lanes.spread(arith::ConstantOp::create(
           b, *arith::getNeutralElement(findCombiner(c, output, target)))));
-    partial = forEach(others, partial, [&](ValueRange carried) {
-      Values sums = emitRun(lanes, 0, whole, carried);
-      if (!masks)
+    auto emitLine = [&](ValueRange carried) {
+      Index to = stop[lanes.loop], last = to == size ? whole : min(whole, to);
+      Values sums = emitRun(lanes, start[lanes.loop], last, carried);
+      if (!masks || whole == size)
         return sums;
-      return emitLoop(b, whole, size, lanes.count, sums, [&](const Index &i, ValueRange current) {
+      return emitLoop(b, last, to, lanes.count, sums, [&](const Index &i, ValueRange current) {
         point[lanes.loop] = i;
         Lanes tail = lanes.masked(size - i);
         Values next = tail.evaluate(c, point, current);
@@ -355,6 +409,11 @@ private:
           value = tail.blend(value, previous);
         return next;
       });
+    };
+    SmallVector<unsigned> loops = others;
+    loops.push_back(lanes.loop);
+    partial = reduceInBlocks(lanes, loops, partial, [&](ArrayRef<unsigned> inner, ValueRange sums) {
+      return forEach(inner.drop_back(), sums, emitLine);
     });
 
     point[lanes.loop] = 0;
@@ -364,9 +423,8 @@ private:
       result = lanes.apply(combiner, {result, foldLanes(lanes, combiner, partial[output])});
     }
     if (!masks)
-      results = forEach(others, results, [&](ValueRange sums) {
-        return emitRun(lanes.scalar(), whole, size, sums);
-      });
+      results = reduce(lanes.scalar(), others, results,
+                       [&](ValueRange sums) { return emitRun(lanes.scalar(), whole, size, sums); });
     finish(lanes.scalar(), results);
   }
 
@@ -385,7 +443,8 @@ private:
   const Target &target;
   const Computation &c;
   const Computation *epilogue;
-  Indices start, point;
+  /// The range of each loop that is being emitted, and the position in it.
+  Indices start, stop, point;
   /// The loop of which `trips` trips run side by side.
   std::optional<unsigned> jammedLoop, stackedLoop;
   int64_t trips = 1;

@@ -38,6 +38,24 @@ static linalg::GenericOp findEpilogue(Operation *op) {
   return after && after->hasAttr(epilogueName) ? cast<linalg::GenericOp>(after) : nullptr;
 }
 
+/// Lets each product that a reduction adds to its sum fuse with that addition. Any other product of
+/// the model is rounded, or else `a*a - a*a` would leave the rounding error of one of the two.
+static void fuseAccumulations(linalg::LinalgOp op) {
+  if (op.getNumReductionLoops() == 0)
+    return;
+  for (BlockArgument sum : op.getRegionOutputArgs())
+    for (OpOperand &use : sum.getUses()) {
+      auto add = dyn_cast<arith::AddFOp>(use.getOwner());
+      auto product =
+          add ? add->getOperand(1 - use.getOperandNumber()).getDefiningOp<arith::MulFOp>()
+              : nullptr;
+      if (product && product->hasOneUse()) {
+        add.setFastmath(arith::FastMathFlags::contract);
+        product.setFastmath(arith::FastMathFlags::contract);
+      }
+    }
+}
+
 static void lowerFill(linalg::FillOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value view = op.getOutputs()[0];
@@ -99,6 +117,7 @@ struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
   }
 
   static Computation takeComputation(ImplicitLocOpBuilder &b, linalg::LinalgOp op) {
+    fuseAccumulations(op);
     Computation computation(b, op);
     for (auto [initial, view] : llvm::zip(computation.initialValues, op.getDpsInits()))
       if (linalg::FillOp fill = findFill(op, view)) {

@@ -1,0 +1,53 @@
+// Every window of a tile holds one of its four central pixels. So if no value of the tile is far
+// above the faintest of these four, none is far above any window. A pixel's strength is that of its
+// strongest channel.
+//
+// Magnitudes are compared as the integers that their bits spell, in which a NaN is the greatest.
+#include "compiler/Tile/WinogradGuard.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+#include <bit>
+
+using namespace tensorc;
+
+/// Adding this to the bits of a float multiplies it by 32.
+static constexpr int64_t contrastLimit = int64_t(5) << 23;
+/// From here on the transforms might overflow where the direct sum does not.
+static constexpr int64_t magnitudeLimit = std::bit_cast<int32_t>(0x1p64F);
+
+/// Writes the greatest magnitude in `from` along the loops with which `to` does not move.
+static void emitPeaks(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes, const StridedAccess &from,
+                      const StridedAccess &to) {
+  Nest peaks(sizes, from, to, [&](ValueRange elements, Nest::LoopIndex) {
+    Value bits = arith::BitcastOp::create(b, b.getI32Type(), elements[0]);
+    Value magnitude =
+        arith::AndIOp::create(b, bits, arith::ConstantIntOp::create(b, INT32_MAX, 32));
+    return Values{arith::MaxSIOp::create(b, elements[1], magnitude)};
+  });
+  peaks.initialValues = {arith::ConstantIntOp::create(b, 0, 32)};
+  peaks.simplify().emit(b);
+}
+
+Index tensorc::emitWinogradGuard(Task &task, const StridedAccess &patch, const Index &channels,
+                                 int64_t side, const Index &height, const Index &width) {
+  ImplicitLocOpBuilder &b = task.b;
+  constexpr int64_t centers = 4;
+  Value peaks = task.allocate(b.getI32Type(), [] { return Indices{centers + 1}; }).access.buffer;
+  emitPeaks(b, {side + 2, side + 2, channels}, patch, {peaks, centers, {0, 0, 0}});
+
+  // At the image's edge the central pixels move inwards, to the middle of the last window.
+  StridedAccess center = patch.from({min(height, side / 2), min(width, side / 2), 0});
+  for (auto [stride, size] : llvm::zip(center.strides, ArrayRef<Index>({height, width})))
+    stride = stride * (min(size, side / 2 + 1) - min(size, side / 2));
+  emitPeaks(b, {2, 2, channels}, center, {peaks, 0, {2, 1, 0}});
+
+  auto load = [&](int64_t position) {
+    Value bits = memref::LoadOp::create(b, peaks, Index(position).toValue(b));
+    return Index(b, arith::IndexCastOp::create(b, b.getIndexType(), bits).getResult());
+  };
+  Index allowed = magnitudeLimit;
+  for (int64_t position : llvm::seq(centers))
+    allowed = min(allowed, load(position) + contrastLimit);
+  return load(centers) - allowed;
+}
