@@ -4,13 +4,10 @@
 #include "compiler/Emit/Targets.h"
 #include "compiler/Support/Refusal.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/Analysis/CFG.h"
-#include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
@@ -80,7 +77,7 @@ static void markAsHost(llvm::Function &function) {
   }
 }
 
-static void hide(llvm::Function &function) {
+void tensorc::hide(llvm::Function &function) {
   function.setLinkage(llvm::GlobalValue::ExternalLinkage);
   function.setVisibility(llvm::GlobalValue::HiddenVisibility);
 }
@@ -158,56 +155,4 @@ std::string tensorc::generateCode(llvm::Module &module, const Target &target,
   assert(!unsupported && "both back ends write objects and assembly");
   passes.run(module);
   return std::string(code);
-}
-
-/// The part that each function goes to: the largest first, each to the part with the least so far.
-static llvm::StringMap<size_t> assignParts(llvm::Module &module, size_t partCount) {
-  SmallVector<std::pair<unsigned, StringRef>> functions;
-  for (llvm::Function &function : module)
-    if (!function.isDeclaration())
-      functions.emplace_back(function.getInstructionCount(), function.getName());
-  llvm::sort(functions, std::greater<>());
-  SmallVector<size_t> loads(partCount);
-  llvm::StringMap<size_t> parts;
-  for (auto [instructions, name] : functions) {
-    size_t *lightest = llvm::min_element(loads);
-    *lightest += instructions;
-    parts[name] = lightest - loads.begin();
-  }
-  return parts;
-}
-
-std::vector<std::string> tensorc::compileInParts(llvm::Module &module, const Target &target,
-                                                 MLIRContext &threads) {
-  auto compile = [&](llvm::Module &part) {
-    optimize(part, target);
-    return generateCode(part, target, llvm::CodeGenFileType::ObjectFile);
-  };
-  // A part this large takes long enough to hide the cost of setting it up.
-  constexpr size_t instructionsPerPart = 5000;
-  size_t partCount = std::min<size_t>(module.getInstructionCount() / instructionsPerPart, 16);
-  if (partCount <= 1)
-    return {compile(module)};
-
-  // An LLVM context belongs to one thread, so each part reads its functions from bitcode.
-  llvm::StringMap<size_t> parts = assignParts(module, partCount);
-  for (llvm::Function &function : module)
-    if (!function.isDeclaration())
-      hide(function);
-  std::string bitcode;
-  llvm::raw_string_ostream os(bitcode);
-  llvm::WriteBitcodeToFile(module, os);
-
-  std::vector<std::string> objects(partCount);
-  parallelFor(&threads, 0, partCount, [&](size_t index) {
-    llvm::LLVMContext context;
-    context.setDiscardValueNames(true);
-    auto part = llvm::cantFail(llvm::getLazyBitcodeModule({bitcode, "model"}, context));
-    for (llvm::Function &function : *part)
-      if (!function.isDeclaration() && parts.lookup(function.getName()) != index)
-        function.deleteBody();
-    llvm::cantFail(part->materializeAll());
-    objects[index] = compile(*part);
-  });
-  return objects;
 }

@@ -4,6 +4,10 @@
 #include "compiler/Emit/Interface.h"
 #include "llvm/Support/CodeGen.h"
 
+namespace llvm {
+class Function;
+} // namespace llvm
+
 namespace tensorc {
 
 /// Translates one variant's module and inlines its helpers. Every symbol that it defines is hidden,
@@ -14,14 +18,12 @@ std::unique_ptr<llvm::Module> translate(ModuleOp module, llvm::LLVMContext &cont
 /// Gives a module the triple, data layout and relocation model of `target`.
 void configure(llvm::Module &module, const Target &target);
 
+/// Makes a function visible to the other objects of its library, and to nothing else.
+void hide(llvm::Function &function);
+
 void optimize(llvm::Module &module, const Target &target);
 
 /// An object file or assembly.
 std::string generateCode(llvm::Module &module, const Target &target, llvm::CodeGenFileType type);
-
-/// Optimises and compiles a module, in parts on several threads if it is large. The objects do not
-/// depend on the number of threads.
-std::vector<std::string> compileInParts(llvm::Module &module, const Target &target,
-                                        MLIRContext &threads);
 
 } // namespace tensorc

@@ -3,6 +3,7 @@
 #include "compiler/Emit/Codegen.h"
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/OutputFiles.h"
+#include "compiler/Emit/Parts.h"
 #include "compiler/Emit/SideFiles.h"
 #include "compiler/Emit/Targets.h"
 #include "compiler/Emit/Weights.h"
@@ -21,8 +22,8 @@ static constexpr StringLiteral weightsMark = "\ncompiled by tensorc\n";
 namespace {
 class Emitter {
 public:
-  Emitter(MLIRContext &threads, Interface interface, const EmitOptions &options)
-      : threads(threads), interface(std::move(interface)), options(options) {}
+  Emitter(Interface interface, const EmitOptions &options)
+      : interface(std::move(interface)), options(options) {}
 
   LogicalResult addVariants(ArrayRef<ModuleOp> modules);
   llvm::Error write();
@@ -39,7 +40,6 @@ private:
   std::unique_ptr<llvm::Module> buildOneModule();
   std::string getPathBeside(const Twine &name) const;
 
-  MLIRContext &threads;
   Interface interface;
   const EmitOptions &options;
   Target baseline;
@@ -110,8 +110,10 @@ std::unique_ptr<llvm::Module> Emitter::buildOneModule() {
 llvm::Error Emitter::writeSharedLibrary() {
   std::vector<std::string> objects = {
       generateCode(*describe(), baseline, llvm::CodeGenFileType::ObjectFile)};
+  std::vector<Part> parts;
   for (auto [module, variant] : llvm::zip_equal(code, interface.variants))
-    llvm::append_range(objects, compileInParts(*module, variant.target, threads));
+    llvm::append_range(parts, splitIntoParts(std::move(module), variant.target));
+  llvm::append_range(objects, compileParts(parts));
   llvm::Expected<std::string> library = linkSharedLibrary(objects, baseline, getPathBeside("."));
   if (!library)
     return library.takeError();
@@ -197,7 +199,7 @@ LogicalResult tensorc::emit(ArrayRef<ModuleOp> modules, const EmitOptions &optio
   FailureOr<Interface> interface = Interface::get(first, options);
   if (failed(interface))
     return failure();
-  Emitter emitter(*first.getContext(), std::move(*interface), options);
+  Emitter emitter(std::move(*interface), options);
   if (failed(emitter.addVariants(modules)))
     return failure();
   llvm::Error error = emitter.write();
