@@ -26,11 +26,13 @@ ArrayRef<Stage> tensorc::getStages() {
 
       {"fuse", "Fold constants, choose layouts and group ops into kernels", addFuseStage},
 
-      {"tile", "Pack weights and cut kernels into parallel tiles", addTileStage},
+      {"tile", "Schedule the kernels, pack their weights and cut them into tiles", addTileStage,
+       /*dependsOnCpu=*/true},
 
       {"bufferize", "Plan the memory of the model's function", addBufferizeStage},
 
-      {"llvm", "Vectorise the kernels and lower to the LLVM dialect", addLlvmStage},
+      {"llvm", "Vectorise the kernels and lower to the LLVM dialect", addLlvmStage,
+       /*dependsOnCpu=*/true},
   };
   return stages;
 }

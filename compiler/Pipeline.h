@@ -14,6 +14,8 @@ struct Stage {
   StringRef name;
   StringRef summary;
   void (*addPasses)(OpPassManager &);
+  /// From the first such stage on, each CPU of a library has a module of its own.
+  bool dependsOnCpu = false;
 };
 
 /// Every stage after `import`.

@@ -7,6 +7,7 @@
 #include "cli/Explain/DumpFolder.h"
 #include "cli/Explain/Listing.h"
 #include "cli/Files.h"
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Pipeline.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
@@ -99,8 +100,8 @@ LogicalResult Compilation::readModel() {
 
 /// Text that was stopped at a stage keeps its target, unless the flags name another.
 LogicalResult Compilation::chooseTargets() {
-  Target recorded = Target::read(getModule());
-  bool isResumed = getModule()->hasAttr("tensorc.target");
+  Target recorded = readTarget(getModule());
+  bool isResumed = getModule()->hasAttr(targetName);
   bool isChosen = !flags.triple.empty() || !flags.cpus.empty();
   if (isResumed && isChosen && stagesRun > 0 && stagesRun == getStages().size())
     return fail("--target and --cpu come too late: this text is code for " + recorded.cpu);
@@ -115,14 +116,14 @@ LogicalResult Compilation::chooseTargets() {
   }
   for (Target &target : targets)
     target.strictMath = flags.strictMath || recorded.strictMath;
-  targets.front().write(getModule());
+  writeTarget(getModule(), targets.front());
   return success();
 }
 
 LogicalResult Compilation::load() {
   if (failed(readModel()))
     return failure();
-  auto recorded = getModule()->getAttrOfType<StringAttr>(stageAttributeName);
+  auto recorded = getModule()->getAttrOfType<StringAttr>(stageName);
   StringRef stage = recorded ? recorded.strref() : importStage;
   std::optional<size_t> count = countStagesThrough(stage);
   if (!count)
@@ -133,7 +134,7 @@ LogicalResult Compilation::load() {
 
 LogicalResult Compilation::finishStage(StringRef stage) {
   for (OwningOpRef<ModuleOp> &module : modules)
-    (*module)->setAttr(stageAttributeName, StringAttr::get(&context, stage));
+    (*module)->setAttr(stageName, StringAttr::get(&context, stage));
   return dumps ? reportError(dumps->addStage(stagesRun, stage, getModule())) : success();
 }
 
@@ -151,10 +152,10 @@ LogicalResult Compilation::runPasses(const Stage &stage, ModuleOp module, bool i
 }
 
 LogicalResult Compilation::runStage(const Stage &stage) {
-  if (stage.name == getLastStageName()) {
+  if (stage.dependsOnCpu && modules.size() == 1) {
     for (const Target &target : llvm::drop_begin(targets)) {
       modules.emplace_back(getModule().clone());
-      target.write(*modules.back());
+      writeTarget(*modules.back(), target);
     }
   }
   if (stage.name != "raise" || !flags.noRaise)
@@ -178,7 +179,7 @@ LogicalResult Compilation::runThrough(StringRef lastStage) {
 }
 
 LogicalResult Compilation::writeMlir(StringRef path) {
-  if (modules.size() > 1)
+  if (modules.size() > 1 && stagesRun == getStages().size())
     return fail("the '" + getLastStageName() + "' stage has a module for each CPU; name only one");
   Listing listing(getModule(), Weights::Kept);
   return reportError(writeFile(path, [&](raw_ostream &os) { listing.print(os); }));

@@ -71,8 +71,7 @@ OwningOpRef<ModuleOp> tensorc::importModel(ModelFolder &folder, MLIRContext &con
   OwningOpRef<ModuleOp> module = runFrontend(folder, context, options);
   if (!module || mappings.empty())
     return module;
-  if (auto stage = (*module)->getAttrOfType<StringAttr>(stageAttributeName);
-      stage && stage != "import") {
+  if (auto stage = (*module)->getAttrOfType<StringAttr>(stageName); stage && stage != "import") {
     emitError(module->getLoc()) << "--batch and --vmap come too late: this text is past the '"
                                 << stage.strref() << "' stage";
     return nullptr;

@@ -75,7 +75,7 @@ OwningOpRef<ModuleOp> tensorc::readMlir(ModelFolder &folder, MLIRContext &contex
       parseSourceString<ModuleOp>(*text, &context, folder.getModelPath());
   if (!module || failed(requireWeights(*module)))
     return nullptr;
-  if (!(*module)->hasAttr(stageAttributeName) && failed(normalize(*module)))
+  if (!(*module)->hasAttr(stageName) && failed(normalize(*module)))
     return nullptr;
   return module;
 }

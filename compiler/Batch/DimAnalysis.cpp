@@ -250,7 +250,7 @@ std::optional<Dim> DimAnalysis::deriveInputSize(BlockArgument input, int64_t axi
   auto function = cast<func::FuncOp>(input.getOwner()->getParentOp());
   auto module = dyn_cast_or_null<ModuleOp>(function->getParentOp());
   if (!module || !input.getOwner()->isEntryBlock() || function != getModelFunction(module) ||
-      !module->hasAttr("tensorc.signature"))
+      !module->hasAttr(Signature::attributeName))
     return std::nullopt;
   FailureOr<Signature> signature = Signature::read(module);
   if (failed(signature) || signature->inputs.size() != function.getNumArguments())

@@ -52,7 +52,7 @@ static LogicalResult refuseRaggedResults(Operation *yield, const Variance &varia
       continue;
     std::string name = std::to_string(result.getOperandNumber());
     auto module = yield->getParentOfType<ModuleOp>();
-    if (module->hasAttr("tensorc.signature"))
+    if (module->hasAttr(Signature::attributeName))
       if (FailureOr<Signature> signature = Signature::read(module);
           succeeded(signature) && signature->outputs.size() == yield->getNumOperands())
         name = "'" + signature->outputs[result.getOperandNumber()].name + "'";

@@ -20,6 +20,7 @@ struct InlineAnything : DialectInlinerInterface {
 
 void tensorc::TensorcDialect::initialize() {
   addInterfaces<InlineAnything>();
+  registerAttributes();
   addOperations<
 #define GET_OP_LIST
 #include "compiler/Dialect/Ops.cpp.inc"

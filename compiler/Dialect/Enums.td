@@ -26,4 +26,18 @@ def Tensorc_Routine : I32EnumAttr<"Routine", "a factorisation or a solve", [
   let cppNamespace = "::tensorc";
 }
 
+def Tensorc_Algorithm : I32EnumAttr<"Algorithm", "how a kernel computes a tile", [
+    // Its ops in turn, on whole rows.
+    I32EnumAttrCase<"Rows", 0, "rows">,
+    // A depthwise convolution or a pool, on a patch of the image.
+    I32EnumAttrCase<"Windows", 1, "windows">,
+    // The same, on a band of the image that the tile computes first.
+    I32EnumAttrCase<"Bands", 2, "bands">,
+    I32EnumAttrCase<"Gemm", 3, "gemm">,
+    // F(2,3) and F(4,3).
+    I32EnumAttrCase<"Winograd2", 4, "winograd2">,
+    I32EnumAttrCase<"Winograd4", 5, "winograd4">]> {
+  let cppNamespace = "::tensorc";
+}
+
 #endif

@@ -1,5 +1,6 @@
 #include "compiler/Emit/Emit.h"
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Emit/Codegen.h"
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/OutputFiles.h"
@@ -53,7 +54,7 @@ private:
 
 static int countRequiredFeatures(ModuleOp module) {
   int count = 0;
-  for (uint32_t word : getRequiredFeatures(Target::read(module)))
+  for (uint32_t word : getRequiredFeatures(readTarget(module)))
     count += llvm::popcount(word);
   return count;
 }
@@ -61,12 +62,12 @@ static int countRequiredFeatures(ModuleOp module) {
 LogicalResult Emitter::addVariants(ArrayRef<ModuleOp> modules) {
   std::multimap<int, ModuleOp, std::greater<>> byDemands;
   for (ModuleOp module : modules) {
-    if (std::string triple = Target::read(module).triple; !isSupportedTriple(triple))
+    if (std::string triple = readTarget(module).triple; !isSupportedTriple(triple))
       return refuse(module.getLoc()) << "unknown target '" << triple << "'";
     byDemands.emplace(countRequiredFeatures(module), module);
   }
   for (auto [index, module] : llvm::enumerate(llvm::make_second_range(byDemands))) {
-    Variant &variant = interface.variants.emplace_back(Target::read(module));
+    Variant &variant = interface.variants.emplace_back(readTarget(module));
     if (failed(weights.extractFrom(module)))
       return failure();
     code.push_back(

@@ -1,7 +1,7 @@
 // The back end: from modules of the LLVM dialect to a library and its header.
 #pragma once
 
-#include "compiler/Support/Target.h"
+#include "compiler/Target/Target.h"
 #include "mlir/IR/BuiltinOps.h"
 
 #include <optional>

@@ -1,7 +1,7 @@
 // Joins generated code with the embedded runtime, with no tool from the system.
 #pragma once
 
-#include "compiler/Support/Target.h"
+#include "compiler/Target/Target.h"
 #include "llvm/Support/Error.h"
 
 #include <memory>

@@ -1,7 +1,7 @@
 // Links the routines of runtime/matrix that a model calls into its code.
 #pragma once
 
-#include "compiler/Support/Target.h"
+#include "compiler/Target/Target.h"
 #include "llvm/Support/Error.h"
 
 namespace llvm {

@@ -1,7 +1,7 @@
 // Runs LLVM on all the CPUs of the machine. It takes most of the time of a compilation.
 #pragma once
 
-#include "compiler/Support/Target.h"
+#include "compiler/Target/Target.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace llvm {

@@ -1,7 +1,7 @@
 // What the back end needs to know about a target, beyond its description.
 #pragma once
 
-#include "compiler/Support/Target.h"
+#include "compiler/Target/Target.h"
 #include "tensorc/abi.h"
 
 #include <array>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/Support/Constants.h"
-#include "compiler/Support/Target.h"
+#include "compiler/Target/Target.h"
 #include "llvm/Support/Error.h"
 
 #include <vector>

@@ -173,6 +173,25 @@ static void gatherNonlinearInputs(GenericOp op) {
   }
 }
 
+/// Lets each product that a reduction adds to its sum fuse with that addition. This comes before
+/// ops are merged, so the product of one node is never fused into another: `a*a - a*a` would leave
+/// the rounding error of one of the two.
+static void fuseAccumulations(GenericOp op) {
+  if (op.getNumReductionLoops() == 0)
+    return;
+  for (BlockArgument sum : op.getRegionOutputArgs())
+    for (OpOperand &use : sum.getUses()) {
+      auto add = dyn_cast<arith::AddFOp>(use.getOwner());
+      auto product =
+          add ? add->getOperand(1 - use.getOperandNumber()).getDefiningOp<arith::MulFOp>()
+              : nullptr;
+      if (product && product->hasOneUse()) {
+        add.setFastmath(arith::FastMathFlags::contract);
+        product.setFastmath(arith::FastMathFlags::contract);
+      }
+    }
+}
+
 namespace {
 struct GeneralizePass : tensorc::impl::GeneralizePassBase<GeneralizePass> {
   void runOnOperation() override {
@@ -197,6 +216,7 @@ struct GeneralizePass : tensorc::impl::GeneralizePassBase<GeneralizePass> {
       if (failed(checkResultMaps(generic)))
         return signalPassFailure();
       gatherNonlinearInputs(generic);
+      fuseAccumulations(generic);
       normalize(rewriter, generic);
     }
     eraseDeadOps(getOperation());

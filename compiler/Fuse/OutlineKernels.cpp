@@ -2,6 +2,7 @@
 // the tensors that it starts from. Weights and sizes are arguments, so that layers which differ
 // only in those share one function and are compiled once.
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Grouping.h"
 #include "compiler/Fuse/Passes.h"

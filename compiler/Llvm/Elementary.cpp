@@ -4,7 +4,7 @@
 
 #include "compiler/Llvm/Elementary.h"
 
-#include "compiler/Support/Target.h"
+#include "compiler/Dialect/Attributes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 #include <bit>
@@ -30,7 +30,7 @@ static Formula atLeast(Formula x, double limit) { return select(x < limit, limit
 
 /// `a * b + c`. No formula here relies on it being rounded once.
 static Formula multiplyAdd(Formula a, Operand b, Operand c) {
-  if (!Target::read(a.getBuilder().getBlock()->getParentOp()).hasFma())
+  if (!readTarget(a.getBuilder().getBlock()->getParentOp()).hasFma())
     return a * b + c;
   return a.apply<math::FmaOp>(Value(a.like(b)), Value(a.like(c)));
 }

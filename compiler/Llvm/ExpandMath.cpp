@@ -1,9 +1,9 @@
 // Replaces the ops of the math dialect that no CPU has an instruction for. Those of Elementary.h
 // become vector arithmetic in f32; the rest, and all in f64, call the C library for each lane.
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Llvm/Elementary.h"
 #include "compiler/Llvm/Passes.h"
-#include "compiler/Support/Target.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -115,7 +115,7 @@ static Value expandExtremum(Formula a, Formula b, bool isMaximum) {
 namespace {
 class MathExpander {
 public:
-  MathExpander(ModuleOp module) : symbols(module), isArm(Target::read(module).isArm()) {}
+  MathExpander(ModuleOp module) : symbols(module), isArm(readTarget(module).isArm()) {}
   /// The values that replace the results of `op`; none if it stays.
   SmallVector<Value> expand(OpBuilder &b, Operation *op);
 

@@ -1,8 +1,8 @@
 #include "compiler/Raise/Carry.h"
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Raise/Footprint.h"
-#include "compiler/Support/Target.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 using namespace tensorc;
@@ -154,7 +154,7 @@ Carry Carry::classify(BlockArgument carried, const Trips &trips, DimAnalysis &di
 
   carry.accumulations = matchReduction(carried, yield);
   if (carry.accumulations.size() > 1 && isa<FloatType>(getElementTypeOrSelf(carried)) &&
-      Target::read(trips.loop).strictMath) {
+      readTarget(trips.loop).strictMath) {
     carry.reason = "--strict-math keeps the order of its sums";
     return carry;
   }

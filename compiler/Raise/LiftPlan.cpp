@@ -1,6 +1,6 @@
 #include "compiler/Raise/LiftPlan.h"
 
-#include "compiler/Support/Target.h"
+#include "compiler/Dialect/Attributes.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 #include <queue>
@@ -118,7 +118,7 @@ void LiftPlan::absorbProduct(const Accumulation &step) {
   auto term = dyn_cast<BlockArgument>(step.term);
   if (!sum || !term || term.getOwner() != sum.getBlock() || sum.getNumDpsInputs() != 2 ||
       !isa<arith::AddFOp, arith::AddIOp>(step.combiner) || !sum.isDpsInput(step.running) ||
-      (isa<arith::AddFOp>(step.combiner) && Target::read(sum).strictMath) ||
+      (isa<arith::AddFOp>(step.combiner) && readTarget(sum).strictMath) ||
       !llvm::all_of(sum.getIndexingMapsArray(), std::mem_fn(&AffineMap::isIdentity)))
     return;
   Value addend = sum.getMatchingOpOperand(term)->get();

@@ -4,8 +4,6 @@
 
 using namespace tensorc;
 
-static constexpr StringLiteral attributeName = "tensorc.signature";
-
 /// An axis is a number when static, else a name, or `[name, min, max]` when it has bounds.
 static Attribute encode(Builder &b, const Axis &axis) {
   if (ShapedType::isStatic(axis.size))

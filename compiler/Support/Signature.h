@@ -44,6 +44,8 @@ struct State {
 
 /// Lives in the module's `tensorc.signature` attribute, so that any stage resumes from text.
 struct Signature {
+  static constexpr StringLiteral attributeName = "tensorc.signature";
+
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<State> states;

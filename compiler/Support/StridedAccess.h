@@ -2,23 +2,10 @@
 #pragma once
 
 #include "compiler/Support/Index.h"
-#include "compiler/Support/Target.h"
 #include "mlir/IR/AffineMap.h"
 #include "mlir/IR/BuiltinTypes.h"
 
 namespace tensorc {
-
-/// Marks a generic whose first input is the result of the op before it, which nothing else reads.
-/// Its loops are that result's axes, so it can be applied to values that are still in registers.
-inline constexpr StringLiteral epilogueName = "tensorc.epilogue";
-
-/// Marks a batch-reduce matmul whose right operand is followed in memory by the next one needed.
-inline constexpr StringLiteral streamsName = "tensorc.streams";
-
-/// The rows of a matrix product that one tile of registers holds.
-inline int64_t getRegisterTileRows(const Target &target) {
-  return target.getVectorBytes() == 64 ? 12 : 6;
-}
 
 /// The element of a flat buffer at each point of some loops: `offset + sum(point * strides)`.
 struct StridedAccess {

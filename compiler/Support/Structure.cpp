@@ -75,6 +75,11 @@ Value tensorc::getContractionFactor(GenericOp op, unsigned input) {
   return {};
 }
 
+bool tensorc::mayFuseProduct(GenericOp op) {
+  auto sum = op.getBody()->getTerminator()->getOperand(0).getDefiningOp<arith::AddFOp>();
+  return sum && bitEnumContainsAll(sum.getFastmath(), arith::FastMathFlags::contract);
+}
+
 SmallVector<unsigned> tensorc::getFreeLoops(GenericOp op, unsigned input) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   SmallVector<int64_t> sizes = op.getStaticLoopRanges();

@@ -6,16 +6,6 @@
 
 namespace tensorc {
 
-/// Marks the arguments of a kernel that are constants at every call. Its value is the number of
-/// bits that each element needs, which for small integers may be half of what their type has.
-inline constexpr StringLiteral constantArgumentName = "tensorc.constant";
-
-/// Marks a convolution whose 16-bit image holds only bytes, or differences of bytes.
-inline constexpr StringLiteral byteRangeName = "tensorc.byte_range";
-
-/// Marks the private functions that the fuse stage makes.
-inline constexpr StringLiteral kernelName = "tensorc.kernel";
-
 inline bool isElementwise(linalg::GenericOp op) { return op.getNumReductionLoops() == 0; }
 
 /// Whether `expr` is a sum of constants and multiples of loops, so that it has strides.
@@ -38,6 +28,9 @@ bool isContraction(linalg::GenericOp op);
 
 /// The value that a contraction's body multiplies for input 0 or 1.
 Value getContractionFactor(linalg::GenericOp op, unsigned input);
+
+/// Whether the product that a contraction adds to its sum may go into it unrounded.
+bool mayFuseProduct(linalg::GenericOp op);
 
 /// The loops, of more than one trip, that index this input of a contraction and the result, but
 /// not the other input.

@@ -1,7 +1,5 @@
 #include "compiler/Tile/Contraction.h"
 
-#include "compiler/Support/Constants.h"
-
 using namespace tensorc;
 using linalg::GenericOp;
 
@@ -42,7 +40,7 @@ static Contraction::Source getSource(const Kernel &kernel, const Contraction &c)
     return Contraction::Source::Weights;
   if (c.elementType.isInteger(32) && isSmallInteger(factor, /*allowUnsigned=*/false) &&
       isSmallInteger(getContractionFactor(op.generic, c.lhs), /*allowUnsigned=*/true))
-    return Contraction::Source::PairedWeights;
+    return Contraction::Source::IntegerWeights;
   return Contraction::Source::CompressedWeights;
 }
 
@@ -80,17 +78,22 @@ static unsigned chooseRowLoop(const KernelOp &op, unsigned lhs, ArrayRef<unsigne
   return *llvm::max_element(loops, [&](unsigned a, unsigned b) { return getRank(a) < getRank(b); });
 }
 
-/// A narrow image leaves much of each register tile empty. Gathering its windows pays if there are
-/// enough filters to use them.
-static bool shouldMergeRows(const Kernel &kernel, const Contraction &c) {
-  constexpr int64_t filterMinimum = 128, widthLimit = 24;
-  const KernelOp &op = kernel.ops[c.position];
-  if (!c.m || c.outerRows.empty() || !isWindow(op.getMap(c.lhs)) || kernel.isProducer ||
-      !c.hasReadyWeights() || !op.getAxis(*c.m) || !op.getAxis(c.outerRows.back()))
-    return false;
-  int64_t width = op.sizes[*c.m].estimate(INT32_MAX);
-  return width < widthLimit && width % getRegisterTileRows(kernel.target) != 0 &&
-         op.sizes[c.n].estimate(0) >= filterMinimum;
+bool Contraction::canGatherWindows(const Kernel &kernel) const {
+  const KernelOp &op = kernel.ops[position];
+  return m && !outerRows.empty() && isWindow(op.getMap(lhs)) && !kernel.isProducer &&
+         hasReadyWeights() && op.getAxis(*m) && op.getAxis(outerRows.back()) &&
+         op.sizes[*m].isConstant();
+}
+
+static int64_t getWeightBits(const Kernel &kernel, const Contraction &c) {
+  return kernel.getConstantBits(*kernel.findView(kernel.ops[c.position].getOperand(c.rhs)));
+}
+
+MicroKernel::Types Contraction::getTypes(const Kernel &kernel, bool isWinograd) const {
+  auto sum = MicroKernel::Element::of(elementType);
+  if (source != Source::IntegerWeights)
+    return {sum, sum, sum};
+  return {{false, 16}, {false, isWinograd || getWeightBits(kernel, *this) > 8 ? 16U : 8U}, sum};
 }
 
 std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t position) {
@@ -113,13 +116,12 @@ std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t posit
   if (getLastAxis(rhs) < 0)
     return std::nullopt;
 
-  int64_t panelBytes = std::max<int64_t>(64, 2 * kernel.target.getVectorBytes());
   Contraction c{.position = position,
                 .lhs = lhs,
                 .rhs = rhs,
                 .n = free[rhs].back(),
                 .elementType = type,
-                .panelWidth = panelBytes / getElementBytes(type)};
+                .mayFuse = mayFuseProduct(generic)};
   if (!free[lhs].empty()) {
     c.m = chooseRowLoop(op, lhs, free[lhs]);
     llvm::erase(free[lhs], *c.m);
@@ -140,37 +142,49 @@ std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t posit
   // With one row, each element of B is used once: packing it at run time would double the work.
   if (!c.m && c.source == Source::Activations)
     return std::nullopt;
-  c.mergesRows = shouldMergeRows(kernel, c);
   return c;
 }
 
-static PackedLayout::Rows chooseRows(const Kernel &kernel, const Contraction &c) {
+std::optional<Contraction> Contraction::read(const Kernel &kernel, size_t position) {
+  auto gemm = kernel.ops[position].generic->getAttrOfType<GemmAttr>(gemmName);
+  std::optional<Contraction> c = gemm ? match(kernel, position) : std::nullopt;
+  if (c) {
+    c->microKernel = MicroKernel::find(gemm.getMicroKernel());
+    c->blockDepth = gemm.getBlockDepth();
+    c->gathersWindows = gemm.getGathersWindows();
+  }
+  return c;
+}
+
+/// Whether two rows of B can share their bytes, which they must then share their parameters for.
+static bool suitsNibbles(const Kernel &kernel, const Contraction &c) {
   const KernelOp &op = kernel.ops[c.position];
-  int64_t bits = kernel.getConstantBits(*kernel.findView(op.getOperand(c.rhs)));
-  if (c.source == Contraction::Source::PairedWeights)
-    return bits <= 8 ? PackedLayout::Rows::PairedBytes : PackedLayout::Rows::PairedHalves;
-  bool sharesParameters = llvm::none_of(llvm::drop_begin(c.getRhsInputs(op)), [&](unsigned input) {
-    return op.getMap(input).isFunctionOfDim(c.depth.back());
-  });
-  return bits == 4 && op.sizes[c.depth.back()].isMultipleOf(2) && sharesParameters
-             ? PackedLayout::Rows::Nibbles
-             : PackedLayout::Rows::Apart;
+  return getWeightBits(kernel, c) == 4 && op.sizes[c.depth.back()].isMultipleOf(2) &&
+         llvm::none_of(llvm::drop_begin(c.getRhsInputs(op)), [&](unsigned input) {
+           return op.getMap(input).isFunctionOfDim(c.depth.back());
+         });
 }
 
 PackedLayout Contraction::getLayout(const Kernel &kernel, unsigned input) const {
   const KernelOp &op = kernel.ops[position];
   StridedAccess access = *kernel.findAccess(op, input);
   // A parameter has one value along a loop that it does not depend on, but fills every column.
-  auto getWalk = [&](unsigned loop) {
+  auto getLoop = [&](unsigned loop) {
     int64_t stride = *access.strides[loop].getConstant();
     bool isShared = input != rhs && loop != n && stride == 0;
-    return Walk{isShared ? 1 : *op.sizes[loop].getConstant(), stride};
+    return StridedLoop{isShared ? 1 : *op.sizes[loop].getConstant(), stride};
   };
   PackedLayout layout{.offset = *access.offset.getConstant(),
-                      .columns = getWalk(n),
-                      .width = panelWidth,
-                      .rows = input == rhs ? chooseRows(kernel, *this) : PackedLayout::Rows::Apart};
-  llvm::transform(batch, std::back_inserter(layout.batch), getWalk);
-  llvm::transform(depth, std::back_inserter(layout.depth), getWalk);
+                      .columns = getLoop(n),
+                      .width = microKernel->panelWidth};
+  if (input == rhs && source == Source::IntegerWeights) {
+    layout.depthGroup = microKernel->depthGroup;
+    layout.bits = microKernel->types.rhs.bits;
+  } else if (input == rhs && suitsNibbles(kernel, *this)) {
+    layout.depthGroup = 2;
+    layout.bits = 4;
+  }
+  llvm::transform(batch, std::back_inserter(layout.batch), getLoop);
+  llvm::transform(depth, std::back_inserter(layout.depth), getLoop);
   return layout;
 }

@@ -1,6 +1,7 @@
 // Matmuls and convolutions as batch-reduce GEMM.
 #pragma once
 
+#include "compiler/Target/MicroKernel.h"
 #include "compiler/Tile/Task.h"
 
 namespace tensorc {
@@ -14,21 +15,27 @@ struct Contraction {
     Activations,
     /// They are packed at compile time.
     Weights,
-    /// Likewise, as small integers with two values of k side by side, to be multiplied in pairs.
-    PairedWeights,
+    /// Likewise, and both factors are small integers, which are multiplied without being widened.
+    IntegerWeights,
     /// They are packed at compile time in their own narrow type, and expanded as they are used.
     CompressedWeights,
   };
 
   /// Fails for what is better left a generic: dot products, depthwise windows, odd types.
   static std::optional<Contraction> match(const Kernel &kernel, size_t position);
+  /// The same with the choices of its `#tensorc.gemm`. Fails if it has none.
+  static std::optional<Contraction> read(const Kernel &kernel, size_t position);
+
+  /// The types that its micro-kernel must have. Winograd's transforms make small weights wider.
+  MicroKernel::Types getTypes(const Kernel &kernel, bool isWinograd) const;
+  bool canGatherWindows(const Kernel &kernel) const;
 
   /// Emits the op for one tile, with its epilogue if it has one. Returns how many ops that was.
   size_t emit(Task &task, const Tile &tile) const;
 
   /// Whether the micro-kernel reads B just as it was packed at compile time.
   bool hasReadyWeights() const {
-    return source == Source::Weights || source == Source::PairedWeights;
+    return source == Source::Weights || source == Source::IntegerWeights;
   }
   /// The trip of the loop around the kernel, if the same weights are read on each; else null.
   Value getTrip(Kernel &kernel) const {
@@ -37,10 +44,10 @@ struct Contraction {
   /// The rows and the length of each sum, in the whole op.
   Index getRowCount(const KernelOp &op) const;
   Index getDepth(const KernelOp &op) const;
-  /// The trips of the last reduction as the micro-kernel runs it. An odd number of paired integers
-  /// gains one, whose weight is zero.
+  /// The trips of the last reduction as the micro-kernel runs it. Those that complete its last
+  /// group have weights of zero.
   Index getLastDepth(const KernelOp &op) const {
-    return roundUp(op.sizes[depth.back()], source == Source::PairedWeights ? 2 : 1);
+    return roundUp(op.sizes[depth.back()], microKernel->depthGroup);
   }
   /// B, and the parameters with which it is dequantised.
   SmallVector<unsigned> getRhsInputs(const KernelOp &op) const;
@@ -57,15 +64,22 @@ struct Contraction {
   /// The reductions, in the order of A's axes.
   SmallVector<unsigned> depth;
   Type elementType;
-  int64_t panelWidth;
   Source source;
+  /// Whether products may go into the sum unrounded.
+  bool mayFuse;
+
+  const MicroKernel *microKernel = nullptr;
+  /// The most terms that are summed in one go.
+  std::optional<int64_t> blockDepth;
   /// Whether a tile gathers its windows into one matrix, whose rows run on across the image's.
-  bool mergesRows = false;
+  bool gathersWindows = false;
 };
 
 /// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)
 /// and (m, n), and `sizes` is (batch, m, n, k). `c` is first filled with `initial`, if given.
-void emitBatchReduce(ImplicitLocOpBuilder &b, const StridedAccess &lhs, const StridedAccess &rhs,
-                     const StridedAccess &c, ArrayRef<Index> sizes, Value initial, bool streams);
+/// Where the micro-kernel takes k in groups, those are the batch.
+void emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microKernel,
+                     const StridedAccess &lhs, const StridedAccess &rhs, const StridedAccess &c,
+                     ArrayRef<Index> sizes, Value initial, bool streams);
 
 } // namespace tensorc

@@ -18,20 +18,19 @@ using namespace tensorc;
 static constexpr int64_t packedRowMinimum = 3;
 /// The same for a panel that packing must transpose.
 static constexpr int64_t transposedRowMinimum = 8;
-/// The longest block of a sum. Its part of a panel, 96 KB, stays in cache while the rows of A pass.
-static constexpr int64_t blockDepth = 1536;
 
-void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const StridedAccess &lhs,
-                              const StridedAccess &rhs, const StridedAccess &c,
-                              ArrayRef<Index> sizes, Value initial, bool streams) {
+void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microKernel,
+                              const StridedAccess &lhs, const StridedAccess &rhs,
+                              const StridedAccess &c, ArrayRef<Index> sizes, Value initial,
+                              bool streams) {
   Values inputs = {lhs.emitView(b, {sizes[0], sizes[1], sizes[3]}),
                    rhs.emitView(b, {sizes[0], sizes[3], sizes[2]})};
   Value output = c.emitView(b, {sizes[1], sizes[2]});
   if (initial)
     linalg::FillOp::create(b, initial, output);
   auto op = linalg::BatchReduceMatmulOp::create(b, inputs, ValueRange(output));
-  if (streams)
-    op->setAttr(streamsName, b.getUnitAttr());
+  op->setAttr(gemmName, b.getAttr<GemmAttr>(microKernel.name, /*block_depth=*/std::nullopt,
+                                            /*gathers_windows=*/false, streams));
 }
 
 namespace {
@@ -73,10 +72,11 @@ public:
             multiply(product, initial);
             emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
           };
-          std::optional<SumBlocks> blocks = SumBlocks::plan(product.reductions.sizes, blockDepth);
-          if (!blocks || source == Source::PairedWeights)
+          std::optional<SumBlocks> blocks =
+              blockDepth ? SumBlocks::plan(product.reductions.sizes, *blockDepth) : std::nullopt;
+          if (!blocks)
             return emitWhole();
-          emitIfLess(b, getDepth(op), blockDepth + 1, emitWhole, [&] {
+          emitIfLess(b, getDepth(op), *blockDepth + 1, emitWhole, [&] {
             multiplyInBlocks(product, *blocks, initial);
             emitEpilogue();
           });
@@ -124,10 +124,12 @@ private:
   };
 
   /// The outer rows of which each position takes a product of its own.
-  ArrayRef<unsigned> getRowsByTurns() const { return ArrayRef(outerRows).drop_back(mergesRows); }
+  ArrayRef<unsigned> getRowsByTurns() const {
+    return ArrayRef(outerRows).drop_back(gathersWindows);
+  }
 
   SmallVector<unsigned> getRegisterLoops() const {
-    if (mergesRows)
+    if (gathersWindows)
       return {outerRows.back(), *m, n};
     return m ? SmallVector<unsigned>{*m, n} : SmallVector<unsigned>{n};
   }
@@ -165,19 +167,18 @@ private:
     Nest reductions(sizes, {a, panel}, {}, nullptr);
     reductions.sizes[depth.back()] = getLastDepth(op);
     reductions.select(depth).simplify();
-    Index rows = (m ? sizes[*m] : 1) * (mergesRows ? sizes[outerRows.back()] : 1);
+    Index rows = (m ? sizes[*m] : 1) * (gathersWindows ? sizes[outerRows.back()] : 1);
     return {reductions, rows, m ? a.strides[*m] : 1, columns, panel.strides[n]};
   }
 
   /// Adds the product to the accumulator, or to `initial` if that is given.
   void multiply(Product product, Value initial) {
     Nest &reductions = product.reductions;
-    if (source == Source::PairedWeights) {
-      // The pairs are the batch, and k has two trips.
-      reductions.sizes.back() = reductions.sizes.back() / 2;
-      reductions.sizes.push_back(2);
+    if (int64_t group = microKernel->depthGroup; group > 1) {
+      reductions.sizes.back() = reductions.sizes.back() / group;
+      reductions.sizes.push_back(group);
       for (StridedAccess &input : reductions.inputs) {
-        input.strides.back() = input.strides.back() * 2;
+        input.strides.back() = input.strides.back() * group;
         input.strides.push_back(1);
       }
     }
@@ -198,7 +199,7 @@ private:
       size_t taps = outer.size(), k = taps + 1;
       left.strides = {left.strides[taps], product.rowStride, left.strides[k]};
       right.strides = {right.strides[taps], right.strides[k], product.columnStride};
-      emitBatchReduce(b, left, right, c,
+      emitBatchReduce(b, *microKernel, left, right, c,
                       {reductions.sizes[taps], product.rows, product.columns, reductions.sizes[k]},
                       initial, hasReadyWeights() && !getTrip(task.kernel));
     });
@@ -266,6 +267,7 @@ private:
     return {};
   }
 
+  int64_t panelWidth = microKernel->panelWidth;
   Task &task;
   ImplicitLocOpBuilder &b;
   const Tile &tile;

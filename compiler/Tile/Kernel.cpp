@@ -1,4 +1,5 @@
 #include "compiler/Tile/Kernel.h"
+#include "compiler/Dialect/Attributes.h"
 
 using namespace tensorc;
 using linalg::GenericOp;
@@ -27,7 +28,7 @@ static Value getOrigin(Value tensor) {
 }
 
 Kernel::Kernel(func::FuncOp source, Parameters &parameters, ImplicitLocOpBuilder &b)
-    : b(b), parameters(parameters), target(Target::read(source)), source(source),
+    : b(b), parameters(parameters), target(readTarget(source)), source(source),
       entry(b.getBlock()) {
   auto generics = llvm::filter_to_vector(source.getOps<GenericOp>(), std::not_fn(isInitialFill));
   ArrayRef<GenericOp> own = generics;
@@ -225,6 +226,18 @@ int64_t Kernel::getConstantBits(const View &view) const {
   auto bits = func::FuncOp(source).getArgAttrOfType<IntegerAttr>(view.argument.getArgNumber(),
                                                                  constantArgumentName);
   return bits ? bits.getInt() : 0;
+}
+
+Index Kernel::getRowElements() const {
+  Index elements = 1;
+  for (const KernelOp &op : ops) {
+    Index trips = 1;
+    for (auto [loop, size] : llvm::enumerate(op.sizes))
+      if (!op.getAxis(loop))
+        trips = trips * size;
+    elements = max(elements, trips);
+  }
+  return elements;
 }
 
 bool Kernel::canMerge(size_t outer) const {

@@ -1,9 +1,9 @@
 // A kernel on tensors, described by sizes and strides over the buffers of its tiled function.
 #pragma once
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Support/StridedAccess.h"
 #include "compiler/Support/Structure.h"
-#include "compiler/Support/Target.h"
 #include "compiler/Tile/Parameters.h"
 
 namespace tensorc {
@@ -50,6 +50,8 @@ public:
   StridedAccess open(const View &view);
   /// If the view is a static part of a constant, the bits that each element needs; else 0.
   int64_t getConstantBits(const View &view) const;
+  /// The most trips that any op makes at one point of the axes.
+  Index getRowElements() const;
   /// The tiled function's copy of a scalar that a body captures.
   Value getScalar(Value captured);
 

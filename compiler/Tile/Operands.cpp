@@ -16,12 +16,12 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
     rhs.push_back(c.source == Source::Activations ? task.getInput(op, input, tile)
                                                   : getPacked(input));
 
-  bool isPaired = c.source == Source::PairedWeights;
-  Type type = isPaired ? b.getI16Type() : c.elementType;
-  bool isReady = isPaired ? lhs.getElementType() == type && lhs.strides[c.depth.back()] == 1 &&
-                                sizes[c.depth.back()].isMultipleOf(2)
+  bool isNarrow = c.source == Source::IntegerWeights;
+  Type type = c.microKernel->types.lhs.getType(b.getContext());
+  bool isReady = isNarrow ? lhs.getElementType() == type && lhs.strides[c.depth.back()] == 1 &&
+                                sizes[c.depth.back()].isMultipleOf(c.microKernel->depthGroup)
                           : isa<BlockArgument>(getContractionFactor(op.generic, c.lhs));
-  if (isReady && !c.mergesRows)
+  if (isReady && !c.gathersWindows)
     return;
   SmallVector<unsigned> loops = c.batch;
   loops.append(c.outerRows);
@@ -31,7 +31,7 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
   StridedAccess converted = allocate(loops, type, c.depth.size());
   auto convert = [&](ValueRange elements, Nest::LoopIndex) {
     Value value = evaluate(c.lhs, elements.take_front());
-    return Values{isPaired ? b.createOrFold<arith::TruncIOp>(type, value) : value};
+    return Values{isNarrow ? b.createOrFold<arith::TruncIOp>(type, value) : value};
   };
   Nest(sizes, lhs, converted, convert).select(loops).simplify().emit(b);
   lhs = converted;
@@ -39,7 +39,7 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
 
 StridedAccess Operands::allocate(ArrayRef<unsigned> loops, Type type, size_t rowLoops) {
   Indices capacity = task.getLoopCapacity(op);
-  capacity[c.n] = c.panelWidth;
+  capacity[c.n] = panelWidth;
   capacity[c.depth.back()] = c.getLastDepth(op);
   AffineMap map = AffineMap::getMultiDimMapWithTargets(sizes.size(), loops, b.getContext());
   Indices extents = applyMap(map, capacity);
@@ -75,13 +75,13 @@ StridedAccess Operands::getPacked(unsigned input) {
   for (auto [loop, size, stride] :
        llvm::zip(loops, shape, getDenseStrides(Indices(shape.begin(), shape.end()))))
     if (loop == c.n)
-      access.strides[loop] = stride / c.panelWidth;
+      access.strides[loop] = stride / panelWidth;
     else if (input == c.rhs || size != 1)
       access.strides[loop] = stride;
-  if (layout.rows == PackedLayout::Rows::Nibbles)
+  if (layout.bits == 4)
     step = 2;
-  else if (layout.rows != PackedLayout::Rows::Apart)
-    access.strides[c.depth.back()] = c.panelWidth;
+  else if (layout.depthGroup > 1)
+    access.strides[c.depth.back()] = panelWidth;
   return access.from(task.getLoopOrigin(op, tile));
 }
 
@@ -125,7 +125,7 @@ SmallVector<StridedAccess> Operands::getRhsAt(ArrayRef<Index> point) const {
   return llvm::map_to_vector(rhs, [&](const StridedAccess &whole) {
     StridedAccess panel = whole.from(point);
     if (c.source != Source::Activations)
-      panel.strides[c.n] = c.source == Source::PairedWeights ? 2 : 1;
+      panel.strides[c.n] = c.microKernel->depthGroup;
     return panel;
   });
 }
@@ -142,7 +142,7 @@ SmallVector<StridedAccess> Operands::spreadOverStep(const StridedAccess &access)
 /// The trips of the op's loops over one panel. Packed weights have every column.
 Indices Operands::getStepSizes(const Index &width) const {
   Indices extents = sizes;
-  extents[c.n] = c.source == Source::Activations ? width : c.panelWidth;
+  extents[c.n] = c.source == Source::Activations ? width : panelWidth;
   extents[c.depth.back()] = extents[c.depth.back()] / step;
   return extents;
 }
@@ -150,7 +150,7 @@ Indices Operands::getStepSizes(const Index &width) const {
 bool Operands::isPanelReady(const Index &width) const {
   if (c.source != Source::Activations)
     return c.hasReadyWeights();
-  return rhs[0].strides[c.n] == 1 && width == c.panelWidth &&
+  return rhs[0].strides[c.n] == 1 && width == panelWidth &&
          isa<BlockArgument>(getContractionFactor(op.generic, c.rhs)) &&
          rhs[0].strides[c.depth.back()].estimate(INT64_MAX) <= unpackedStrideLimit;
 }
@@ -164,9 +164,9 @@ StridedAccess Operands::getPanel(ArrayRef<Index> point, const Index &width) {
   StridedAccess panel = allocate(loops, c.elementType);
   Indices extents = getStepSizes(width);
   // What the spare columns held before might be denormal, which is slow to multiply.
-  emitIfLess(b, extents[c.n], c.panelWidth, [&] {
+  emitIfLess(b, extents[c.n], panelWidth, [&] {
     Value zero = arith::ConstantOp::create(b, b.getZeroAttr(c.elementType));
-    Nest::fill(getStepSizes(c.panelWidth), zero, panel).select(loops).simplify().emit(b);
+    Nest::fill(getStepSizes(panelWidth), zero, panel).select(loops).simplify().emit(b);
   });
   auto expand = [&](ValueRange elements, Nest::LoopIndex) { return evaluateRhs(elements); };
   Nest(extents, inputs, spreadOverStep(panel), expand).select(loops).simplify().emit(b);
@@ -178,15 +178,16 @@ Nest Operands::getProducts(ArrayRef<Index> point, const Index &width, const Stri
   inputs.append(spreadOverStep(lhs.from(point)));
   auto accumulate = [this](ValueRange elements, Nest::LoopIndex) {
     bool isFloat = isa<FloatType>(c.elementType);
+    arith::FastMathFlags flags = c.mayFuse ? fusable : arith::FastMathFlags::none;
     auto add = [&](Value x, Value y) -> Value {
-      return isFloat ? Value(arith::AddFOp::create(b, x, y, fusable))
+      return isFloat ? Value(arith::AddFOp::create(b, x, y, flags))
                      : arith::AddIOp::create(b, x, y);
     };
     // The step's products are added up first, which shortens the chain through the sum.
     Value total;
     for (auto [x, y] : llvm::zip(evaluateRhs(elements), elements.drop_front(rhs.size()))) {
       Value term =
-          isFloat ? Value(arith::MulFOp::create(b, x, y, fusable)) : arith::MulIOp::create(b, x, y);
+          isFloat ? Value(arith::MulFOp::create(b, x, y, flags)) : arith::MulIOp::create(b, x, y);
       total = total ? add(total, term) : term;
     }
     return Values{add(elements.back(), total)};

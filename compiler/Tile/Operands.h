@@ -40,6 +40,7 @@ private:
   Indices getStepSizes(const Index &width) const;
 
   const Contraction &c;
+  int64_t panelWidth = c.microKernel->panelWidth;
   Task &task;
   ImplicitLocOpBuilder &b;
   const Tile &tile;

@@ -43,50 +43,59 @@ WinogradTransform::WinogradTransform(int64_t tile) : output(tile) {
 std::vector<int64_t> PackedLayout::getShape() const {
   std::vector<int64_t> shape;
   shape.reserve(batch.size() + depth.size() + 2);
-  for (const Walk &walk : batch)
-    shape.push_back(walk.size);
+  for (const StridedLoop &loop : batch)
+    shape.push_back(loop.size);
   shape.push_back((columns.size + width - 1) / width);
   for (size_t i = 0; i < depth.size(); ++i)
     shape.push_back(winogradTile && i < 2 ? winogradTile + 2 : depth[i].size);
-  if (rows != Rows::Apart)
-    shape.back() = (shape.back() + 1) / 2;
-  shape.push_back(rows == Rows::Apart || rows == Rows::Nibbles ? width : 2 * width);
+  shape.back() = (shape.back() + depthGroup - 1) / depthGroup;
+  shape.push_back(bits == 4 ? width * depthGroup / 2 : width * depthGroup);
   return shape;
 }
 
 int64_t PackedLayout::getPackedBytes(int64_t elementBytes) const {
-  return rows == Rows::Apart ? elementBytes : rows == Rows::PairedHalves ? 2 : 1;
+  return bits == 0 ? elementBytes : (bits + 7) / 8;
+}
+
+std::vector<int64_t> PackedLayout::getKey() const {
+  std::vector<int64_t> key = {offset,       width,        depthGroup,     bits,
+                              winogradTile, columns.size, columns.stride, std::ssize(batch)};
+  for (const auto *loops : {&batch, &depth})
+    for (const StridedLoop &loop : *loops)
+      key.insert(key.end(), {loop.size, loop.stride});
+  return key;
 }
 
 /// The offset of each point of the loops, in order.
-static std::vector<int64_t> getOffsets(std::span<const Walk> loops) {
+static std::vector<int64_t> getOffsets(std::span<const StridedLoop> loops) {
   std::vector<int64_t> offsets = {0};
-  for (const Walk &walk : loops) {
+  for (const StridedLoop &loop : loops) {
     std::vector<int64_t> inner;
-    inner.reserve(offsets.size() * walk.size);
+    inner.reserve(offsets.size() * loop.size);
     for (int64_t offset : offsets)
-      for (int64_t i = 0; i < walk.size; ++i)
-        inner.push_back(offset + i * walk.stride);
+      for (int64_t i = 0; i < loop.size; ++i)
+        inner.push_back(offset + i * loop.stride);
     offsets = std::move(inner);
   }
   return offsets;
 }
 
-/// In place of an offset: a row that only completes a pair.
+/// In place of an offset: a row that only completes a group.
 static constexpr int64_t zeroRow = INT64_MIN;
 
-/// Follows each run of `length` rows with a row of zeros.
-static std::vector<int64_t> completePairs(std::span<const int64_t> rows, int64_t length) {
+/// Follows each run of `length` rows with `count` rows of zeros.
+static std::vector<int64_t> completeGroups(std::span<const int64_t> rows, int64_t length,
+                                           int64_t count) {
   std::vector<int64_t> completed;
   for (; !rows.empty(); rows = rows.subspan(length)) {
     completed.insert(completed.end(), rows.begin(), rows.begin() + length);
-    completed.push_back(zeroRow);
+    completed.insert(completed.end(), count, zeroRow);
   }
   return completed;
 }
 
 template <int64_t Bytes>
-static void packPanel(const char *source, std::span<const int64_t> rows, Walk columns,
+static void packPanel(const char *source, std::span<const int64_t> rows, StridedLoop columns,
                       int64_t width, char *panel) {
   for (int64_t row : rows) {
     if (row == zeroRow) {
@@ -114,26 +123,26 @@ static void transformWindows(const WinogradTransform::Matrix &filter, const floa
   }
 }
 
-/// Merges each two rows of a panel of integers. Narrowing keeps the low byte.
-static char *mergeRows(std::span<const char> panel, int64_t width, int64_t elementBytes,
-                       PackedLayout::Rows rows, char *packed) {
-  int64_t rowBytes = width * elementBytes;
-  for (const char *row = panel.data(); row != panel.data() + panel.size(); row += 2 * rowBytes)
-    for (const char *even = row; even != row + rowBytes; even += elementBytes) {
-      const char *odd = even + rowBytes;
-      if (rows == PackedLayout::Rows::Nibbles) {
-        *packed++ = static_cast<char>(*even | *odd << 4);
-        continue;
+/// Interleaves each group of rows of a panel of integers.
+static char *interleaveRows(const PackedLayout &layout, std::span<const char> panel,
+                            int64_t elementBytes, char *packed) {
+  int64_t rowBytes = layout.width * elementBytes, groupBytes = layout.depthGroup * rowBytes;
+  for (; !panel.empty(); panel = panel.subspan(groupBytes))
+    for (int64_t column = 0; column < rowBytes; column += elementBytes)
+      for (int64_t row = 0; row < layout.depthGroup; ++row) {
+        const char *element = &panel[row * rowBytes + column];
+        if (layout.bits != 4)
+          packed = std::copy_n(element, layout.bits / 8, packed);
+        else if (row % 2 == 1)
+          *packed++ = static_cast<char>(element[-rowBytes] | *element << 4);
       }
-      int64_t bytes = rows == PackedLayout::Rows::PairedHalves ? 2 : 1;
-      packed = std::copy_n(odd, bytes, std::copy_n(even, bytes, packed));
-    }
   return packed;
 }
 
-/// The same for integers that fit in a byte: four times the transform, in pairs of 16 bits.
-static char *transformIntegerWindows(std::span<const char> panel, int64_t elementBytes,
-                                     int64_t width, char *packed) {
+/// Transforms windows of integers that fit in a byte. Four times the result is whole, and fits in
+/// 16 bits.
+static char *transformIntegerWindows(const PackedLayout &layout, std::span<const char> panel,
+                                     int64_t elementBytes, char *packed) {
   std::vector<float> taps;
   for (size_t i = 0; i < panel.size(); i += elementBytes)
     taps.push_back(static_cast<int8_t>(panel[i]));
@@ -143,32 +152,32 @@ static char *transformIntegerWindows(std::span<const char> panel, int64_t elemen
   std::vector<int16_t> whole(transformed.size());
   std::ranges::transform(transformed, whole.begin(),
                          [](float x) { return static_cast<int16_t>(4 * x); });
-  return mergeRows({reinterpret_cast<const char *>(whole.data()), 2 * whole.size()}, width, 2,
-                   PackedLayout::Rows::PairedHalves, packed);
+  return interleaveRows(layout, {reinterpret_cast<const char *>(whole.data()), 2 * whole.size()}, 2,
+                        packed);
 }
 
 void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) const {
   std::array packers = {packPanel<1>, packPanel<2>, packPanel<4>, packPanel<8>};
   auto *packOne = packers[std::countr_zero(uint64_t(elementBytes))];
   std::vector<int64_t> offsets = getOffsets(depth);
-  if (rows != Rows::Apart && depth.back().size % 2 != 0)
-    offsets = completePairs(offsets, depth.back().size);
+  if (int64_t rest = depthGroup > 1 ? depth.back().size % depthGroup : 0)
+    offsets = completeGroups(offsets, depth.back().size, depthGroup - rest);
   std::vector<char> panel(offsets.size() * width * elementBytes);
   for (int64_t matrix : getOffsets(batch))
     for (int64_t first = 0; first < columns.size; first += width) {
       const char *start = source + (offset + matrix + first * columns.stride) * elementBytes;
       packOne(start, offsets, {std::min(width, columns.size - first), columns.stride}, width,
               panel.data());
-      if (winogradTile && rows != Rows::Apart) {
-        packed = transformIntegerWindows(panel, elementBytes, width, packed);
+      if (winogradTile && depthGroup > 1) {
+        packed = transformIntegerWindows(*this, panel, elementBytes, packed);
       } else if (winogradTile) {
         int64_t count = depth[2].size * width;
         transformWindows(WinogradTransform(winogradTile).filter,
                          reinterpret_cast<float *>(panel.data()), count,
                          reinterpret_cast<float *>(packed));
         packed += (winogradTile + 2) * (winogradTile + 2) * count * elementBytes;
-      } else if (rows != Rows::Apart) {
-        packed = mergeRows(panel, width, elementBytes, rows, packed);
+      } else if (depthGroup > 1) {
+        packed = interleaveRows(*this, panel, elementBytes, packed);
       } else {
         packed = std::ranges::copy(panel, packed).out;
       }

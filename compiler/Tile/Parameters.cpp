@@ -35,7 +35,7 @@ Value Parameters::getInput(BlockArgument argument) {
 }
 
 static Type getPackedType(Type element, const PackedLayout &layout) {
-  if (layout.rows == PackedLayout::Rows::Apart)
+  if (layout.bits == 0)
     return element;
   return IntegerType::get(element.getContext(),
                           8 * layout.getPackedBytes(getElementBytes(element)));
@@ -55,11 +55,13 @@ Value Parameters::addOutput(Value like, bool updates) {
   return tiled.getArguments().back();
 }
 
-static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout, PackedWeights &weights) {
+static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout) {
   ElementsAttr constant = getConstantTensor(weight);
   if (!constant)
     return emitError(weight.getLoc(), "a kernel's constant argument is not a constant");
-  TypedAttr &packed = weights[{constant.getAsOpaquePointer(), layout}];
+  MLIRContext *context = weight.getContext();
+  auto &known = context->getLoadedDialect<TensorcDialect>()->packedWeights;
+  TypedAttr &packed = known[{constant, DenseI64ArrayAttr::get(context, layout.getKey())}];
   if (packed)
     return packed;
   FailureOr<ConstantData> data = ConstantData::get(constant);
@@ -76,7 +78,7 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout, Packe
   return packed;
 }
 
-LogicalResult Parameters::replaceCall(func::CallOp call, PackedWeights &weights) const {
+LogicalResult Parameters::replaceCall(func::CallOp call) const {
   ImplicitLocOpBuilder b(call.getLoc(), call);
   auto supply = [&](Value inside) -> Value {
     if (!inside)
@@ -93,7 +95,7 @@ LogicalResult Parameters::replaceCall(func::CallOp call, PackedWeights &weights)
   for (const Parameter &input : inputs) {
     Value operand = supply(input.source);
     if (input.layout) {
-      FailureOr<TypedAttr> packed = pack(operand, *input.layout, weights);
+      FailureOr<TypedAttr> packed = pack(operand, *input.layout);
       if (failed(packed))
         return failure();
       operand = arith::ConstantOp::create(b, operand.getLoc(), *packed);

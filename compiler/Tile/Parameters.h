@@ -5,12 +5,7 @@
 #include "compiler/Tile/Packing.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
-#include <map>
-
 namespace tensorc {
-
-/// Packed weights, shared by all the kernels that want one constant in one layout.
-using PackedWeights = std::map<std::pair<const void *, PackedLayout>, TypedAttr>;
 
 /// Adds each parameter to the tiled function when it is first asked for. `argument` and `result`
 /// are values of the kernel on tensors.
@@ -29,7 +24,7 @@ public:
   Value addOutput(Value like, bool updates);
 
   /// Replaces `call` with a launch of the tiled function.
-  LogicalResult replaceCall(func::CallOp call, PackedWeights &weights) const;
+  LogicalResult replaceCall(func::CallOp call) const;
 
 private:
   struct Parameter {

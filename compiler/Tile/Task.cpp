@@ -364,7 +364,7 @@ size_t Task::emitGeneric(size_t position, const Tile &tile) {
 void Task::emitOps(const Tile &tile, size_t first) {
   for (size_t position = first; position < kernel.ops.size();) {
     b.setLoc(kernel.ops[position].generic->getLoc());
-    std::optional<Contraction> contraction = Contraction::match(kernel, position);
+    std::optional<Contraction> contraction = Contraction::read(kernel, position);
     position += contraction ? contraction->emit(*this, tile) : emitGeneric(position, tile);
   }
 }

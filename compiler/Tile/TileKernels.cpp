@@ -6,9 +6,11 @@
 
 #include "compiler/Matrix/Passes.h"
 #include "compiler/Support/Focus.h"
+#include "compiler/Support/Refusal.h"
 #include "compiler/Support/Remarks.h"
 #include "compiler/Tile/Passes.h"
-#include "compiler/Tile/Schedule.h"
+#include "compiler/Tile/TiledFunction.h"
+#include "compiler/Tile/Tiles.h"
 #include "compiler/Tile/Winograd.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -22,7 +24,7 @@ using namespace tensorc;
 
 static void report(Location loc, const Contraction &contraction) {
   if (contraction.elementType.isInteger() &&
-      contraction.source != Contraction::Source::PairedWeights)
+      contraction.source != Contraction::Source::IntegerWeights)
     return (void)remarkMissed(loc, "tile",
                               "multiplies wide integers: the fast integer GEMM needs constant "
                               "8-bit weights");
@@ -32,54 +34,96 @@ static void report(Location loc, const Contraction &contraction) {
                Twine("runs as batch-reduce GEMM on ") + sources[size_t(contraction.source)]);
 }
 
-static void emitKernel(Kernel &kernel) {
-  Location loc = kernel.ops.front().generic->getLoc();
-  if (std::optional<Winograd> winograd = Winograd::match(kernel)) {
-    remarkPassed(loc, "tile", "runs as Winograd F(" + Twine(winograd->side) + ",3)");
-    return winograd->emit(kernel);
-  }
-  if (std::optional<Contraction> contraction = Contraction::match(kernel, 0))
-    report(loc, *contraction);
-  emitTiles(kernel);
+static bool isWinograd(Algorithm algorithm) {
+  return algorithm == Algorithm::Winograd2 || algorithm == Algorithm::Winograd4;
 }
 
-static LogicalResult tileKernel(func::FuncOp source, ArrayRef<func::CallOp> calls,
-                                PackedWeights &weights) {
-  ImplicitLocOpBuilder b(source.getLoc(), source);
-  Focus focus(source.getLoc());
-  auto tiled = func::FuncOp::create(b, source.getName(), b.getFunctionType({}, {}));
-  tiled.setPrivate();
-  b.setInsertionPointToStart(tiled.addEntryBlock());
-  b.setInsertionPoint(func::ReturnOp::create(b));
-  Parameters parameters(tiled, llvm::all_of(calls, [](func::CallOp call) {
-                          auto loop = dyn_cast<scf::ForOp>(call->getParentOp());
-                          return loop && loop.getInductionVar().getType().isIndex();
-                        }));
-  Kernel kernel(source, parameters, b);
-  emitKernel(kernel);
-  for (func::CallOp call : calls)
-    if (failed(parameters.replaceCall(call, weights)))
-      return failure();
-  source.erase();
+static LogicalResult checkGemms(const Kernel &kernel, bool hasWinogradRoot) {
+  for (auto [position, op] : llvm::enumerate(kernel.ops)) {
+    if (!op.generic->hasAttr(gemmName))
+      continue;
+    std::optional<Contraction> c = Contraction::read(kernel, position);
+    if (!c || c->microKernel->types != c->getTypes(kernel, hasWinogradRoot && position == 0) ||
+        (c->microKernel->isFused() && !c->mayFuse) ||
+        (c->blockDepth && c->microKernel->depthGroup > 1) ||
+        (c->gathersWindows && !c->canGatherWindows(kernel)))
+      return refuse(op.generic.getLoc())
+             << op.generic->getAttr(gemmName) << " does not suit the op";
+  }
   return success();
+}
+
+static bool suitsAlgorithm(const Kernel &kernel, Algorithm algorithm) {
+  std::optional<Contraction> root = Contraction::read(kernel, 0);
+  if (!isWinograd(algorithm))
+    return (algorithm == Algorithm::Gemm) == root.has_value();
+  return root && Winograd::match(kernel) &&
+         (algorithm == Algorithm::Winograd2 || !root->elementType.isInteger());
+}
+
+/// Whether every axis that is cut exists, and the columns of each product stay in whole panels.
+static bool suitsAxes(const Kernel &kernel, ScheduleAttr schedule) {
+  std::optional<Contraction> root = Contraction::read(kernel, 0);
+  std::optional<int64_t> columns = root ? kernel.ops[0].getAxis(root->n) : std::nullopt;
+  std::optional<Contraction> producer =
+      kernel.producer ? Contraction::read(*kernel.producer, 0) : std::nullopt;
+  auto cutsPanels = [&](CutAttr cut) {
+    return cut.getAxis() + 1 == std::ssize(kernel.axes) &&
+           cut.getStep() % producer->microKernel->panelWidth == 0;
+  };
+  return schedule.getParallelAxis() == columns &&
+         (!producer || llvm::any_of(schedule.getCuts(), cutsPanels)) &&
+         llvm::all_of(schedule.getCuts(),
+                      [&](CutAttr cut) { return cut.getAxis() < std::ssize(kernel.axes); });
+}
+
+/// A schedule may have been written by hand.
+static LogicalResult checkSchedule(const Kernel &kernel, ScheduleAttr schedule, Location loc) {
+  if (failed(checkGemms(kernel, isWinograd(schedule.getAlgorithm()))) ||
+      (kernel.producer && failed(checkGemms(*kernel.producer, /*hasWinogradRoot=*/false))))
+    return failure();
+  if (!suitsAlgorithm(kernel, schedule.getAlgorithm()) || !suitsAxes(kernel, schedule))
+    return refuse(loc) << schedule << " does not suit the kernel";
+  return success();
+}
+
+static void emitKernel(Kernel &kernel, ScheduleAttr schedule) {
+  Location loc = kernel.ops.front().generic->getLoc();
+  if (isWinograd(schedule.getAlgorithm())) {
+    bool isLarge = schedule.getAlgorithm() == Algorithm::Winograd4;
+    remarkPassed(loc, "tile", isLarge ? "runs as Winograd F(4,3)" : "runs as Winograd F(2,3)");
+    return Winograd::match(kernel)->emit(kernel, schedule);
+  }
+  if (std::optional<Contraction> contraction = Contraction::read(kernel, 0))
+    report(loc, *contraction);
+  emitTiles(kernel, schedule);
+}
+
+static LogicalResult tileKernel(const KernelCalls &source) {
+  Location loc = source.function->getLoc();
+  Focus focus(loc);
+  auto schedule = source.function->getAttrOfType<ScheduleAttr>(scheduleName);
+  if (!schedule)
+    return emitError(loc, "the kernel has no schedule");
+  TiledFunction tiled(source);
+  if (failed(checkSchedule(tiled.kernel, schedule, loc)))
+    return failure();
+  emitKernel(tiled.kernel, schedule);
+  return tiled.replaceSource();
 }
 
 namespace {
 struct TileKernelsPass : tensorc::impl::TileKernelsPassBase<TileKernelsPass> {
   void runOnOperation() override {
-    DenseMap<StringAttr, SmallVector<func::CallOp>> calls;
-    getOperation().walk(
-        [&](func::CallOp call) { calls[call.getCalleeAttr().getAttr()].push_back(call); });
-    PackedWeights weights;
-    for (func::FuncOp function : llvm::to_vector(getOperation().getOps<func::FuncOp>()))
-      if (function->hasAttr(kernelName) &&
-          failed(tileKernel(function, calls[function.getNameAttr()], weights)))
+    for (const KernelCalls &kernel : findKernels(getOperation()))
+      if (failed(tileKernel(kernel)))
         return signalPassFailure();
   }
 };
 } // namespace
 
 void tensorc::addTileStage(OpPassManager &pm) {
+  pm.addPass(createChooseSchedulesPass());
   pm.addPass(createTileKernelsPass());
   pm.addPass(createLowerMatricesPass());
   pm.addNestedPass<func::FuncOp>(createCSEPass());

@@ -12,19 +12,12 @@
 
 #include "compiler/Tile/Winograd.h"
 
-#include "compiler/Tile/Schedule.h"
+#include "compiler/Tile/Tiles.h"
 #include "compiler/Tile/WinogradGuard.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace tensorc;
-
-/// With fewer channels or filters, the transforms cost more than the products that they save.
-static constexpr int64_t channelMinimum = 16;
-/// Below this side, F(4,3) has too few tiles to hide the reading of weights four times the size.
-static constexpr int64_t largeImageSide = 10;
-static constexpr int64_t imageSideMinimum = 4;
-static constexpr int64_t blockTiles = 30;
 
 /// Transformed integer filters take 3.6 times the space, so the largest stay as they are. Four
 /// times the sums over this many channels fit in 32 bits.
@@ -41,9 +34,9 @@ static bool suitsIntegers(const Kernel &kernel, const Contraction &c) {
 }
 
 static bool suitsTypes(const Kernel &kernel, const Contraction &c) {
-  if (c.source == Contraction::Source::PairedWeights)
+  if (c.source == Contraction::Source::IntegerWeights)
     return suitsIntegers(kernel, c);
-  return c.source == Contraction::Source::Weights && c.elementType.isF32() &&
+  return c.source == Contraction::Source::Weights && c.elementType.isF32() && c.mayFuse &&
          isa<BlockArgument>(getContractionFactor(kernel.ops[0].generic, c.lhs));
 }
 
@@ -70,14 +63,9 @@ std::optional<Winograd> Winograd::match(const Kernel &kernel) {
   std::optional<unsigned> height = findAxis(loop(c->outerRows.back()) + loop(c->depth[0]));
   std::optional<unsigned> width = findAxis(loop(*c->m) + loop(c->depth[1]));
   std::optional<unsigned> channel = findAxis(loop(c->depth[2]));
-  int64_t imageSide = std::min(op.sizes[*c->m].estimate(largeImageSide),
-                               op.sizes[c->outerRows.back()].estimate(largeImageSide));
-  if (!height || !width || !channel || input->access.strides[*channel] != 1 ||
-      imageSide < imageSideMinimum || op.sizes[c->n].estimate(0) < channelMinimum ||
-      op.sizes[c->depth[2]].estimate(0) < channelMinimum)
+  if (!height || !width || !channel || input->access.strides[*channel] != 1)
     return std::nullopt;
-  return Winograd{*c, imageSide < largeImageSide || c->elementType.isInteger() ? 2 : 4, *height,
-                  *width, *channel};
+  return Winograd{*c, *height, *width, *channel};
 }
 
 /// The sum of `elements`, each times its weight. Those of integers are 0, 1 or -1.
@@ -137,12 +125,14 @@ static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix,
                 shift);
 }
 
-void Winograd::emit(Kernel &kernel) const {
+void Winograd::emit(Kernel &kernel, ScheduleAttr schedule) const {
   ImplicitLocOpBuilder &b = kernel.b;
-  const Contraction &c = convolution;
+  Contraction c = *Contraction::read(kernel, 0);
+  const MicroKernel &microKernel = *c.microKernel;
+  int64_t side = schedule.getAlgorithm() == Algorithm::Winograd4 ? 4 : 2;
   const KernelOp &op = kernel.ops[0];
   WinogradTransform transform(side);
-  int64_t span = side + 2, points = span * span, panel = c.panelWidth;
+  int64_t span = side + 2, points = span * span, panel = microKernel.panelWidth;
   Index channels = op.sizes[c.depth[2]], filters = op.sizes[c.n];
   size_t height = *op.getAxis(c.outerRows.back()), width = *op.getAxis(*c.m);
   size_t filterAxis = *op.getAxis(c.n);
@@ -154,10 +144,9 @@ void Winograd::emit(Kernel &kernel) const {
     counts[axis] = ceilDiv(kernel.axes[axis], side);
   counts[filterAxis] = 1;
   Index tiles = product(counts);
-  Index block = getEvenTile(tiles, blockTiles, 6), blocks = ceilDiv(tiles, block);
-  // Tasks that share a block each transform its inputs, so the filters are cut sparingly.
-  Index columns =
-      getColumnTile(b, filters, panel, blocks, block * channels * points, /*tasksPerThread=*/1);
+  Index block = getEvenTile(tiles, getPointRoom(schedule, 1), 6), blocks = ceilDiv(tiles, block);
+  Index columns = getColumnTile(b, filters, panel, blocks, block * channels * points,
+                                schedule.getTasksPerThread());
   Index parts = ceilDiv(filters, columns);
 
   Task task(kernel, parts * blocks, capacity);
@@ -172,12 +161,13 @@ void Winograd::emit(Kernel &kernel) const {
     }
     return tile;
   };
-  bool isPaired = c.source == Contraction::Source::PairedWeights;
-  Type inputType = isPaired ? b.getI16Type() : c.elementType;
+  bool isExact = c.elementType.isInteger();
+  Type inputType = microKernel.types.lhs.getType(b.getContext());
   // A spare cache line keeps the rows of a register tile out of each other's cache sets.
   StridedAccess inputs =
-      task.allocate(inputType,
-                    [&] { return Indices{block, channels * points + (isPaired ? 32 : 16)}; })
+      task.allocate(
+              inputType,
+              [&] { return Indices{block, channels * points + 512 / microKernel.types.lhs.bits}; })
           .access;
   StridedAccess sums =
       task.allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
@@ -204,7 +194,7 @@ void Winograd::emit(Kernel &kernel) const {
     StridedAccess pixels = patch.access.select({heightAxis, widthAxis, channelAxis});
     StridedAccess row = {inputs.buffer, i * inputs.strides[0], {channels * span, channels, 1}};
     Index excess = 0;
-    if (!isPaired) {
+    if (!isExact) {
       excess =
           emitWinogradGuard(task, pixels, channels, side, tile.sizes[height], tile.sizes[width]);
       memref::StoreOp::create(b, arith::IndexCastOp::create(b, b.getI32Type(), excess.toValue(b)),
@@ -217,21 +207,20 @@ void Winograd::emit(Kernel &kernel) const {
 
   PackedLayout layout = c.getLayout(kernel, c.rhs);
   layout.winogradTile = side;
-  if (isPaired)
-    layout.rows = PackedLayout::Rows::PairedHalves;
   BlockArgument argument = kernel.findView(op.getOperand(c.rhs))->argument;
   Value weights = kernel.parameters.getPacked(argument, layout);
   Index lastFilter = firstFilter + getTileSize(filters, columns, firstFilter);
   emitLoop(b, firstFilter, lastFilter, panel, [&](const Index &filter) {
     emitLoop(b, 0, points, 1, [&](const Index &point) {
-      // The pairs are the batch, and k has two trips.
-      int64_t step = isPaired ? 2 : 1;
-      emitBatchReduce(b, {inputs.buffer, point * channels, {step, inputs.strides[0], 1}},
-                      {weights, (filter * points + point * panel) * channels,
-                       isPaired ? Indices{2 * panel, 1, 2} : Indices{1, panel, 1}},
+      int64_t group = microKernel.depthGroup;
+      Index depth = group > 1 ? group : channels;
+      emitBatchReduce(b, microKernel,
+                      {inputs.buffer, point * channels, {group, inputs.strides[0], 1}},
+                      {weights,
+                       (filter * points + point * panel) * channels,
+                       {group * panel, group > 1 ? 1 : panel, group}},
                       {sums.buffer, point * panel, {sums.strides[0], 1}},
-                      {isPaired ? channels / 2 : 1, tileCount, panel, isPaired ? 2 : channels},
-                      zero, /*streams=*/true);
+                      {channels / depth, tileCount, panel, depth}, zero, /*streams=*/true);
     });
     emitLoop(b, 0, tileCount, 1, [&](const Index &i) {
       Tile tile = getTile(i);
@@ -248,7 +237,7 @@ void Winograd::emit(Kernel &kernel) const {
       auto emitDirect = [&] {
         Value taps = kernel.parameters.getPacked(argument, c.getLayout(kernel, c.rhs));
         emitLoop(b, 0, side, 1, [&](const Index &y) {
-          emitBatchReduce(b,
+          emitBatchReduce(b, microKernel,
                           {inputs.buffer,
                            i * inputs.strides[0] + y * span * channels,
                            {span * channels, channels, 1}},
@@ -259,13 +248,13 @@ void Winograd::emit(Kernel &kernel) const {
         Nest::copy({side, side, panel}, own, whole).emit(b);
       };
       Index excess = 0;
-      if (!isPaired)
+      if (!isExact)
         excess =
             Index(b, arith::IndexCastOp::create(b, b.getIndexType(),
                                                 memref::LoadOp::create(b, excesses, i.toValue(b)))
                          .getResult());
       emitIfLess(b, 0, excess, emitDirect, [&] {
-        emitTransform2d(task, transform.output, own, whole, panel, /*shift=*/isPaired ? 2 : 0);
+        emitTransform2d(task, transform.output, own, whole, panel, /*shift=*/isExact ? 2 : 0);
       });
       if (!isTemporary)
         Nest::copy({tile.sizes[height], tile.sizes[width], tile.sizes[filterAxis]}, whole, result)

@@ -6,14 +6,12 @@
 namespace tensorc {
 
 struct Winograd {
-  /// Fails when the kernel's root is no such convolution, or when the transforms would not pay.
+  /// Fails when the kernel's root is no such convolution.
   static std::optional<Winograd> match(const Kernel &kernel);
-  /// Emits the whole kernel.
-  void emit(Kernel &kernel) const;
+  /// Emits the whole kernel, whose schedule is one of Winograd's.
+  void emit(Kernel &kernel, ScheduleAttr schedule) const;
 
   Contraction convolution;
-  /// The side of a tile of outputs: 2 or 4.
-  int64_t side;
   /// The axes of the input.
   unsigned heightAxis, widthAxis, channelAxis;
 };

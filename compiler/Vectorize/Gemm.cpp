@@ -1,7 +1,4 @@
-// A register tile is some rows by a few vectors of C. For each k it loads one row of B, and for
-// each of its rows broadcasts one element of A into a multiply-add:
-//
-//   AVX2 6x16, AVX-512 12x32, NEON 6x16, SSE 6x8   (f32)
+// Loops a micro-kernel's register tile over the rows and columns of a batch-reduce matmul.
 //
 // A short epilogue is applied to full tiles while they are in registers, so that code is the
 // kernel's own. Everything else calls functions that all kernels share, and leaves the sums in
@@ -10,7 +7,6 @@
 
 #include "compiler/Vectorize/Gemm.h"
 
-#include "compiler/Support/Constants.h"
 #include "compiler/Vectorize/Loops.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -30,8 +26,13 @@ struct GemmEmitter::Prefetch {
   Index offset, step;
 };
 
-Gemm::Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op)
-    : streams(op->hasAttr(streamsName)) {
+Gemm::Gemm(ImplicitLocOpBuilder &builder, const Target &target, linalg::BatchReduceMatmulOp op) {
+  auto chosen = op->getAttrOfType<GemmAttr>(gemmName);
+  streams = chosen.getStreams();
+  microKernel = MicroKernel::find(chosen.getMicroKernel());
+  // Text that was tiled for one CPU may be compiled on for another.
+  if (!microKernel->runsOn(target))
+    microKernel = MicroKernel::choose(target, microKernel->types, microKernel->isFused());
   Indices sizes;
   std::tie(a, sizes) = StridedAccess::ofView(builder, op.getInputs()[0]);
   taps = sizes[0];
@@ -40,50 +41,18 @@ Gemm::Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op)
   std::tie(b, sizes) = StridedAccess::ofView(builder, op.getInputs()[1]);
   columns = *sizes[2].getConstant();
   c = StridedAccess::ofView(builder, op.getOutputs()[0]).first;
-  isPaired = a.getElementType() != c.getElementType();
-  if (isPaired) {
+  if (microKernel->depthGroup > 1) {
     depth = std::exchange(taps, 1);
     a.strides = {0, a.strides[1], a.strides[0]};
     b.strides = {0, b.strides[0], b.strides[2]};
   }
 }
 
-/// `count` elements at `offset`, as 16-bit integers.
-static Value loadHalves(ImplicitLocOpBuilder &b, Value buffer, const Index &offset, int64_t count) {
-  auto type = VectorType::get(count, getElementTypeOrSelf(buffer));
-  Value loaded = vector::LoadOp::create(b, type, buffer, offset.toValue(b));
-  return type.getElementType().isInteger(16)
-             ? loaded
-             : arith::ExtSIOp::create(b, type.clone(b.getI16Type()), loaded);
-}
-
-/// Adds to each lane of `sum` the products of `pair` with two neighbours in `row`. The sums are
-/// exact. LLVM selects vpmaddwd for this, or vpdpwssd with VNNI.
-static Value emitPairedMultiplyAdd(ImplicitLocOpBuilder &b, Value pair, Value row, Value sum) {
-  auto type = cast<VectorType>(sum.getType());
-  auto halves = cast<VectorType>(row.getType());
-  Value word = vector::BitCastOp::create(b, VectorType::get(1, b.getI32Type()), pair);
-  Value pairs = vector::BitCastOp::create(
-      b, halves, vector::BroadcastOp::create(b, type, vector::ExtractOp::create(b, word, 0)));
-  Values wide = {arith::ExtSIOp::create(b, halves.clone(b.getI32Type()), pairs),
-                 arith::ExtSIOp::create(b, halves.clone(b.getI32Type()), row)};
-  Value products = arith::MulIOp::create(b, wide[0], wide[1]);
-  Values sides;
-  for (int64_t side : {0, 1})
-    sides.push_back(
-        vector::ShuffleOp::create(b, products, products,
-                                  llvm::map_to_vector(llvm::seq(type.getNumElements()),
-                                                      [&](int64_t i) { return 2 * i + side; })));
-  return arith::AddIOp::create(b, sum, arith::AddIOp::create(b, sides[0], sides[1]));
-}
-
-static Value emitMultiplyAdd(const Lanes &lanes, Value x, Value y, Value sum) {
-  ImplicitLocOpBuilder &b = lanes.b;
-  if (isa<IntegerType>(getElementTypeOrSelf(sum)))
-    return arith::AddIOp::create(b, arith::MulIOp::create(b, x, y), sum);
-  if (lanes.target.hasFma())
-    return vector::FMAOp::create(b, x, y, sum);
-  return arith::AddFOp::create(b, arith::MulFOp::create(b, x, y), sum);
+/// `count` neighbouring elements, from `point` on.
+static Value loadRun(ImplicitLocOpBuilder &b, const StridedAccess &access, ArrayRef<Index> point,
+                     int64_t count) {
+  return vector::LoadOp::create(b, VectorType::get(count, access.getElementType()), access.buffer,
+                                access.getOffsetAt(point).toValue(b));
 }
 
 /// Asks for the lines that the epilogue will read and write in one row. A panel is a single line
@@ -111,21 +80,12 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
   Values sums(initial);
   sums.append((sets - 1) * rows, arith::ConstantOp::create(b, b.getZeroAttr(sums[0].getType())));
 
-  Lanes alongB(b, target, /*loop=*/2, lanes.count);
+  const MicroKernel &kernel = *gemm.microKernel;
   auto emitStep = [&](const StridedAccess &left, const StridedAccess &right, int64_t k,
                       MutableArrayRef<Value> set) {
-    if (gemm.isPaired) {
-      Value row = loadHalves(b, right.buffer, right.getOffsetAt({0, k, 0}), 2 * lanes.count);
-      for (auto [m, sum] : llvm::enumerate(set))
-        sum = emitPairedMultiplyAdd(
-            b, loadHalves(b, left.buffer, left.getOffsetAt({0, int64_t(m), k}), 2), row, sum);
-      return;
-    }
-    Value row = alongB.load(right, {0, k, 0});
-    for (auto [m, sum] : llvm::enumerate(set)) {
-      Value element = lanes.spread(lanes.scalar().load(left, {0, int64_t(m), k}));
-      sum = emitMultiplyAdd(lanes, element, row, sum);
-    }
+    Value row = loadRun(b, right, {0, k, 0}, kernel.depthGroup * lanes.count);
+    for (auto [m, sum] : llvm::enumerate(set))
+      sum = kernel.step(b, loadRun(b, left, {0, int64_t(m), k}, kernel.depthGroup), row, sum);
   };
   Index whole = gemm.depth - gemm.depth % unroll;
   sums = emitLoop(b, 0, gemm.taps, 1, sums, [&](const Index &tap, ValueRange before) {
@@ -157,10 +117,7 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
 void GemmEmitter::emitTiles(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                             int64_t tileRows, const Index &end, const Computation *epilogue) {
   Type element = gemm.c.getElementType();
-  int64_t registers = target.isArm() ? 4 : 2;
-  Lanes lanes(
-      b, target, /*loop=*/1,
-      std::min(gemm.columns, registers * target.getVectorBytes() / getElementBytes(element)));
+  Lanes lanes(b, target, /*loop=*/1, std::min(gemm.columns, gemm.microKernel->columns));
   emitLoop(b, 0, end / tileRows, 1, [&](const Index &tile) {
     Index first = tile * tileRows;
     Prefetch own = {prefetch.offset + tile * gemm.taps * gemm.depth * prefetch.step, prefetch.step};
@@ -194,8 +151,10 @@ void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pref
 
   // The function is specialised for what is usual, and takes the rest as arguments.
   std::string name;
-  llvm::raw_string_ostream(name) << "gemm_" << gemm.b.getElementType() << '_' << tileRows << 'x'
-                                 << gemm.columns << (gemm.startsAtZero ? "" : "_onto");
+  llvm::raw_string_ostream(name) << "gemm_"
+                                 << llvm::join(llvm::split(gemm.microKernel->name, '-'), "_") << '_'
+                                 << tileRows << 'x' << gemm.columns
+                                 << (gemm.startsAtZero ? "" : "_onto");
   SmallVector<Index *> variables = {&part.a.offset, &part.a.strides[1], &part.b.offset,
                                     &part.c.offset, &part.c.strides[0], &part.rows,
                                     &part.depth};
@@ -205,9 +164,10 @@ void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pref
     name += suffix;
     variables.append(indices);
   };
+  bool isGrouped = gemm.microKernel->depthGroup > 1;
   vary(gemm.taps != 1, "_taps", {&part.taps, &part.a.strides[0], &part.b.strides[0]});
-  vary(!gemm.isPaired && gemm.a.strides[2] != 1, "_strided", {&part.a.strides[2]});
-  vary(!gemm.isPaired && gemm.b.strides[1] != gemm.columns, "_unpacked", {&part.b.strides[1]});
+  vary(!isGrouped && gemm.a.strides[2] != 1, "_strided", {&part.a.strides[2]});
+  vary(!isGrouped && gemm.b.strides[1] != gemm.columns, "_unpacked", {&part.b.strides[1]});
   vary(gemm.streams, "_streams", {&ahead.offset, &ahead.step});
   std::array buffers = {&part.a.buffer, &part.b.buffer, &part.c.buffer};
   Values arguments = llvm::map_to_vector(buffers, [](Value *buffer) { return *buffer; });
@@ -245,7 +205,7 @@ static bool fitsInRegisters(const Computation &epilogue) {
 }
 
 void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue) {
-  int64_t tileRows = getRegisterTileRows(target);
+  int64_t tileRows = gemm.microKernel->rows;
   // The tiles share the fetching of the next panel, at most a cache line for every second k.
   Prefetch prefetch;
   if (gemm.streams)

@@ -1,6 +1,8 @@
 // The micro-kernel: a batch-reduce matmul in tiles of registers.
 #pragma once
 
+#include "compiler/Dialect/Attributes.h"
+#include "compiler/Target/MicroKernel.h"
 #include "compiler/Vectorize/Lanes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -9,14 +11,13 @@ namespace tensorc {
 /// `c += sum a[i] @ b[i]`, with the loops (tap, m, k), (tap, k, n) and (m, n). The columns are
 /// contiguous, and a whole number of vectors.
 struct Gemm {
-  Gemm() = default;
-  Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op);
+  Gemm(ImplicitLocOpBuilder &builder, const Target &target, linalg::BatchReduceMatmulOp op);
 
   StridedAccess a, b, c;
   Index taps, rows, depth;
   int64_t columns = 0;
-  /// Whether each k is two small integers side by side, in `a` and in `b`.
-  bool isPaired = false;
+  /// Each k is one of its groups.
+  const MicroKernel *microKernel = nullptr;
   /// Whether the sums start from zero, not from what `c` holds.
   bool startsAtZero = false;
   /// Whether the next panel follows `b` in memory, and should be fetched meanwhile.
@@ -26,7 +27,7 @@ struct Gemm {
 /// Emits batch-reduce matmuls for one module, sharing code between kernels where it can.
 class GemmEmitter {
 public:
-  explicit GemmEmitter(ModuleOp module) : symbols(module), target(Target::read(module)) {}
+  explicit GemmEmitter(ModuleOp module) : symbols(module), target(readTarget(module)) {}
 
   /// `epilogue`, if not null, reads `c` as its first input, and nothing else does.
   void emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue);

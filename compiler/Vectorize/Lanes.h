@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/Support/StridedAccess.h"
-#include "compiler/Support/Target.h"
+#include "compiler/Target/Target.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace tensorc {

@@ -1,4 +1,4 @@
-// The first part of the llvm stage, and the first that depends on the CPU.
+// The first part of the llvm stage: from linalg ops on tiles to vector loops.
 #pragma once
 
 #include "compiler/Support/Llvm.h"

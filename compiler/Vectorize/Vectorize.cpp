@@ -4,6 +4,7 @@
 // Upstream's vectoriser is not used. It needs static tiles or masks on every access, and it has no
 // place for a stride that is known to be 1 next to a size that is not known at all.
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Support/Focus.h"
 #include "compiler/Vectorize/Gemm.h"
 #include "compiler/Vectorize/Loops.h"
@@ -38,24 +39,6 @@ static linalg::GenericOp findEpilogue(Operation *op) {
   return after && after->hasAttr(epilogueName) ? cast<linalg::GenericOp>(after) : nullptr;
 }
 
-/// Lets each product that a reduction adds to its sum fuse with that addition. Any other product of
-/// the model is rounded, or else `a*a - a*a` would leave the rounding error of one of the two.
-static void fuseAccumulations(linalg::LinalgOp op) {
-  if (op.getNumReductionLoops() == 0)
-    return;
-  for (BlockArgument sum : op.getRegionOutputArgs())
-    for (OpOperand &use : sum.getUses()) {
-      auto add = dyn_cast<arith::AddFOp>(use.getOwner());
-      auto product =
-          add ? add->getOperand(1 - use.getOperandNumber()).getDefiningOp<arith::MulFOp>()
-              : nullptr;
-      if (product && product->hasOneUse()) {
-        add.setFastmath(arith::FastMathFlags::contract);
-        product.setFastmath(arith::FastMathFlags::contract);
-      }
-    }
-}
-
 static void lowerFill(linalg::FillOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value view = op.getOutputs()[0];
@@ -66,7 +49,7 @@ static void lowerFill(linalg::FillOp op) {
       [&](OpBuilder &body, Location loc, ValueRange) {
         linalg::YieldOp::create(body, loc, op.getInputs());
       });
-  emitVectorLoops(b, Target::read(op), Computation(b, generic));
+  emitVectorLoops(b, readTarget(op), Computation(b, generic));
   generic.erase();
   op.erase();
 }
@@ -74,7 +57,7 @@ static void lowerFill(linalg::FillOp op) {
 namespace {
 struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
   void runOnOperation() override {
-    Target target = Target::read(getOperation());
+    Target target = readTarget(getOperation());
     GemmEmitter gemms(getOperation());
     SmallVector<Operation *> pending;
     getOperation().walk([&](linalg::LinalgOp op) {
@@ -92,8 +75,8 @@ struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
       std::optional<Computation> epilogue;
       if (after)
         epilogue.emplace(b, after);
-      if (auto matmul = dyn_cast<linalg::BatchReduceMatmulOp>(op))
-        gemms.emit(b, takeGemm(b, matmul), after ? &*epilogue : nullptr);
+      if (auto matmul = dyn_cast<linalg::BatchReduceMatmulOp>(op); matmul && op->hasAttr(gemmName))
+        gemms.emit(b, takeGemm(b, target, matmul), after ? &*epilogue : nullptr);
       else
         emitVectorLoops(b, target, takeComputation(b, cast<linalg::LinalgOp>(op)),
                         after ? &*epilogue : nullptr);
@@ -106,8 +89,9 @@ struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
     getOperation().walk(lowerFill);
   }
 
-  static Gemm takeGemm(ImplicitLocOpBuilder &b, linalg::BatchReduceMatmulOp op) {
-    Gemm gemm(b, op);
+  static Gemm takeGemm(ImplicitLocOpBuilder &b, const Target &target,
+                       linalg::BatchReduceMatmulOp op) {
+    Gemm gemm(b, target, op);
     linalg::FillOp fill = findFill(op, op.getOutputs()[0]);
     gemm.startsAtZero = fill && (matchPattern(fill.getInputs()[0], m_AnyZeroFloat()) ||
                                  matchPattern(fill.getInputs()[0], m_Zero()));
@@ -117,7 +101,6 @@ struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
   }
 
   static Computation takeComputation(ImplicitLocOpBuilder &b, linalg::LinalgOp op) {
-    fuseAccumulations(op);
     Computation computation(b, op);
     for (auto [initial, view] : llvm::zip(computation.initialValues, op.getDpsInits()))
       if (linalg::FillOp fill = findFill(op, view)) {

@@ -222,7 +222,7 @@ static FailureOr<Tensor> convolveMergedPhases(Builder &b, const Tensor &x, const
   Tensor total = reduce(b, x, Reduction::Sum, llvm::to_vector(llvm::seq(x.getRank())),
                         /*keepDims=*/false);
   Scalar isFinite = abs(b.extract(total, {})) < HUGE_VAL;
-  FailureOr<Data> results = branch(b, b.toDim(isFinite), [&](bool merges) -> FailureOr<Data> {
+  FailureOr<Data> results = branch(b, b.toCondition(isFinite), [&](bool merges) -> FailureOr<Data> {
     FailureOr<Tensor> phases = merges ? convolvePhases(b, x, filled, /*groups=*/1, merged)
                                       : convolvePhases(b, x, weights, /*groups=*/1, axes);
     return failed(phases) ? FailureOr<Data>() : Data{*phases};

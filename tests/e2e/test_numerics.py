@@ -149,7 +149,8 @@ def test_winograd_keeps_its_error_bound(compile_model, sides):
 @pytest.mark.parametrize("flags", [(), ("--strict-math",)])
 def test_equal_products_cancel(compile_model, flags):
     model = compile_model(
-        """g (float[m, n] a, float[m, n] b, float[m, n] square) => (d, e, f, g) <int64[1] last = {1}> {
+        """g (float[m, n] a, float[m, n] b, float[m, n] square) => (d, e, f, g)
+            <int64[1] last = {1}> {
             aa = Mul(a, a)
             bb = Mul(b, b)
             d = Sub(aa, bb)
@@ -167,3 +168,20 @@ def test_equal_products_cancel(compile_model, flags):
     a = random((5, 67))
     for result in model.run(a=a, b=a, square=a * a):
         assert not result.any()
+
+
+def test_equal_products_cancel_in_a_sum_of_another_node(compile_model):
+    model = compile_model(
+        """g (float[m, 1, 2] u, float[1, n, 2] v, float[m, 1, 2] w) => (all, own)
+            <int64[1] last = {2}> {
+            pairs = Mul(u, v)
+            all = ReduceSum<keepdims = 0>(pairs, last)
+            products = Mul(u, w)
+            own = ReduceSum(products, last)
+        }"""
+    )
+    u = random((37, 1, 2))
+    turned = u[..., ::-1] * F32([1, -1])
+    crosses, own = model.run(u=u, v=turned.reshape(1, 37, 2), w=turned)
+    assert not crosses.diagonal().any()
+    assert not own.any()

@@ -1,4 +1,5 @@
 #include "compiler/Emit/Emit.h"
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Emit/Targets.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Parser/Parser.h"
@@ -50,7 +51,7 @@ protected:
         }
       })";
     OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(text, &context);
-    target.write(*module);
+    writeTarget(*module, target);
     return module;
   }
 

@@ -105,7 +105,7 @@ func.func @reduces_into_element_of_nest(%x: tensor<3x5xf32>, %init: tensor<3xf32
 // CHECK-LABEL: func @keeps_order_of_sums_when_strict
 // CHECK:         linalg.batch_matmul
 // CHECK:         iterator_types = ["reduction", "parallel", "parallel"]
-module attributes {tensorc.target = {strict_math}} {
+module attributes {tensorc.target = #tensorc.target<strict_math = true>} {
 func.func @keeps_order_of_sums_when_strict(%a: tensor<6x2x2xf32>, %init: tensor<2x2xf32>) -> tensor<2x2xf32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -26,7 +26,7 @@ func.func @epilogue_is_applied_in_registers(%x: tensor<12x64xf32>, %w: tensor<64
 
 // -----
 
-module attributes {tensorc.target = {features = "+avx,+avx2,+fma,+avx512f"}} {
+module attributes {tensorc.target = #tensorc.target<features = "+avx,+avx2,+fma,+avx512f">} {
   // CHECK-LABEL: func @register_tile_follows_the_target
   // CHECK:         :12 = scf.for
   // CHECK:           vector.fma {{.*}} vector<32xf32>
@@ -39,7 +39,7 @@ module attributes {tensorc.target = {features = "+avx,+avx2,+fma,+avx512f"}} {
 
 // -----
 
-module attributes {tensorc.target = {strict_math}} {
+module attributes {tensorc.target = #tensorc.target<strict_math = true>} {
   // CHECK-LABEL: func @strict_math_sums_in_order
   // CHECK:         arith.addf {{.*}} : f32
   // CHECK-NOT:     vector.shuffle

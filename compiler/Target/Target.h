@@ -2,13 +2,13 @@
 #pragma once
 
 #include "compiler/Support/Llvm.h"
-#include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/StringRef.h"
 
 #include <string>
 
 namespace tensorc {
 
-/// Lives in the module's `tensorc.target` attribute.
+/// A module holds it as a `#tensorc.target`; see `readTarget`.
 struct Target {
   std::string triple = "x86_64-unknown-linux-gnu";
   std::string cpu = "x86-64-v3";
@@ -16,16 +16,14 @@ struct Target {
   std::string features = "+sse4.2,+avx,+avx2,+fma,+f16c";
   /// No Winograd and no reordered floating-point sums.
   bool strictMath = false;
-
-  /// A module without the attribute gets the defaults above.
-  static Target read(Operation *op);
-  void write(ModuleOp module) const;
+  /// The data caches that one core can count on. LLVM does not know them by CPU.
+  int64_t l1Bytes = int64_t(32) * 1024;
+  int64_t l2Bytes = int64_t(512) * 1024;
 
   bool has(StringRef feature) const;
   bool isArm() const { return StringRef(triple).starts_with("aarch64"); }
   bool hasFma() const { return isArm() || has("fma"); }
   int64_t getVectorBytes() const { return has("avx512f") ? 64 : has("avx") ? 32 : 16; }
-  int64_t getVectorRegisterCount() const { return isArm() || has("avx512f") ? 32 : 16; }
 };
 
 } // namespace tensorc

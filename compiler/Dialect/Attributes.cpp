@@ -1,0 +1,123 @@
+#include "compiler/Dialect/Attributes.h"
+
+#include "compiler/Support/Signature.h"
+#include "compiler/Support/Structure.h"
+#include "compiler/Target/MicroKernel.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#define GET_ATTRDEF_CLASSES
+#include "compiler/Dialect/Attributes.cpp.inc"
+
+using namespace tensorc;
+using EmitError = function_ref<InFlightDiagnostic()>;
+
+void TensorcDialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "compiler/Dialect/Attributes.cpp.inc"
+      >();
+}
+
+Target tensorc::readTarget(Operation *op) {
+  while (op->getParentOp())
+    op = op->getParentOp();
+  Target target;
+  auto fields = op->getAttrOfType<TargetAttr>(targetName);
+  if (!fields)
+    return target;
+  auto read = [](StringAttr given, const std::string &usual) {
+    return given ? given.str() : usual;
+  };
+  return {
+      read(fields.getTriple(), target.triple),      read(fields.getCpu(), target.cpu),
+      read(fields.getFeatures(), target.features),  fields.getStrictMath(),
+      fields.getL1Bytes().value_or(target.l1Bytes), fields.getL2Bytes().value_or(target.l2Bytes)};
+}
+
+void tensorc::writeTarget(ModuleOp module, const Target &target) {
+  Builder b(module.getContext());
+  module->setAttr(targetName,
+                  b.getAttr<TargetAttr>(b.getStringAttr(target.triple), b.getStringAttr(target.cpu),
+                                        b.getStringAttr(target.features), target.strictMath,
+                                        target.l1Bytes, target.l2Bytes));
+}
+
+/// Sizes are multiplied with each other, so they must be far from overflow too.
+static LogicalResult verifySizes(EmitError emitError, ArrayRef<std::optional<int64_t>> sizes) {
+  constexpr int64_t largest = 1 << 30;
+  for (std::optional<int64_t> size : sizes)
+    if (size && (*size < 1 || *size > largest))
+      return emitError() << "a size must lie between 1 and " << largest << ", but is " << *size;
+  return success();
+}
+
+LogicalResult TargetAttr::verify(EmitError emitError, StringAttr, StringAttr, StringAttr, bool,
+                                 std::optional<int64_t> l1Bytes, std::optional<int64_t> l2Bytes) {
+  constexpr int64_t smallestCache = 1024;
+  if (std::min(l1Bytes.value_or(smallestCache), l2Bytes.value_or(smallestCache)) < smallestCache)
+    return emitError() << "a cache must have at least " << smallestCache << " bytes";
+  return verifySizes(emitError, {l1Bytes, l2Bytes});
+}
+
+LogicalResult CutAttr::verify(EmitError emitError, int64_t axis, int64_t least,
+                              std::optional<int64_t> most, int64_t step) {
+  if (axis < 0 || most.value_or(least) < least)
+    return emitError() << "a cut needs an axis from 0 on, and `least` not above `most`";
+  return verifySizes(emitError, {least, most, step});
+}
+
+LogicalResult ScheduleAttr::verify(EmitError emitError, Algorithm, ArrayRef<CutAttr> cuts,
+                                   int64_t elements, int64_t leastPoints,
+                                   std::optional<int64_t> mostPoints,
+                                   std::optional<int64_t> parallelAxis, int64_t tasksPerThread) {
+  llvm::SmallDenseSet<int64_t> axes;
+  for (CutAttr cut : cuts)
+    if (cut.getAxis() == parallelAxis || !axes.insert(cut.getAxis()).second)
+      return emitError() << "axis " << cut.getAxis() << " is cut twice";
+  return verifySizes(emitError, {elements, leastPoints, mostPoints, tasksPerThread});
+}
+
+LogicalResult GemmAttr::verify(EmitError emitError, StringRef microKernel,
+                               std::optional<int64_t> blockDepth, bool, bool) {
+  if (!MicroKernel::find(microKernel))
+    return emitError() << "there is no micro-kernel '" << microKernel << "'";
+  return verifySizes(emitError, {blockDepth});
+}
+
+static bool isKernel(Operation *op) { return isa<func::FuncOp>(op) && op->hasAttr(kernelName); }
+
+LogicalResult TensorcDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  Attribute value = attribute.getValue();
+  auto generic = dyn_cast<linalg::GenericOp>(op);
+  bool isMark = isa<UnitAttr>(value), isReduction = generic && !isElementwise(generic);
+  std::optional<bool> fits =
+      llvm::StringSwitch<std::optional<bool>>(attribute.getName().strref())
+          .Case(targetName, isa<ModuleOp>(op) && isa<TargetAttr>(value))
+          .Case(stageName, isa<ModuleOp>(op) && isa<StringAttr>(value))
+          .Case(Signature::attributeName, isa<ModuleOp>(op) && isa<DictionaryAttr>(value))
+          .Case(kernelName, isKernel(op) && cast<func::FuncOp>(op).isPrivate() && isMark)
+          .Case(scheduleName, isa<FunctionOpInterface>(op) && isa<ScheduleAttr>(value))
+          .Case(byteRangeName, isReduction && isMark)
+          .Case(gemmName,
+                (isReduction || isa<linalg::BatchReduceMatmulOp>(op)) && isa<GemmAttr>(value))
+          .Case(epilogueName, generic && !isReduction && isMark)
+          .Default(std::nullopt);
+  if (!fits)
+    return op->emitError() << "unknown attribute " << attribute.getName();
+  if (!*fits)
+    return op->emitOpError() << "cannot have " << attribute.getName() << " = " << value;
+  return success();
+}
+
+LogicalResult TensorcDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned,
+                                                       NamedAttribute attribute) {
+  if (attribute.getName() != constantArgumentName)
+    return op->emitError() << "unknown attribute " << attribute.getName() << " on an argument";
+  auto bits = dyn_cast<IntegerAttr>(attribute.getValue());
+  if (!isKernel(op) || !bits || !bits.getValue().isPowerOf2())
+    return op->emitError() << attribute.getName() << " must give the bits of a kernel's argument";
+  return success();
+}

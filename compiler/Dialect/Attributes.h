@@ -1,0 +1,43 @@
+// The dialect's attributes, and the names under which ops carry them. The dialect verifies each
+// name's place and value, and refuses any other name that starts with `tensorc.`.
+#pragma once
+
+#include "compiler/Dialect/Ops.h"
+#include "compiler/Target/Target.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#define GET_ATTRDEF_CLASSES
+#include "compiler/Dialect/Attributes.h.inc"
+
+namespace tensorc {
+
+/// On the module: a TargetAttr, and the name of the last stage that has run.
+inline constexpr StringLiteral targetName = "tensorc.target";
+inline constexpr StringLiteral stageName = "tensorc.stage";
+
+/// Marks the private functions that the fuse stage makes. They hold generics, and the views that
+/// those read and write through.
+inline constexpr StringLiteral kernelName = "tensorc.kernel";
+
+/// On a kernel: a ScheduleAttr. It stays on the tiled function, to be read in dumps.
+inline constexpr StringLiteral scheduleName = "tensorc.schedule";
+
+/// Marks the arguments of a kernel that are constants at every call. Its value is the number of
+/// bits that each element needs, which for small integers may be half of what their type has.
+inline constexpr StringLiteral constantArgumentName = "tensorc.constant";
+
+/// Marks a convolution whose 16-bit image holds only bytes, or differences of bytes.
+inline constexpr StringLiteral byteRangeName = "tensorc.byte_range";
+
+/// On a contraction or a batch-reduce matmul: a GemmAttr.
+inline constexpr StringLiteral gemmName = "tensorc.gemm";
+
+/// Marks a generic whose first input is the result of the op before it, which nothing else reads.
+/// Its loops are that result's axes, so it can be applied to values that are still in registers.
+inline constexpr StringLiteral epilogueName = "tensorc.epilogue";
+
+/// The target of the module that holds `op`.
+Target readTarget(Operation *op);
+void writeTarget(ModuleOp module, const Target &target);
+
+} // namespace tensorc

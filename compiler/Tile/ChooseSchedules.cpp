@@ -1,0 +1,297 @@
+// Decides how each kernel runs, and writes that on it for the tiling pass to obey.
+//
+// A tile is large enough to hide the cost of dispatching it, and small enough that what it reuses
+// stays in cache. The shares of the caches below were measured on a core with 32 KB and 512 KB.
+
+#include "compiler/Support/Focus.h"
+#include "compiler/Tile/Passes.h"
+#include "compiler/Tile/TiledFunction.h"
+#include "compiler/Tile/Tiles.h"
+#include "compiler/Tile/Winograd.h"
+
+namespace tensorc {
+#define GEN_PASS_DEF_CHOOSESCHEDULESPASS
+#include "compiler/Tile/Passes.h.inc"
+} // namespace tensorc
+
+using namespace tensorc;
+
+/// A run of elements that fills a few vectors and cache lines.
+static constexpr int64_t runElements = 64;
+
+namespace {
+/// The f32 elements of each kind that a tile may hold.
+struct Budgets {
+  explicit Budgets(const Target &target) : l1(target.l1Bytes / 4), l2(target.l2Bytes / 4) {}
+
+  int64_t l1, l2;
+  /// A tile without a contraction, which is about a microsecond of work.
+  int64_t plain = l1;
+  /// The rows of A, which each panel of B passes.
+  int64_t lhs = l2 * 3 / 8;
+  /// One block of a panel, which those rows pass.
+  int64_t panel = l2 * 3 / 16;
+  /// Weights that stay in cache as a whole.
+  int64_t weights = l2 / 2;
+  /// The scores of attention.
+  int64_t scores = l2 * 9 / 64;
+  /// The inputs that a window computes for itself.
+  int64_t band = l2 / 4;
+};
+
+/// The fields of a ScheduleAttr.
+struct Schedule {
+  Algorithm algorithm;
+  int64_t elements;
+  int64_t leastPoints = 1;
+  std::optional<int64_t> mostPoints, parallelAxis;
+  int64_t tasksPerThread = 1;
+  SmallVector<CutAttr> cuts;
+};
+
+class Scheduler {
+public:
+  explicit Scheduler(Kernel &kernel) : kernel(kernel), budgets(kernel.target) {}
+
+  ScheduleAttr choose() {
+    if (kernel.producer)
+      chooseGemms(*kernel.producer);
+    std::optional<Winograd> winograd = Winograd::match(kernel);
+    if (winograd && !pays(*winograd))
+      winograd.reset();
+    chooseGemms(kernel, bool(winograd));
+    Schedule s = winograd ? forWinograd(*winograd) : forRoot();
+    return kernel.b.getAttr<ScheduleAttr>(s.algorithm, s.cuts, s.elements, s.leastPoints,
+                                          s.mostPoints, s.parallelAxis, s.tasksPerThread);
+  }
+
+private:
+  CutAttr cut(size_t axis, int64_t step = 1, int64_t least = 1,
+              std::optional<int64_t> most = std::nullopt) const {
+    return kernel.b.getAttr<CutAttr>(int64_t(axis), least, most, step);
+  }
+  CutAttr cutAt(size_t axis, int64_t size, int64_t step) const {
+    return cut(axis, step, size, size);
+  }
+
+  void chooseGemms(Kernel &owner, bool isWinograd = false) const;
+  bool pays(const Winograd &winograd) const;
+  Schedule forRoot() const;
+  Schedule forWinograd(const Winograd &winograd) const;
+  Schedule forGemm(const Contraction &c) const;
+  Schedule forWindows() const;
+  Schedule forBands() const;
+  Schedule forRows() const;
+
+  Kernel &kernel;
+  Budgets budgets;
+};
+} // namespace
+
+/// A narrow image leaves much of each register tile empty. Gathering its windows pays if there are
+/// enough filters to use them.
+static bool shouldGatherWindows(const Kernel &kernel, const Contraction &c, int64_t tileRows) {
+  constexpr int64_t filterMinimum = 128, widthLimit = 24;
+  if (!c.canGatherWindows(kernel))
+    return false;
+  const KernelOp &op = kernel.ops[c.position];
+  int64_t width = op.sizes[*c.m].estimate(INT32_MAX);
+  return width < widthLimit && width % tileRows != 0 && op.sizes[c.n].estimate(0) >= filterMinimum;
+}
+
+void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
+  // Longer blocks would lose accuracy, whatever the cache holds.
+  constexpr int64_t depthLimit = 1536, lineElements = 16;
+  for (auto [position, op] : llvm::enumerate(owner.ops)) {
+    op.generic->removeAttr(gemmName);
+    std::optional<Contraction> c = Contraction::match(owner, position);
+    bool isTransformed = isWinograd && position == 0;
+    const MicroKernel *microKernel =
+        c ? MicroKernel::choose(owner.target, c->getTypes(owner, isTransformed), c->mayFuse)
+          : nullptr;
+    if (!microKernel)
+      continue;
+    std::optional<int64_t> blockDepth;
+    if (microKernel->depthGroup == 1 && !isTransformed)
+      blockDepth = std::min(budgets.panel / lineElements, depthLimit);
+    bool gathers = !isTransformed && shouldGatherWindows(owner, *c, microKernel->rows);
+    op.generic->setAttr(gemmName, owner.b.getAttr<GemmAttr>(microKernel->name, blockDepth, gathers,
+                                                            /*streams=*/false));
+  }
+}
+
+/// The shorter side of the image, or `guess` where it is dynamic.
+static int64_t estimateSide(const KernelOp &op, const Contraction &c, int64_t guess) {
+  return std::min(op.sizes[*c.m].estimate(guess), op.sizes[c.outerRows.back()].estimate(guess));
+}
+
+/// With few channels, filters or pixels, the transforms cost more than the products that they save.
+bool Scheduler::pays(const Winograd &winograd) const {
+  constexpr int64_t channelMinimum = 16, sideMinimum = 4;
+  const Contraction &c = winograd.convolution;
+  const KernelOp &op = kernel.ops[0];
+  return estimateSide(op, c, sideMinimum) >= sideMinimum &&
+         op.sizes[c.n].estimate(0) >= channelMinimum &&
+         op.sizes[c.depth[2]].estimate(0) >= channelMinimum;
+}
+
+Schedule Scheduler::forWinograd(const Winograd &winograd) const {
+  // Below this side, F(4,3) has too few tiles to hide the reading of weights four times the size.
+  constexpr int64_t largeSide = 10, blockTiles = 30;
+  const Contraction &c = winograd.convolution;
+  bool isSmall = estimateSide(kernel.ops[0], c, largeSide) < largeSide;
+  // Tasks that share a block each transform its inputs, so the filters are cut sparingly.
+  return {.algorithm =
+              isSmall || c.elementType.isInteger() ? Algorithm::Winograd2 : Algorithm::Winograd4,
+          .elements = blockTiles,
+          .parallelAxis = kernel.ops[0].getAxis(c.n),
+          .tasksPerThread = 1};
+}
+
+Schedule Scheduler::forGemm(const Contraction &c) const {
+  // A tile that packs B as it goes takes twice the minimum, to hide that.
+  constexpr int64_t rowMinimum = 48, rowMaximum = 192, flatRows = 24;
+  const KernelOp &op = kernel.ops[c.position];
+  std::optional<size_t> columnAxis = op.getAxis(c.n);
+  Schedule s{.algorithm = Algorithm::Gemm,
+             .elements = columnAxis ? budgets.lhs : budgets.scores,
+             .leastPoints =
+                 c.source == Contraction::Source::Activations ? 2 * rowMinimum : rowMinimum,
+             .mostPoints = rowMaximum,
+             .parallelAxis = columnAxis,
+             .tasksPerThread = c.getTrip(kernel)  ? 1
+                               : c.gathersWindows ? 2
+                                                  : 6};
+  // Weights that stay in cache need no tall tile to be reused by, and a flat one walks through
+  // the rows of the result, and of a residual, in the order in which they lie.
+  int64_t weights = (c.getDepth(op) * op.sizes[c.n]).estimate(INT64_MAX);
+  if (c.hasReadyWeights() && columnAxis && weights <= budgets.weights && !c.gathersWindows)
+    s.mostPoints = s.leastPoints =
+        std::clamp(taskWork / std::max<int64_t>(weights, 1), flatRows, rowMaximum);
+
+  if (std::optional<size_t> axis = c.m ? op.getAxis(*c.m) : std::nullopt)
+    s.cuts.push_back(cut(*axis, c.microKernel->rows));
+  std::optional<size_t> outer = c.outerRows.empty() ? std::nullopt : op.getAxis(c.outerRows.back());
+  if (outer && c.gathersWindows) {
+    // The image's width and the depth are static here. The rows of the image are rounded up.
+    int64_t rows = std::clamp(s.elements / std::max<int64_t>(c.getDepth(op).estimate(1), 1),
+                              s.leastPoints, rowMaximum);
+    int64_t width = std::max<int64_t>(op.sizes[*c.m].estimate(1), 1);
+    s.cuts.push_back(cutAt(*outer, llvm::divideCeilSigned(rows, width), 1));
+  } else if (outer) {
+    s.cuts.push_back(cut(*outer));
+  }
+  return s;
+}
+
+/// A window's tile is a run of channels, by a patch of the image that has little halo.
+Schedule Scheduler::forWindows() const {
+  constexpr int64_t patchWidth = 16;
+  size_t last = kernel.axes.size() - 1;
+  const Index &channels = kernel.axes[last];
+  int64_t run = runElements;
+  for (int64_t shorter : {48, 32})
+    if (run == runElements && channels.estimate(run) > run && channels.isMultipleOf(shorter) &&
+        !channels.isMultipleOf(runElements))
+      run = shorter;
+  Schedule s{.algorithm = Algorithm::Windows, .elements = budgets.plain};
+  s.cuts = {cutAt(last, run, run)};
+  if (last >= 2)
+    s.cuts.push_back(cutAt(last - 1, patchWidth, 4));
+  if (last >= 1)
+    s.cuts.push_back(cut(last - s.cuts.size()));
+  return s;
+}
+
+/// The tile of a window that computes its own input. What neighbouring tiles share is computed by
+/// both, so a tile is a tall band of a few channels.
+Schedule Scheduler::forBands() const {
+  const KernelOp &op = kernel.ops.front();
+  size_t last = kernel.axes.size() - 1;
+  std::optional<Contraction> producer = Contraction::read(*kernel.producer, 0);
+  int64_t run = llvm::alignTo(kernel.axes[last].isMultipleOf(32) ? 32 : 48,
+                              producer ? producer->microKernel->panelWidth : 1);
+  Schedule s{.algorithm = Algorithm::Bands, .elements = budgets.band};
+  s.cuts = {cutAt(last, run, run)};
+  if (last >= 1)
+    s.cuts.push_back(cutAt(last - 1, runElements, 4));
+  if (last >= 2)
+    s.cuts.push_back(cut(last - 2, 1, 4));
+
+  // Each output reads this many new elements along each loop.
+  AffineMap map = op.getMap(0);
+  Indices steps = StridedAccess{{}, 0, Indices(map.getNumResults(), 1)}.through(map).strides;
+  for (CutAttr spatial : llvm::drop_begin(s.cuts))
+    s.elements /= std::max<int64_t>(steps[op.axisLoops[spatial.getAxis()]].estimate(1), 1);
+  s.elements = std::max<int64_t>(s.elements, 1);
+  return s;
+}
+
+/// The axis other than the last along which an input is contiguous, as under a transpose.
+static std::optional<size_t> findTransposedAxis(const Kernel &kernel) {
+  for (const KernelOp &op : kernel.ops)
+    for (unsigned operand : llvm::seq(op.generic->getNumOperands()))
+      if (std::optional<StridedAccess> access = kernel.findAccess(op, operand);
+          access && !isReordered(kernel, op, operand))
+        for (auto [axis, loop] : llvm::enumerate(ArrayRef(op.axisLoops).drop_back()))
+          if (access->strides[loop] == 1 && access->strides[op.axisLoops.back()] != 0)
+            return axis;
+  return std::nullopt;
+}
+
+/// Whether the kernel reduces columns: its vectors lie along its last axis.
+static bool reducesColumns(const Kernel &kernel) {
+  return llvm::any_of(kernel.ops, [&](const KernelOp &op) {
+    std::optional<StridedAccess> access = kernel.findAccess(op, 0);
+    return !isElementwise(op.generic) && access && access->strides[op.axisLoops.back()] == 1;
+  });
+}
+
+/// Fills a tile from the last axis outwards.
+Schedule Scheduler::forRows() const {
+  Schedule s{.algorithm = Algorithm::Rows, .elements = budgets.plain};
+  if (kernel.axes.empty())
+    return s;
+  size_t last = kernel.axes.size() - 1;
+  if (std::optional<size_t> transposed = findTransposedAxis(kernel)) {
+    s.cuts = {cutAt(last, runElements, runElements / 2), cut(*transposed)};
+    return s;
+  }
+  if (reducesColumns(kernel))
+    s.cuts = {cut(last, runElements / 2, runElements)};
+  else
+    s.cuts = {cut(last, kernel.getRowElements() == 1 ? runElements : 1)};
+  // Each axis that is cut costs a loop, so more are taken only while the tile may be tiny.
+  int64_t known = 1;
+  for (size_t axis = last; axis-- > 0 && known < s.elements / 8;) {
+    s.cuts.push_back(cut(axis));
+    known *= kernel.axes[axis + 1].estimate(runElements / 4) *
+             kernel.axes[axis].estimate(runElements / 4);
+  }
+  return s;
+}
+
+Schedule Scheduler::forRoot() const {
+  if (std::optional<Contraction> root = Contraction::read(kernel, 0))
+    return forGemm(*root);
+  if (kernel.axes.empty())
+    return forRows();
+  if (kernel.producer)
+    return forBands();
+  return hasWindow(kernel.ops.front().generic) && reducesColumns(kernel) ? forWindows() : forRows();
+}
+
+namespace {
+struct ChooseSchedulesPass : tensorc::impl::ChooseSchedulesPassBase<ChooseSchedulesPass> {
+  void runOnOperation() override {
+    for (const KernelCalls &kernel : findKernels(getOperation())) {
+      if (kernel.function->hasAttr(scheduleName))
+        continue;
+      Focus focus(kernel.function->getLoc());
+      // Sizes and strides are described in terms of a tiled function, which is then dropped.
+      TiledFunction trial(kernel);
+      kernel.function->setAttr(scheduleName, Scheduler(trial.kernel).choose());
+    }
+  }
+};
+} // namespace
