@@ -75,7 +75,10 @@ private:
   Operation *hoist(Operation *op);
   template <typename Op, typename... Args>
   Value create(Location loc, Args... args) {
-    return hoist(Op::create(b, loc, args...))->getResult(0);
+    Value value = hoist(Op::create(b, loc, args...))->getResult(0);
+    if (!isHoisted(value))
+      tentative.push_back(value.getDefiningOp());
+    return value;
   }
   Value getSize(Value buffer, int64_t axis);
   Value findMergedSize(Value merge, int64_t axis);
@@ -86,6 +89,8 @@ private:
   Block prologue;
   DenseSet<Operation *, SameComputation> computed;
   DenseSet<Value> checked;
+  /// The ops that `resolve` has made outside the prologue, which it may turn out not to need.
+  SmallVector<Operation *> tentative;
 };
 } // namespace
 
@@ -192,11 +197,15 @@ bool ShapeHoister::resolve(memref::DimOp dim) {
     size = getSize(buffer, *axis);
   else if (!getIncomingValues(buffer).empty())
     size = findMergedSize(buffer, *axis);
-  if (!size)
-    return false;
-  dim.replaceAllUsesWith(size);
-  dim.erase();
-  return true;
+  if (size) {
+    dim.replaceAllUsesWith(size);
+    dim.erase();
+  }
+  // Left in place, they would count as progress in the next round, and be made again for ever.
+  while (!tentative.empty())
+    if (Operation *op = tentative.pop_back_val(); op->use_empty())
+      op->erase();
+  return bool(size);
 }
 
 void ShapeHoister::run() {

@@ -5,6 +5,7 @@
 //   z = Flatten(y)                                    else  { Flatten(x) }
 #include "frontends/Builder/Control.h"
 #include "frontends/Onnx/GraphImporter.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace tensorc {
 
@@ -53,6 +54,17 @@ static SmallVector<Slot *> findLive(const std::deque<const Step *> &steps, size_
   return live;
 }
 
+/// What `condition` is in the runs in which none of the sizes that it depends on is 0.
+static Condition simplifyUnlessEmpty(const Builder &b, const Condition &condition) {
+  DimFacts facts = b.getFacts();
+  condition.toDim().replace([&](const Dim &atom) {
+    if (const Symbol *symbol = atom.getAtom()->symbol.get(); symbol && symbol->axis)
+      facts.assume(lt(0, atom));
+    return atom;
+  });
+  return facts.simplify(condition);
+}
+
 LogicalResult GraphImporter::importIf(Steps &steps, const Condition &condition,
                                       ArrayRef<Slot *> wanted) {
   std::array branches{getBranchSteps(*steps.front(), false), getBranchSteps(*steps.front(), true)};
@@ -72,6 +84,7 @@ LogicalResult GraphImporter::importIf(Steps &steps, const Condition &condition,
     auto importBranch = [&](bool isThen) -> FailureOr<Data> {
       Steps inside = *branches[isThen];
       inside.insert(inside.end(), steps.begin() + 1, steps.begin() + static_cast<int64_t>(count));
+      llvm::SaveAndRestore nested(isInBranch, true);
       FailureOr<Data> results = run(inside, live);
       if (failed(results))
         failedBranch = isThen;
@@ -84,6 +97,16 @@ LogicalResult GraphImporter::importIf(Steps &steps, const Condition &condition,
       steps.erase(steps.begin(), steps.begin() + static_cast<int64_t>(count));
       return success();
     }
+    if (!isInvalid && ranksDiffer && count == steps.size() && !isInBranch) {
+      // TorchScript writes `x[-1:].squeeze(0)` so. The ranks differ only if `x` is empty.
+      if (Condition usual = simplifyUnlessEmpty(b, condition); usual.isConstant()) {
+        b.takeError();
+        ranksDiffer = false;
+        b.require(usual.isTrue() ? condition : !condition,
+                  "an empty axis would give a result another rank than it was compiled for");
+        return inlineBranch(usual.isTrue());
+      }
+    }
     if (isInvalid || (ranksDiffer ? count == steps.size() : !failedBranch))
       return failure();
     Builder::Error error = b.takeError();
@@ -93,7 +116,8 @@ LogicalResult GraphImporter::importIf(Steps &steps, const Condition &condition,
                 "the branch that is taken fails at " + error.origin + ": " + error.message);
       return inlineBranch(!*failedBranch);
     }
-    if (count == 1 && hoistIndependent(steps))
+    // Two Ifs that are independent of each other would otherwise change places for ever.
+    if (count == 1 && postponed.insert(steps.front()).second && hoistIndependent(steps))
       return success();
   }
 }

@@ -168,6 +168,7 @@ FailureOr<Data> GraphImporter::run(Steps steps, ArrayRef<Slot *> wanted) {
   llvm::scope_exit restore(
       [this, loc = b.getLoc(), origin = b.getOrigin()] { b.setOrigin(loc, origin); });
   llvm::SaveAndRestore nested(depth, depth + 1);
+  llvm::SaveAndRestore afresh(postponed, {});
   if (failed(checkNesting(depth - 1)))
     return failure();
   // The nodes of a body that ONNX defines mean nothing to a user, who is told of their caller.

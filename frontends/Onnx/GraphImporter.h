@@ -73,6 +73,10 @@ private:
   int64_t depth = 0;
   /// Whether the builder's error is that the branches of an If give different ranks.
   bool ranksDiffer = false;
+  /// Whether an If around the present steps could still take in more steps.
+  bool isInBranch = false;
+  /// The Ifs among the present steps that have let independent steps go first.
+  DenseSet<const Step *> postponed;
   /// Whether it is that the model is malformed or not supported, whatever the shapes.
   bool isInvalid = false;
   /// Steps without a node, which pass their inputs to their outputs.

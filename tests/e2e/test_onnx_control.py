@@ -189,3 +189,58 @@ def test_local_functions_take_attributes_defaults_and_omitted_inputs(compile_mod
         Inner <alpha> (x) => (y) { y = LeakyRelu<alpha: float = @alpha>(x) }""")
     expected = [np.float32([-2, 1, 2]), np.float32([-1, 1, 3])]
     model.check(x=np.float32([-4, 1, 3]), top=np.array(2, "f"), expected=expected)
+
+
+def test_two_independent_branches_of_different_rank(compile_model):
+    nodes = (
+        SQUEEZE_IF_SINGLE
+        + """
+        other_shape = Shape(z)
+        m = Gather(other_shape, zero)
+        alone = Equal(m, one)
+        other = If(alone) <
+            then_branch = yes () => (float[] c) { c = Squeeze(z, first) },
+            else_branch = no () => (float[] d) { d = Identity(z) }>
+        y0 = Reshape(squeezed, flat)
+        y1 = Reshape(other, flat)
+        y2 = Concat<axis = 0>(y0, y1)"""
+    )
+    model = compile_model(graph("float[rows, 3] x, float[others, 3] z", nodes, NUMBERS))
+    for rows, others in [(1, 1), (1, 4), (2, 1), (5, 3)]:
+        model.check(x=random((rows, 3)), z=random((others, 3), seed=1))
+
+
+def test_a_rank_that_differs_only_for_an_empty_input(compile_model):
+    """As TorchScript exports `whole[-1:].squeeze(0) + whole.mean(0)`."""
+    nodes = f"""
+        x = Slice(whole, flat, end, first)
+        {SQUEEZE_IF_SINGLE}
+        mean = ReduceMean<keepdims = 0>(whole, first)
+        y = Add(squeezed, mean)"""
+    model = compile_model(graph("float[rows, 3] whole", nodes, NUMBERS | {"end": ints(2**62)}))
+    for rows in (1, 2, 9):
+        model.check(whole=random((rows, 3)))
+    with pytest.raises(Exception, match="an empty axis would give a result another rank"):
+        model.run(whole=random((0, 3)))
+
+
+def test_a_size_that_two_branches_in_a_row_decide(compile_model):
+    nodes = """
+        columns = Shape<start = 1>(p)
+        wide = Less(unit, columns)
+        x = If(wide) <
+            then_branch = more () => (float[] e) { e = Concat<axis = 0>(p, q) },
+            else_branch = same () => (float[] f) { f = Identity(p) }>
+        single = Equal(columns, unit)
+        squeezed = If(single) <
+            then_branch = yes () => (float[] a) { a = Squeeze(x, unit) },
+            else_branch = no () => (float[] b) { b = Identity(x) }>
+        all = Reshape(squeezed, flat)
+        count = Shape(all)
+        several = Less(unit, count)
+        y = If(several) <
+            then_branch = tail () => (float[] c) { c = Slice(all, unit, count) },
+            else_branch = whole () => (float[] d) { d = Neg(all) }>"""
+    model = compile_model(graph("float[n, k] p, float[k, k] q", nodes, NUMBERS | {"unit": ints(1)}))
+    for n, k in [(1, 1), (3, 1), (2, 4)]:
+        model.check(p=random((n, k)), q=random((k, k), seed=1))
