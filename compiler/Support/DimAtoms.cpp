@@ -6,8 +6,9 @@
 using namespace tensorc;
 using Kind = Dim::Kind;
 
-/// Where intervals are too coarse, replaces one atom by what bounds it and tries again.
-static bool provesNonNegative(const Dim &dim, int depth) {
+/// Where intervals are too coarse, replaces one atom by what bounds it and tries again. Each try
+/// spends its terms from `budget`, or a long sum would take cubic time.
+static bool provesNonNegative(const Dim &dim, int depth, int64_t &budget) {
   Bounds bounds = dim.getBounds();
   if (bounds.min >= 0 || bounds.max < 0 || depth == 0 || !dim.isModerate())
     return bounds.min >= 0;
@@ -15,9 +16,12 @@ static bool provesNonNegative(const Dim &dim, int depth) {
     if (term.factors.size() != 1 || term.factors[0]->symbol)
       continue;
     const Dim::Atom &atom = *term.factors[0];
+    if ((budget -= std::ssize(dim.getTerms())) < 0)
+      return false;
     Dim rest = dim - Dim::sum({term});
     auto holdsFor = [&](const Dim &value) {
-      return value.isModerate() && provesNonNegative(rest + value * term.coefficient, depth - 1);
+      return value.isModerate() &&
+             provesNonNegative(rest + value * term.coefficient, depth - 1, budget);
     };
     if (atom.kind == Kind::Min || atom.kind == Kind::Max) {
       bool oneSuffices = (atom.kind == Kind::Max) == (term.coefficient > 0);
@@ -30,7 +34,8 @@ static bool provesNonNegative(const Dim &dim, int depth) {
         continue;
       Dim multiple = atom.operands[0] - (term.coefficient > 0 ? *divisor - 1 : 0);
       // `dim` is an integer, so it is enough that it exceeds -1.
-      if (provesNonNegative((rest + 1) * *divisor + multiple * term.coefficient - 1, depth - 1))
+      if (provesNonNegative((rest + 1) * *divisor + multiple * term.coefficient - 1, depth - 1,
+                            budget))
         return true;
     }
   }
@@ -40,7 +45,8 @@ static bool provesNonNegative(const Dim &dim, int depth) {
 bool tensorc::provesLessEqual(const Dim &a, const Dim &b) {
   if (a == b || a.getBounds().max <= b.getBounds().min)
     return true;
-  return a.isModerate() && b.isModerate() && provesNonNegative(b - a, /*depth=*/3);
+  int64_t budget = 400;
+  return a.isModerate() && b.isModerate() && provesNonNegative(b - a, /*depth=*/3, budget);
 }
 
 /// Splits `dim` into `quotient * divisor + rest`, with all that it can in the quotient.

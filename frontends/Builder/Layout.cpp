@@ -153,10 +153,10 @@ static Shape copyZeros(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target) {
   // Models split and merge axes all the time, and fusion needs the sizes of the results to stay
   // plain. A copy can change them only when the input is empty, and then mostly to a shape that is
   // invalid. The run ends in the few cases where it is valid.
-  Dim isPlain = 1;
+  Condition isPlain = true;
   for (auto [plain, exact] : llvm::zip_equal(written, copied))
     isPlain = both(isPlain, eq(plain, exact));
-  Dim isInvalid =
+  Condition isInvalid =
       llvm::is_contained(written, Dim(-1)) ? eq(product(copied), 0) : ne(product(copied), 0);
   b.require(either(isPlain, isInvalid),
             "the input is empty, and a computed 0 in the target shape would copy another of its "
