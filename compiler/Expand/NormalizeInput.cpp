@@ -3,6 +3,7 @@
 
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Expand/Passes.h"
+#include "compiler/Support/Structure.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
@@ -73,6 +74,25 @@ static LogicalResult expandReshape(tensor::ReshapeOp op, PatternRewriter &rewrit
   return success();
 }
 
+/// linalg lets the input of a window be larger than the window reads. A window of one tap is later
+/// taken for a plain loop over its input, so that input is cut to what is read.
+static void cropPointwiseWindows(linalg::LinalgOp op) {
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    AffineMap map = op.getMatchingIndexingMap(input), plain = dropUnitReductions(op, map);
+    if (!isWindow(map) || plain == map || !isa<RankedTensorType>(input->get().getType()))
+      continue;
+    SmallVector<Range> loops = op.createLoopRanges(b, op.getLoc());
+    SmallVector<OpFoldResult> sizes = tensor::getMixedSizes(b, op.getLoc(), input->get());
+    for (auto [size, before, after] : llvm::zip(sizes, map.getResults(), plain.getResults()))
+      if (auto loop = dyn_cast<AffineDimExpr>(after); loop && before != after)
+        size = loops[loop.getPosition()].size;
+    input->set(b.createOrFold<tensor::ExtractSliceOp>(
+        input->get(), SmallVector<OpFoldResult>(sizes.size(), b.getIndexAttr(0)), sizes,
+        SmallVector<OpFoldResult>(sizes.size(), b.getIndexAttr(1))));
+  }
+}
+
 static bool isSupported(Operation *op) {
   auto isShaped = llvm::IsaPred<ShapedType>;
   SmallVector<Type> types(op->getOperandTypes());
@@ -95,6 +115,7 @@ struct NormalizeInputPass : tensorc::impl::NormalizeInputPassBase<NormalizeInput
     linalg::populateElementwiseToLinalgConversionPatterns(patterns);
     patterns.add(expandSplat).add(expandGenerate).add(expandReshape);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
+    getOperation()->walk(cropPointwiseWindows);
     getOperation()->walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (isSupported(op))
         return WalkResult::advance();

@@ -83,14 +83,9 @@ static Value getUniformValue(OpBuilder &b, Value operand) {
 }
 
 static void dropUnitLoopsFromWindows(GenericOp op) {
-  SmallVector<AffineExpr> loops;
-  for (auto [loop, size] : llvm::enumerate(op.getStaticLoopRanges()))
-    loops.push_back(size == 1 && linalg::isReductionIterator(op.getIteratorTypesArray()[loop])
-                        ? getAffineConstantExpr(0, op.getContext())
-                        : getAffineDimExpr(loop, op.getContext()));
   for (OpOperand *input : op.getDpsInputOperands()) {
     AffineMap map = op.getMatchingIndexingMap(input);
-    AffineMap simpler = map.replaceDimsAndSymbols(loops, {}, map.getNumDims(), 0);
+    AffineMap simpler = dropUnitReductions(op, map);
     if (isWindow(map) && canSetMap(*input, simpler))
       setOperand(*input, input->get(), simpler);
   }

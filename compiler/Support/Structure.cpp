@@ -22,6 +22,16 @@ bool tensorc::isWindow(AffineMap map) {
 
 bool tensorc::hasWindow(GenericOp op) { return llvm::any_of(op.getIndexingMapsArray(), isWindow); }
 
+AffineMap tensorc::dropUnitReductions(linalg::LinalgOp op, AffineMap map) {
+  SmallVector<AffineExpr> loops;
+  for (auto [loop, size, kind] :
+       llvm::enumerate(op.getStaticLoopRanges(), op.getIteratorTypesArray()))
+    loops.push_back(size == 1 && linalg::isReductionIterator(kind)
+                        ? getAffineConstantExpr(0, op.getContext())
+                        : getAffineDimExpr(loop, op.getContext()));
+  return map.replaceDimsAndSymbols(loops, {}, map.getNumDims(), 0);
+}
+
 bool tensorc::coversLoops(OpOperand &operand) {
   auto op = cast<linalg::LinalgOp>(operand.getOwner());
   AffineMap map = op.getMatchingIndexingMap(&operand);

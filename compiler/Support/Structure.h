@@ -16,6 +16,9 @@ inline bool isLinearMap(AffineMap map) { return llvm::all_of(map.getResults(), i
 bool isWindow(AffineMap map);
 bool hasWindow(linalg::GenericOp op);
 
+/// `map`, with 0 for each reduction loop of `op` that has one trip.
+AffineMap dropUnitReductions(linalg::LinalgOp op, AffineMap map);
+
 /// Whether the operand is indexed by every loop of its op that has more than one trip.
 bool coversLoops(OpOperand &operand);
 
