@@ -11,6 +11,7 @@ include(Sanitizers)
 include(TensorcLibrary)
 
 add_subdirectory(runtime)
+add_subdirectory(python)
 add_subdirectory(compiler)
 add_subdirectory(frontends)
 add_subdirectory(cli)

@@ -1,7 +1,7 @@
 #include "cli/Files.h"
 
 #include "compiler/Emit/OutputFiles.h"
-#include "frontends/Builder/FileContents.h"
+#include "frontends/Builder/Model/FileContents.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

@@ -22,7 +22,7 @@ install(FILES LICENSE DESTINATION share/doc/tensorc COMPONENT Command)
 install(DIRECTORY docs/ DESTINATION share/doc/tensorc COMPONENT Tools)
 
 install(TARGETS TensorcPython DESTINATION lib/python/tensorc COMPONENT Python)
-install(DIRECTORY runtime/python/tensorc DESTINATION lib/python COMPONENT Python
+install(DIRECTORY python/tensorc DESTINATION lib/python COMPONENT Python
         PATTERN __pycache__ EXCLUDE)
 
 find_path(TENSORC_CLI11_HEADERS CLI.hpp PATH_SUFFIXES CLI)

@@ -1,6 +1,7 @@
 add_subdirectory(Support)
 add_subdirectory(Target)
 add_subdirectory(Dialect)
+add_subdirectory(Shape)
 add_subdirectory(Batch)
 add_subdirectory(Raise)
 add_subdirectory(Emit)

@@ -69,5 +69,3 @@ add_custom_command(
   DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/embedded.s ${embedded})
 add_library(TensorcEmbedded STATIC ${CMAKE_CURRENT_BINARY_DIR}/embedded.o)
 set_target_properties(TensorcEmbedded PROPERTIES LINKER_LANGUAGE C)
-
-add_subdirectory(python)

@@ -44,7 +44,7 @@ static DialectRegistry createRegistry() {
 Compilation::Compilation(StringRef modelPath, CompileFlags compileFlags)
     : modelPath(modelPath), flags(std::move(compileFlags)),
       context(createRegistry(), MLIRContext::Threading::DISABLED), diagnostics(context, modelPath) {
-  focusOnActions(context);
+  blameActions(context);
   timing.setEnabled(flags.timing);
   wholeTimer = timing.getRootScope();
   if (!flags.dumpDir.empty())

@@ -3,7 +3,7 @@
 #include "cli/Commands.h"
 #include "cli/Console.h"
 #include "cli/Explain/Locations.h"
-#include "compiler/Support/Focus.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/Refusal.h"
 #include "mlir/IR/Action.h"
 #include "mlir/IR/Operation.h"
@@ -17,12 +17,12 @@
 
 using namespace tensorc;
 
-void tensorc::focusOnActions(MLIRContext &context) {
+void tensorc::blameActions(MLIRContext &context) {
   context.registerActionHandler([](function_ref<void()> act, const tracing::Action &action) {
-    std::optional<Focus> focus;
+    std::optional<Blame> blame;
     if (ArrayRef<IRUnit> units = action.getContextIRUnits(); !units.empty())
       if (auto *op = dyn_cast<Operation *>(units.front()))
-        focus.emplace(op->getLoc());
+        blame.emplace(op->getLoc());
     act();
   });
 }
@@ -54,9 +54,9 @@ static std::string outOfMemoryMessage;
 }
 
 [[noreturn]] static void exitWithInternalError(const GuardedStep &step,
-                                               std::optional<Location> focus,
+                                               std::optional<Location> blame,
                                                ArrayRef<std::string> causes = {}) {
-  std::string nodes = focus ? describeNodes(*focus) : "";
+  std::string nodes = blame ? describeNodes(*blame) : "";
   printMessage(MessageKind::Error, step.modelPath + ": internal error in " + step.name +
                                        (nodes.empty() ? "" : ", at " + nodes) +
                                        "; this is a fault of tensorc, not of the model");
@@ -82,7 +82,7 @@ static LogicalResult catchCrashes(const GuardedStep &step, function_ref<LogicalR
   recovery.DumpStackAndCleanupOnFailure = true;
   LogicalResult result = failure();
   if (!recovery.RunSafely([&] { result = work(); }))
-    exitWithInternalError(step, Focus::get());
+    exitWithInternalError(step, Blame::get());
   return result;
 }
 
@@ -96,7 +96,7 @@ LogicalResult tensorc::runGuarded(const GuardedStep &step, function_ref<LogicalR
     if (isRefused || !isError)
       return failure(); // The next handler prints it.
     if (!place)
-      place = getNodes(diagnostic.getLocation()).empty() ? Focus::get() : diagnostic.getLocation();
+      place = getNodes(diagnostic.getLocation()).empty() ? Blame::get() : diagnostic.getLocation();
     causes.push_back(diagnostic.str());
     return success();
   });

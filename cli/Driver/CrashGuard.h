@@ -7,8 +7,8 @@
 
 namespace tensorc {
 
-/// Has each pass and each pattern that runs in `context` put the `Focus` on its op.
-void focusOnActions(MLIRContext &context);
+/// Has each pass and each pattern that runs in `context` put the `Blame` on its op.
+void blameActions(MLIRContext &context);
 
 /// A step of a compilation, and how to describe it if it does not return.
 struct GuardedStep {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/Driver/CompileFlags.h"
-#include "frontends/Builder/ModelFolder.h"
-#include "frontends/Builder/ModelSummary.h"
+#include "frontends/Builder/Model/ModelFolder.h"
+#include "frontends/Builder/Model/ModelSummary.h"
 
 #include <optional>
 

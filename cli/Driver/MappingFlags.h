@@ -4,7 +4,7 @@
 #include "cli/Console.h"
 #include "cli/Driver/CompileFlags.h"
 #include "compiler/Batch/MapModel.h"
-#include "frontends/Builder/ImportOptions.h"
+#include "frontends/Builder/Model/ImportOptions.h"
 
 namespace tensorc {
 

@@ -2,7 +2,7 @@
 
 #include "compiler/Expand/Passes.h"
 #include "compiler/Support/Signature.h"
-#include "frontends/Builder/FileContents.h"
+#include "frontends/Builder/Model/FileContents.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Parser/Parser.h"

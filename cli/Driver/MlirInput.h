@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/Dialect/Attributes.h"
-#include "frontends/Builder/ModelFolder.h"
+#include "frontends/Builder/Model/ModelFolder.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace tensorc {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cli/Driver/CompileFlags.h"
-#include "frontends/Builder/ModelFolder.h"
+#include "frontends/Builder/Model/ModelFolder.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace tensorc {

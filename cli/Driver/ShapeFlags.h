@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/Console.h"
-#include "frontends/Builder/ImportOptions.h"
+#include "frontends/Builder/Model/ImportOptions.h"
 
 namespace tensorc {
 

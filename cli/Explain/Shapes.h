@@ -1,7 +1,7 @@
 // The sizes of a model's values as people know them: in the inputs' dimensions, or as numbers.
 #pragma once
 
-#include "compiler/Batch/DimAnalysis.h"
+#include "compiler/Shape/DimAnalysis.h"
 #include "compiler/Support/Signature.h"
 
 #include <map>

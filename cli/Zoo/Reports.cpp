@@ -3,7 +3,7 @@
 #include "cli/Files.h"
 #include "cli/Text.h"
 #include "compiler/Emit/Emit.h"
-#include "frontends/Builder/FileContents.h"
+#include "frontends/Builder/Model/FileContents.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/WithColor.h"
 

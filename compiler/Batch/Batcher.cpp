@@ -2,7 +2,7 @@
 #include "compiler/Batch/Batcher.h"
 
 #include "compiler/Dialect/Ops.h"
-#include "compiler/Support/Focus.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/OpKinds.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -106,7 +106,7 @@ bool Batcher::hasRule(Operation *op, const Variance &variance) {
 }
 
 void Batcher::emit(Operation *op) {
-  Focus focus(op->getLoc());
+  Blame blame(op->getLoc());
   b.setLoc(op->getLoc());
   if (!variance.varies(op)) {
     b.clone(*op, shared);

@@ -4,7 +4,7 @@
 #include "compiler/Batch/GenericBuilder.h"
 #include "compiler/Batch/Subset.h"
 #include "compiler/Batch/Variance.h"
-#include "compiler/Support/DimValues.h"
+#include "compiler/Shape/DimValues.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/IRMapping.h"
 

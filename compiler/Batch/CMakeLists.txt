@@ -1,1 +1,1 @@
-tensorc_stage(Batch)
+tensorc_stage(Batch TensorcShape)

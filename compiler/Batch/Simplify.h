@@ -1,7 +1,7 @@
 // Keeps the IR in the form that the batcher reads best and the later stages expect.
 #pragma once
 
-#include "compiler/Batch/DimAnalysis.h"
+#include "compiler/Shape/DimAnalysis.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace tensorc {

@@ -1,7 +1,7 @@
 // Which values of a block differ from one example to the next.
 #pragma once
 
-#include "compiler/Batch/DimAnalysis.h"
+#include "compiler/Shape/DimAnalysis.h"
 
 namespace tensorc {
 

@@ -7,8 +7,8 @@
 #include "compiler/Fold/Evaluator.h"
 #include "compiler/Fold/Interpreter.h"
 #include "compiler/Fold/Passes.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/DeadOps.h"
-#include "compiler/Support/Focus.h"
 #include "compiler/Support/Limits.h"
 #include "compiler/Support/OpKinds.h"
 #include "compiler/Support/Structure.h"
@@ -190,7 +190,7 @@ void Folder::foldScalar(Operation *op) {
 void Folder::visit(Operation *op) {
   if (isa<arith::ConstantOp>(op) || op->getNumResults() == 0)
     return;
-  Focus focus(op->getLoc());
+  Blame blame(op->getLoc());
   std::optional<Cost> cost = findCost(op);
   if (!cost) {
     if (op->getNumRegions() == 0 && isMemoryEffectFree(op))

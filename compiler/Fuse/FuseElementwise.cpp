@@ -5,8 +5,8 @@
 
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/DeadOps.h"
-#include "compiler/Support/Focus.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 namespace tensorc {
@@ -83,7 +83,7 @@ static GenericOp fuseProducers(RewriterBase &rewriter, GenericOp consumer) {
 static void fuseBlock(RewriterBase &rewriter, Block &block) {
   // From the end, so that a value with several users meets them once they have become one op.
   for (Operation *op = block.getTerminator(); op; op = op->getPrevNode()) {
-    Focus focus(op->getLoc());
+    Blame blame(op->getLoc());
     if (auto generic = dyn_cast<GenericOp>(op)) {
       op = fuseProducers(rewriter, generic);
       continue;

@@ -10,8 +10,8 @@
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/DeadOps.h"
-#include "compiler/Support/Focus.h"
 #include "compiler/Support/Refusal.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/IR/Matchers.h"
@@ -199,7 +199,7 @@ struct GeneralizePass : tensorc::impl::GeneralizePassBase<GeneralizePass> {
         rewriter.replaceOp(op, *softmax.decomposeOperation(rewriter));
     }
     for (linalg::LinalgOp op : collect<linalg::LinalgOp>(getOperation())) {
-      Focus focus(op.getLoc());
+      Blame blame(op.getLoc());
       if (!op.hasPureTensorSemantics()) {
         op.emitError("linalg ops must work on tensors, not buffers");
         return signalPassFailure();

@@ -6,9 +6,9 @@
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Grouping.h"
 #include "compiler/Fuse/Passes.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/DeadOps.h"
-#include "compiler/Support/Focus.h"
 #include "compiler/Support/Remarks.h"
 #include "compiler/Support/Signature.h"
 #include "mlir/IR/IRMapping.h"
@@ -208,7 +208,7 @@ struct OutlineKernelsPass : tensorc::impl::OutlineKernelsPassBase<OutlineKernels
     for (GenericOp root : ordered) {
       if (taken.contains(root) || llvm::all_of(root->getUses(), isTakenIn))
         continue;
-      Focus focus(root.getLoc());
+      Blame blame(root.getLoc());
       // A fill stands alone, since other kernels may take it in.
       groups.push_back(growKernel(root, taken));
       if (getFillValue(root.getResult(0)) && !root->hasOneUse())
@@ -230,7 +230,7 @@ struct OutlineKernelsPass : tensorc::impl::OutlineKernelsPassBase<OutlineKernels
   static void outline(ArrayRef<Operation *> members, KernelTable &table) {
     OpBuilder b(members.back());
     Location loc = b.getFusedLoc(llvm::map_to_vector(members, std::mem_fn(&Operation::getLoc)));
-    Focus focus(loc);
+    Blame blame(loc);
     KernelBuilder kernel(members, loc);
     func::FuncOp function = table.intern(kernel.function, describe(members));
     if (members.size() > 1)

@@ -11,9 +11,9 @@
 
 #include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/DeadOps.h"
-#include "compiler/Support/Focus.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace tensorc {
@@ -269,7 +269,7 @@ struct PropagateLayoutsPass : tensorc::impl::PropagateLayoutsPassBase<PropagateL
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
     for (Operation *op : collect(getOperation())) {
-      Focus focus(op->getLoc());
+      Blame blame(op->getLoc());
       rewriter.setInsertionPoint(op);
       if (auto generic = dyn_cast<GenericOp>(op))
         forwardBroadcast(generic);

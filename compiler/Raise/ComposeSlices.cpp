@@ -9,7 +9,7 @@
 #include "compiler/Batch/Subset.h"
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Raise/Passes.h"
-#include "compiler/Support/DimValues.h"
+#include "compiler/Shape/DimValues.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -2,7 +2,7 @@
 // `k < n` of a counter. Each such test allows some number of trips, and the loop makes the fewest.
 #include "compiler/Raise/Counting.h"
 
-#include "compiler/Support/DimValues.h"
+#include "compiler/Shape/DimValues.h"
 #include "compiler/Support/Remarks.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"

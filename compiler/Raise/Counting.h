@@ -1,7 +1,7 @@
 // Counters, and the number of trips that they allow a loop.
 #pragma once
 
-#include "compiler/Batch/DimAnalysis.h"
+#include "compiler/Shape/DimAnalysis.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace tensorc {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/Raise/Trips.h"
-#include "compiler/Support/DimValues.h"
+#include "compiler/Shape/DimValues.h"
 
 namespace tensorc {
 

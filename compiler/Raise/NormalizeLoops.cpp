@@ -11,7 +11,7 @@
 #include "compiler/Raise/LoopEdits.h"
 #include "compiler/Raise/Passes.h"
 #include "compiler/Raise/Trips.h"
-#include "compiler/Support/DimValues.h"
+#include "compiler/Shape/DimValues.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace tensorc {

@@ -12,7 +12,7 @@
 #include "compiler/Raise/Blocking.h"
 #include "compiler/Raise/Lift.h"
 #include "compiler/Raise/Passes.h"
-#include "compiler/Support/Focus.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/Remarks.h"
 
 namespace tensorc {
@@ -81,7 +81,7 @@ struct RaiseLoopsPass : tensorc::impl::RaiseLoopsPassBase<RaiseLoopsPass> {
         return isa<scf::ForOp>(loop) && getLoopDepth(loop) == depth;
       });
       for (Operation *loop : loops) {
-        Focus focus(loop->getLoc());
+        Blame blame(loop->getLoc());
         raiseLoop(cast<scf::ForOp>(loop), budgetBytes);
       }
       resolveIndices(function);

@@ -7,7 +7,7 @@
 #include "compiler/Raise/LoopEdits.h"
 #include "compiler/Raise/Passes.h"
 #include "compiler/Raise/Trips.h"
-#include "compiler/Support/DimValues.h"
+#include "compiler/Shape/DimValues.h"
 #include "compiler/Support/OpKinds.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

@@ -7,7 +7,7 @@
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Raise/Passes.h"
 #include "compiler/Raise/Trips.h"
-#include "compiler/Support/DimValues.h"
+#include "compiler/Shape/DimValues.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 

@@ -1,8 +1,8 @@
 // What holds on every trip of a loop.
 #pragma once
 
-#include "compiler/Batch/DimAnalysis.h"
 #include "compiler/Batch/Subset.h"
+#include "compiler/Shape/DimAnalysis.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace tensorc {

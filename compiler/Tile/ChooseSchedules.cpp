@@ -3,7 +3,7 @@
 // A tile is large enough to hide the cost of dispatching it, and small enough that what it reuses
 // stays in cache. The shares of the caches below were measured on a core with 32 KB and 512 KB.
 
-#include "compiler/Support/Focus.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Tile/TiledFunction.h"
 #include "compiler/Tile/Tiles.h"
@@ -287,7 +287,7 @@ struct ChooseSchedulesPass : tensorc::impl::ChooseSchedulesPassBase<ChooseSchedu
     for (const KernelCalls &kernel : findKernels(getOperation())) {
       if (kernel.function->hasAttr(scheduleName))
         continue;
-      Focus focus(kernel.function->getLoc());
+      Blame blame(kernel.function->getLoc());
       // Sizes and strides are described in terms of a tiled function, which is then dropped.
       TiledFunction trial(kernel);
       kernel.function->setAttr(scheduleName, Scheduler(trial.kernel).choose());

@@ -5,7 +5,7 @@
 // tensors, so One-Shot Bufferize still decides where every result lives.
 
 #include "compiler/Matrix/Passes.h"
-#include "compiler/Support/Focus.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/Refusal.h"
 #include "compiler/Support/Remarks.h"
 #include "compiler/Tile/Passes.h"
@@ -101,7 +101,7 @@ static void emitKernel(Kernel &kernel, ScheduleAttr schedule) {
 
 static LogicalResult tileKernel(const KernelCalls &source) {
   Location loc = source.function->getLoc();
-  Focus focus(loc);
+  Blame blame(loc);
   auto schedule = source.function->getAttrOfType<ScheduleAttr>(scheduleName);
   if (!schedule)
     return emitError(loc, "the kernel has no schedule");

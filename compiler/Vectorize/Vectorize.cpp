@@ -5,7 +5,7 @@
 // place for a stride that is known to be 1 next to a size that is not known at all.
 
 #include "compiler/Dialect/Attributes.h"
-#include "compiler/Support/Focus.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Vectorize/Gemm.h"
 #include "compiler/Vectorize/Loops.h"
 #include "compiler/Vectorize/Passes.h"
@@ -68,7 +68,7 @@ struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
     for (Operation *op : pending) {
       if (takenIn.contains(op))
         continue;
-      Focus focus(op->getLoc());
+      Blame blame(op->getLoc());
       // The code goes where the epilogue is, after the views that it needs.
       linalg::GenericOp after = findEpilogue(op);
       ImplicitLocOpBuilder b(op->getLoc(), after ? after : op);

@@ -1,1 +1,1 @@
-tensorc_library(TensorcBuilder TensorcDialect TensorcSupport)
+tensorc_library(TensorcBuilder TensorcShape)

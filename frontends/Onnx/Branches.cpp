@@ -3,7 +3,7 @@
 //
 //   y = If(c) { Squeeze(x) } else { x }     =>    z = If(c) { Flatten(Squeeze(x)) }
 //   z = Flatten(y)                                    else  { Flatten(x) }
-#include "frontends/Builder/Control.h"
+#include "frontends/Builder/Control/Control.h"
 #include "frontends/Onnx/GraphImporter.h"
 #include "llvm/Support/SaveAndRestore.h"
 

@@ -1,6 +1,6 @@
 #include "frontends/Onnx/Graph.h"
 
-#include "frontends/Builder/Builder.h"
+#include "frontends/Builder/Core/Builder.h"
 
 #include <onnx/onnx_pb.h>
 

@@ -1,7 +1,7 @@
 // ONNX graphs with their names resolved, their nodes in order, and what is not needed left out.
 #pragma once
 
-#include "frontends/Builder/Datum.h"
+#include "frontends/Builder/Control/Datum.h"
 #include "mlir/IR/Location.h"
 
 #include <deque>

@@ -1,9 +1,9 @@
 #include "frontends/Onnx/GraphImporter.h"
 
 #include "compiler/Fold/Evaluator.h"
+#include "compiler/Support/Blame.h"
 #include "compiler/Support/Constants.h"
-#include "compiler/Support/Focus.h"
-#include "frontends/Builder/HalfFloats.h"
+#include "frontends/Builder/Core/HalfFloats.h"
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -176,7 +176,7 @@ FailureOr<Data> GraphImporter::run(Steps steps, ArrayRef<Slot *> wanted) {
   while (!steps.empty()) {
     if (!blamesCaller && steps.front()->proto)
       steps.front()->setAsOrigin(b);
-    Focus focus(b.getLoc());
+    Blame blame(b.getLoc());
     isInvalid |= failed(b.countImport());
     if (b.hasFailed() || failed(advance(steps, wanted)) || b.hasFailed())
       return failure();

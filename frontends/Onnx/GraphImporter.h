@@ -1,7 +1,7 @@
 // Walks the nodes of a model's graphs, and calls the importer of each.
 #pragma once
 
-#include "frontends/Builder/Builder.h"
+#include "frontends/Builder/Core/Builder.h"
 #include "frontends/Onnx/Graph.h"
 #include "frontends/Onnx/ModelFile.h"
 

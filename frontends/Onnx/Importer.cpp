@@ -1,6 +1,6 @@
 #include "frontends/Onnx/Importer.h"
 
-#include "frontends/Builder/ModelBuilder.h"
+#include "frontends/Builder/Model/ModelBuilder.h"
 #include "frontends/Onnx/GraphImporter.h"
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"

@@ -1,8 +1,8 @@
 // The ONNX front end.
 #pragma once
 
-#include "frontends/Builder/ImportOptions.h"
-#include "frontends/Builder/ModelFolder.h"
+#include "frontends/Builder/Model/ImportOptions.h"
+#include "frontends/Builder/Model/ModelFolder.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace tensorc {

@@ -1,7 +1,7 @@
 #include "frontends/Onnx/ModelFile.h"
 
 #include "compiler/Support/Limits.h"
-#include "frontends/Builder/FileContents.h"
+#include "frontends/Builder/Model/FileContents.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/LEB128.h"
 

@@ -1,7 +1,7 @@
 // Reads ONNX's files: a model, and the data of its tensors wherever that is kept.
 #pragma once
 
-#include "frontends/Builder/ModelFolder.h"
+#include "frontends/Builder/Model/ModelFolder.h"
 #include "mlir/IR/Types.h"
 
 #include <memory>

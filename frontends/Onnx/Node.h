@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/Support/Limits.h"
-#include "frontends/Builder/Builder.h"
+#include "frontends/Builder/Core/Builder.h"
 #include "llvm/ADT/StringSet.h"
 
 namespace onnx {

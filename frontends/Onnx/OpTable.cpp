@@ -1,6 +1,6 @@
 #include "frontends/Onnx/OpTable.h"
 
-#include "frontends/Builder/Datum.h"
+#include "frontends/Builder/Control/Datum.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,6 +1,6 @@
 #include "frontends/Onnx/Schema.h"
 
-#include "frontends/Builder/Builder.h"
+#include "frontends/Builder/Core/Builder.h"
 #include "frontends/Onnx/ModelFile.h"
 
 #include <onnx/defs/schema.h>

@@ -1,7 +1,7 @@
 #include "frontends/Onnx/Summary.h"
 
-#include "frontends/Builder/StoredElements.h"
-#include "frontends/Builder/TensorLimits.h"
+#include "frontends/Builder/Core/StoredElements.h"
+#include "frontends/Builder/Core/TensorLimits.h"
 #include "frontends/Onnx/Graph.h"
 #include "frontends/Onnx/ModelFile.h"
 #include "llvm/ADT/StringSet.h"

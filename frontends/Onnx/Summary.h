@@ -1,7 +1,7 @@
 // Describes an ONNX file without importing it.
 #pragma once
 
-#include "frontends/Builder/ModelSummary.h"
+#include "frontends/Builder/Model/ModelSummary.h"
 
 namespace tensorc {
 

@@ -1,9 +1,9 @@
 // Decodes ONNX's element types and tensors.
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/Limits.h"
-#include "frontends/Builder/ElementType.h"
-#include "frontends/Builder/StoredElements.h"
-#include "frontends/Builder/TensorLimits.h"
+#include "frontends/Builder/Core/ElementType.h"
+#include "frontends/Builder/Core/StoredElements.h"
+#include "frontends/Builder/Core/TensorLimits.h"
 #include "frontends/Onnx/ModelFile.h"
 #include "frontends/Onnx/TensorFile.h"
 #include "mlir/IR/Diagnostics.h"

@@ -1,6 +1,6 @@
 #include "frontends/OpenVino/GraphImporter.h"
 
-#include "compiler/Support/Focus.h"
+#include "compiler/Support/Blame.h"
 #include "frontends/OpenVino/OpTable.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
@@ -37,7 +37,7 @@ FailureOr<Tensors> GraphImporter::import(ArrayRef<Source> wanted, const Argument
       continue;
     }
     enter(*record);
-    Focus focus(b.getLoc());
+    Blame blame(b.getLoc());
     if (failed(b.countImport()))
       return failure();
     const OpTable::Entry *entry = OpTable::get().find(*record);

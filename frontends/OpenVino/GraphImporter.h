@@ -1,8 +1,8 @@
 // Imports the layers of a graph, and holds what they share: the weights and the variables.
 #pragma once
 
-#include "frontends/Builder/Builder.h"
-#include "frontends/Builder/ModelFolder.h"
+#include "frontends/Builder/Core/Builder.h"
+#include "frontends/Builder/Model/ModelFolder.h"
 #include "frontends/OpenVino/Network.h"
 
 namespace tensorc::openvino {

@@ -1,7 +1,7 @@
 // From a network to a module: its inputs, outputs and states.
 #include "frontends/OpenVino/Importer.h"
 
-#include "frontends/Builder/ModelBuilder.h"
+#include "frontends/Builder/Model/ModelBuilder.h"
 #include "frontends/OpenVino/GraphImporter.h"
 #include "frontends/OpenVino/Names.h"
 #include "frontends/OpenVino/OpTable.h"

@@ -1,9 +1,9 @@
 // The front end for OpenVINO IR, versions 10 and 11.
 #pragma once
 
-#include "frontends/Builder/ImportOptions.h"
-#include "frontends/Builder/ModelFolder.h"
-#include "frontends/Builder/ModelSummary.h"
+#include "frontends/Builder/Model/ImportOptions.h"
+#include "frontends/Builder/Model/ModelFolder.h"
+#include "frontends/Builder/Model/ModelSummary.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace tensorc {

@@ -1,6 +1,6 @@
 #include "frontends/OpenVino/Layer.h"
 
-#include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Core/Generic.h"
 #include "frontends/OpenVino/Spelling.h"
 
 namespace tensorc::openvino {

@@ -1,7 +1,7 @@
 // What an op importer sees of a layer.
 #pragma once
 
-#include "frontends/Builder/Builder.h"
+#include "frontends/Builder/Core/Builder.h"
 #include "frontends/OpenVino/Network.h"
 
 namespace tensorc::openvino {

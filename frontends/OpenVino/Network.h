@@ -3,7 +3,7 @@
 #pragma once
 
 #include "compiler/Support/Llvm.h"
-#include "frontends/Builder/ModelFolder.h"
+#include "frontends/Builder/Model/ModelFolder.h"
 #include "llvm/Support/Error.h"
 
 #include <deque>

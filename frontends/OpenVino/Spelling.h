@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/Support/Signature.h"
-#include "frontends/Builder/Builder.h"
+#include "frontends/Builder/Core/Builder.h"
 
 namespace tensorc::openvino {
 

@@ -1,6 +1,6 @@
 // Describes an IR file without importing it.
-#include "frontends/Builder/ModelBuilder.h"
-#include "frontends/Builder/TensorLimits.h"
+#include "frontends/Builder/Core/TensorLimits.h"
+#include "frontends/Builder/Model/ModelBuilder.h"
 #include "frontends/OpenVino/Importer.h"
 #include "frontends/OpenVino/Layer.h"
 #include "frontends/OpenVino/Names.h"

@@ -3,7 +3,7 @@
 // evaluated, by code that shares nothing with the rules, at each point where the assumptions hold.
 //
 // TENSORC_DIM_SEEDS in the environment sets how many seeds run.
-#include "compiler/Support/DimFacts.h"
+#include "compiler/Shape/DimFacts.h"
 
 #include <gtest/gtest.h>
 

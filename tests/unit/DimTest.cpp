@@ -1,5 +1,5 @@
-#include "compiler/Support/Dim.h"
-#include "compiler/Support/DimFacts.h"
+#include "compiler/Shape/Dim.h"
+#include "compiler/Shape/DimFacts.h"
 
 #include <gtest/gtest.h>
 

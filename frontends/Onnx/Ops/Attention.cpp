@@ -1,12 +1,12 @@
 // Attention, rotary embeddings and Einsum.
 
-#include "frontends/Builder/Attention.h"
-#include "frontends/Builder/Einsum.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Index.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Rotary.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Layers/Attention.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Index.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Layers/Rotary.h"
+#include "frontends/Builder/Math/Einsum.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

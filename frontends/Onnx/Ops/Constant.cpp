@@ -1,7 +1,7 @@
 // Ops that make a tensor from attributes, sizes or a few scalars.
-#include "frontends/Builder/Broadcast.h"
-#include "frontends/Builder/Elementwise.h"
-#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Math/Elementwise.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

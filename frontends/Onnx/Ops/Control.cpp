@@ -1,8 +1,8 @@
 // Loop and Scan. If is in Branches.cpp, since it may take in the nodes that follow it.
-#include "frontends/Builder/Control.h"
+#include "frontends/Builder/Control/Control.h"
 
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/Onnx/GraphImporter.h"
 #include "frontends/Onnx/Ops/Families.h"
 

@@ -1,11 +1,11 @@
 // Arithmetic, logic, activations and casts.
-#include "frontends/Builder/Elementwise.h"
+#include "frontends/Builder/Math/Elementwise.h"
 
-#include "frontends/Builder/Broadcast.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/HalfFloats.h"
-#include "frontends/Builder/NarrowTypes.h"
-#include "frontends/Builder/StoredElements.h"
+#include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Core/HalfFloats.h"
+#include "frontends/Builder/Core/NarrowTypes.h"
+#include "frontends/Builder/Core/StoredElements.h"
 #include "frontends/Onnx/Ops/Families.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 

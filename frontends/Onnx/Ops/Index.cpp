@@ -1,8 +1,8 @@
 // Gathers, scatters, running sums, and the ops that depend on an element's position.
 
-#include "frontends/Builder/Index.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Pattern.h"
+#include "frontends/Builder/Indexing/Index.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Pattern.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,8 +1,8 @@
 // Ops that move elements without computing on them.
-#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Indexing/Layout.h"
 
-#include "frontends/Builder/Broadcast.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,6 +1,6 @@
 // The domain `tensorc.linalg`, and the two ops of other domains that it subsumes.
 
-#include "frontends/Builder/LinearAlgebra.h"
+#include "frontends/Builder/Math/LinearAlgebra.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,4 +1,4 @@
-#include "frontends/Builder/Matmul.h"
+#include "frontends/Builder/Math/Matmul.h"
 
 #include "frontends/Onnx/Ops/Families.h"
 

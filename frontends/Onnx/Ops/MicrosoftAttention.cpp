@@ -1,11 +1,11 @@
 // The attention ops that ONNX Runtime's optimiser and model builder write.
 
-#include "frontends/Builder/CachedAttention.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Matmul.h"
-#include "frontends/Builder/Quantize.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Layers/CachedAttention.h"
+#include "frontends/Builder/Math/Matmul.h"
+#include "frontends/Builder/Math/Quantize.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,13 +1,13 @@
 // The fused layers that ONNX Runtime's optimiser writes. They are taken apart again, so that the
 // compiler's own fusion serves them.
 
-#include "frontends/Builder/Elementwise.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Matmul.h"
-#include "frontends/Builder/Normalize.h"
-#include "frontends/Builder/Reduce.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Layers/Normalize.h"
+#include "frontends/Builder/Math/Elementwise.h"
+#include "frontends/Builder/Math/Matmul.h"
+#include "frontends/Builder/Math/Reduce.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

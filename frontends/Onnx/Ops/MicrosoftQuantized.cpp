@@ -1,13 +1,13 @@
 // The ops that ONNX Runtime's quantisation tools write.
 
-#include "frontends/Builder/Elementwise.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Matmul.h"
-#include "frontends/Builder/Pool.h"
-#include "frontends/Builder/Quantize.h"
-#include "frontends/Builder/Reduce.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Layers/Pool.h"
+#include "frontends/Builder/Math/Elementwise.h"
+#include "frontends/Builder/Math/Matmul.h"
+#include "frontends/Builder/Math/Quantize.h"
+#include "frontends/Builder/Math/Reduce.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

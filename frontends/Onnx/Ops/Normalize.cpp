@@ -1,7 +1,7 @@
 // The normalisation layers.
-#include "frontends/Builder/Normalize.h"
+#include "frontends/Builder/Layers/Normalize.h"
 
-#include "frontends/Builder/Generic.h"
+#include "frontends/Builder/Core/Generic.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,9 +1,9 @@
-#include "frontends/Builder/Quantize.h"
-#include "frontends/Builder/Broadcast.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Gguf.h"
-#include "frontends/Builder/HalfFloats.h"
-#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Math/Quantize.h"
+#include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Core/HalfFloats.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Math/Gguf.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

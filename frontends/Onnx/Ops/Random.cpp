@@ -1,4 +1,4 @@
-#include "frontends/Builder/Random.h"
+#include "frontends/Builder/Math/Random.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 #include <bit>

@@ -1,7 +1,7 @@
 // Ops that spread an image's channels over space, or gather them from it.
 
-#include "frontends/Builder/Rearrange.h"
-#include "frontends/Builder/ConvTranspose.h"
+#include "frontends/Builder/Indexing/Rearrange.h"
+#include "frontends/Builder/Layers/ConvTranspose.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,9 +1,9 @@
 // RNN, GRU and LSTM.
 
-#include "frontends/Builder/Recurrent.h"
-#include "frontends/Builder/Elementwise.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Layers/Recurrent.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Math/Elementwise.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,7 +1,7 @@
 // Reductions, and Softmax with its kin.
-#include "frontends/Builder/Reduce.h"
+#include "frontends/Builder/Math/Reduce.h"
 
-#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

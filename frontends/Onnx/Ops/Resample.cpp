@@ -1,7 +1,7 @@
 // Ops that read an image between its elements.
 
-#include "frontends/Builder/Resize.h"
-#include "frontends/Builder/Sample.h"
+#include "frontends/Builder/Layers/Resize.h"
+#include "frontends/Builder/Layers/Sample.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,8 +1,8 @@
 // Ops that rank or pick elements by their values.
 
-#include "frontends/Builder/Find.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Sort.h"
+#include "frontends/Builder/Indexing/Find.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Sort.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,7 +1,7 @@
 // Sequences and optionals.
-#include "frontends/Builder/Sequence.h"
+#include "frontends/Builder/Control/Sequence.h"
 
-#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,7 +1,7 @@
 // Spectra. The window functions come from their function bodies.
 
-#include "frontends/Builder/Fourier.h"
-#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Math/Fourier.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

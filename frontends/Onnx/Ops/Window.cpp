@@ -1,7 +1,7 @@
 // Convolution and pooling.
-#include "frontends/Builder/Conv.h"
-#include "frontends/Builder/Pool.h"
-#include "frontends/Builder/Reduce.h"
+#include "frontends/Builder/Layers/Conv.h"
+#include "frontends/Builder/Layers/Pool.h"
+#include "frontends/Builder/Math/Reduce.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {

@@ -1,8 +1,8 @@
-#include "frontends/Builder/Elementwise.h"
-#include "frontends/Builder/Broadcast.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/HalfFloats.h"
-#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Math/Elementwise.h"
+#include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Core/HalfFloats.h"
+#include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/OpenVino/OpTable.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 

@@ -1,7 +1,7 @@
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Resize.h"
-#include "frontends/Builder/Sample.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Layers/Resize.h"
+#include "frontends/Builder/Layers/Sample.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {

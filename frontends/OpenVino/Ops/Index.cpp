@@ -1,7 +1,7 @@
-#include "frontends/Builder/Index.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Indexing/Index.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {

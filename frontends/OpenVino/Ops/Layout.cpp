@@ -1,7 +1,7 @@
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Broadcast.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Rearrange.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Rearrange.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {

@@ -1,10 +1,10 @@
-#include "frontends/Builder/Matmul.h"
-#include "frontends/Builder/Attention.h"
-#include "frontends/Builder/Broadcast.h"
-#include "frontends/Builder/Einsum.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/LinearAlgebra.h"
+#include "frontends/Builder/Math/Matmul.h"
+#include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Layers/Attention.h"
+#include "frontends/Builder/Math/Einsum.h"
+#include "frontends/Builder/Math/LinearAlgebra.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {

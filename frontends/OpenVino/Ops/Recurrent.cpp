@@ -1,7 +1,7 @@
-#include "frontends/Builder/Recurrent.h"
-#include "frontends/Builder/Elementwise.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Layers/Recurrent.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Math/Elementwise.h"
 #include "frontends/OpenVino/OpTable.h"
 #include "frontends/OpenVino/Spelling.h"
 

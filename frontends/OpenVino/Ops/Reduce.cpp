@@ -1,7 +1,7 @@
-#include "frontends/Builder/Reduce.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Normalize.h"
+#include "frontends/Builder/Math/Reduce.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Layers/Normalize.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {

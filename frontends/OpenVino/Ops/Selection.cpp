@@ -1,9 +1,9 @@
-#include "frontends/Builder/Find.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Index.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Slice.h"
-#include "frontends/Builder/Sort.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Find.h"
+#include "frontends/Builder/Indexing/Index.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Indexing/Sort.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {

@@ -1,6 +1,6 @@
-#include "frontends/Builder/Slice.h"
-#include "frontends/Builder/Index.h"
-#include "frontends/Builder/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Indexing/Index.h"
+#include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {

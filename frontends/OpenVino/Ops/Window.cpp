@@ -1,10 +1,10 @@
-#include "frontends/Builder/Conv.h"
-#include "frontends/Builder/ConvTranspose.h"
-#include "frontends/Builder/Generic.h"
-#include "frontends/Builder/Layout.h"
-#include "frontends/Builder/Pool.h"
-#include "frontends/Builder/Sample.h"
-#include "frontends/Builder/Slice.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Layers/Conv.h"
+#include "frontends/Builder/Layers/ConvTranspose.h"
+#include "frontends/Builder/Layers/Pool.h"
+#include "frontends/Builder/Layers/Sample.h"
 #include "frontends/OpenVino/OpTable.h"
 
 namespace tensorc::openvino {

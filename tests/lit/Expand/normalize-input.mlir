@@ -41,3 +41,13 @@ func.func @refuses_buffers() {
   %buffer = memref.alloc() : memref<4xf32>
   return
 }
+
+// -----
+
+// CHECK-LABEL: func @window_of_one_tap_is_cropped
+// CHECK:         %[[PART:.+]] = tensor.extract_slice %arg0[0] [4] [1]
+// CHECK:         linalg.conv_1d ins(%[[PART]],
+func.func @window_of_one_tap_is_cropped(%x: tensor<9xf32>, %w: tensor<1xf32>, %y: tensor<4xf32>) -> tensor<4xf32> {
+  %r = linalg.conv_1d ins(%x, %w : tensor<9xf32>, tensor<1xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
+  return %r : tensor<4xf32>
+}

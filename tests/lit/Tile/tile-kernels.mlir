@@ -5,7 +5,7 @@
 // CHECK:         tensorc.launch @matmul_0({{.*}}) ins(%arg0, %[[PACKED]] :
 // CHECK:       func private @matmul_0
 // CHECK:         scf.forall
-// CHECK:           linalg.batch_reduce_matmul {tensorc.streams}
+// CHECK:           linalg.batch_reduce_matmul {{.*}}streams = true
 // CHECK:           linalg.generic {{.*}} {tensorc.epilogue}
 // CHECK:             math.tanh
 func.func @weights_are_packed_in_panels(%x: tensor<?x2xf32>) -> tensor<?x3xf32> {
@@ -24,7 +24,7 @@ func.func @weights_are_packed_in_panels(%x: tensor<?x2xf32>) -> tensor<?x3xf32> 
 
 // The batch is the window's three rows, and k runs over a row's taps and channels: 3 * 4.
 // CHECK-LABEL: func @convolution_reduces_over_taps
-// CHECK:         linalg.batch_reduce_matmul ins(%{{.+}}, %{{.+}} : memref<3x8x12xf32, strided<[40, 4, 1]
+// CHECK:         linalg.batch_reduce_matmul {{.*}} ins(%{{.+}}, %{{.+}} : memref<3x8x12xf32, strided<[40, 4, 1]
 func.func @convolution_reduces_over_taps(%x: tensor<1x10x10x4xf32>, %w: tensor<3x3x4x32xf32>,
                                          %y: tensor<1x8x8x32xf32>) -> tensor<1x8x8x32xf32> {
   %r = linalg.conv_2d_nhwc_hwcf ins(%x, %w : tensor<1x10x10x4xf32>, tensor<3x3x4x32xf32>)

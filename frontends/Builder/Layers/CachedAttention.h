@@ -1,0 +1,40 @@
+// A decoder's self-attention, over a cache that each batch entry has filled to its own
+// length.
+#pragma once
+
+#include "frontends/Builder/Layers/Attention.h"
+#include "frontends/Builder/Layers/Rotary.h"
+
+namespace tensorc {
+
+struct KeyValueCache {
+  /// `[batch, heads, capacity, features]`, or neither for an empty cache.
+  std::optional<Tensor> keys;
+  std::optional<Tensor> values;
+  /// `[batch]`: the position of each entry's last token, once the new ones are in.
+  Tensor lastPositions;
+  /// The greatest length among them. If the new tokens are that many, they start every entry, and
+  /// the shorter entries are padded at the end.
+  Dim length;
+};
+
+struct CachedAttentionOptions {
+  AttentionOptions attention;
+  /// Applies to the new queries and keys. Without positions, those in the cache are used.
+  /// If the new tokens start every entry, they count on from the very first position alone.
+  std::optional<RotaryOptions> rotary;
+  Band band;
+};
+
+struct CachedAttentionResult {
+  Tensor output;
+  /// The cache with the new tokens, grown if it was too short.
+  Tensor keys;
+  Tensor values;
+};
+
+FailureOr<CachedAttentionResult> cachedAttention(Builder &b, Tensor queries, Tensor keys,
+                                                 const Tensor &values, const KeyValueCache &cache,
+                                                 CachedAttentionOptions options);
+
+} // namespace tensorc

@@ -1,0 +1,93 @@
+#include "frontends/Builder/Layers/Conv.h"
+
+#include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Layers/NamedWindowOp.h"
+#include "frontends/Builder/Math/Quantize.h"
+
+namespace tensorc {
+
+/// Any convolution, channels last. The loops are the batch, the output's spatial axes, the group,
+/// the filter within it, the taps, and the channel within the group.
+static Tensor convolveGroups(Builder &b, const WindowPlacement &window, const Tensor &input,
+                             const Tensor &weights, int64_t groups, ArrayRef<Dim> resultShape) {
+  int64_t rank = std::ssize(window.kernel);
+  int64_t group = rank + 1;
+  int64_t firstTap = rank + 3;
+  int64_t channel = firstTap + rank;
+  Dim filters = floorDiv(weights.shape[0], groups);
+
+  Shape inputShape = input.shape;
+  inputShape.back() = groups;
+  inputShape.push_back(weights.shape[1]);
+  SmallVector<AffineExpr> inputIndices{b.getAffineDimExpr(0)};
+  for (int64_t axis : llvm::seq(rank))
+    inputIndices.push_back(window.getInputIndex(b, axis, 1 + axis, firstTap + axis));
+  inputIndices.append({b.getAffineDimExpr(group), b.getAffineDimExpr(channel)});
+
+  Tensor taps = moveAxis(b, weights, 1, rank + 1);
+  Shape tapsShape{groups, filters};
+  llvm::append_range(tapsShape, llvm::drop_begin(taps.shape));
+
+  Shape shape(resultShape.drop_back());
+  shape.append({groups, filters});
+  Access lhs(reshape(b, input, inputShape), inputIndices);
+  Access rhs(reshape(b, taps, tapsShape), llvm::to_vector(llvm::seq_inclusive(group, channel)));
+  return reshape(b, contract(b, lhs, rhs, shape, llvm::to_vector(llvm::seq(firstTap))),
+                 resultShape);
+}
+
+static Tensor convolve(Builder &b, const WindowPlacement &window, const Tensor &input,
+                       const Tensor &weights, int64_t groups) {
+  using namespace linalg;
+  Shape shape{input.shape.front()};
+  llvm::append_range(shape, window.output);
+  shape.push_back(weights.shape[0]);
+  bool isDepthwise = weights.shape[0] == groups && weights.shape[1] == 1;
+  if (window.kernel.size() > namedWindowRankLimit || (groups > 1 && !isDepthwise))
+    return convolveGroups(b, window, input, weights, groups, shape);
+
+  Tensor zeros = b.full(shape, getSumType(input.elementType), 0);
+  if (groups > 1) {
+    Tensor taps = moveAxis(b, squeeze(b, weights, {1}), 0, weights.getRank() - 2);
+    return emitNamedWindowOp<DepthwiseConv1DNwcWcOp, DepthwiseConv2DNhwcHwcOp,
+                             DepthwiseConv3DNdhwcDhwcOp>(b, window, input, taps, zeros);
+  }
+  auto order = llvm::to_vector(llvm::seq<int64_t>(2, weights.getRank()));
+  order.append({1, 0});
+  return emitNamedWindowOp<Conv1DNwcWcfOp, Conv2DNhwcHwcfOp, Conv3DNdhwcDhwcfOp>(
+      b, window, input, transpose(b, weights, order), zeros);
+}
+
+FailureOr<Tensor> conv(Builder &b, const Tensor &x, const Tensor &weights,
+                       const ConvOptions &options) {
+  if (x.getRank() < 3 || weights.getRank() != x.getRank())
+    return b.error("weights of shape " + toString(weights.shape) +
+                   " do not suit an input of shape " + toString(x.shape));
+  if (options.groups < 1)
+    return b.error("there are " + Twine(options.groups) + " groups");
+  b.require(eq(x.shape[1], weights.shape[1] * options.groups),
+            "the input has {0} channels, but the weights take {1}",
+            {x.shape[1], weights.shape[1] * options.groups});
+  b.require(eq(mod(weights.shape[0], options.groups), 0),
+            "{0} filters do not divide into {1} groups", {weights.shape[0], options.groups});
+  FailureOr<WindowPlacement> window =
+      placeWindow(b, x, ArrayRef(weights.shape).drop_front(2), options.window);
+  if (failed(window))
+    return failure();
+
+  Factors factors = getFactors(b, x, weights, 0, product(ArrayRef(weights.shape).drop_front()));
+  Tensor input = window->prepareInput(b, widen(b, b.simplify(factors.lhs)), 0);
+  Tensor sums = convolve(b, *window, input, widen(b, b.simplify(factors.rhs)), options.groups);
+  Tensor result = moveAxis(b, factors.scaleSums(b, sums), x.getRank() - 1, 1);
+  if (options.bias) {
+    b.requireEqual(options.bias->getElementCount(), weights.shape[0],
+                   "the numbers of biases and filters");
+    Tensor bias = reshape(b, widen(b, *options.bias), weights.shape[0]);
+    result = map(b, result, alignToAxis(b, bias, 1, x.getRank()), std::plus());
+  }
+  return convert(b, result, options.resultType ? options.resultType : x.elementType);
+}
+
+} // namespace tensorc
