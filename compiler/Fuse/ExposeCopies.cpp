@@ -57,6 +57,24 @@ static void padAfterExpanding(RewriterBase &rewriter, tensor::ExpandShapeOp op) 
   rewriter.replaceOpWithNewOp<tensor::PadOp>(op, op.getType(), expanded, low, high, value);
 }
 
+/// Lets `op` start from an earlier concatenation of its first inputs. Where each layer of a network
+/// joins all those before it, the number of copies is then linear, not quadratic.
+static void reusePrefix(tensor::ConcatOp op) {
+  ValueRange inputs = op.getInputs();
+  tensor::ConcatOp longest;
+  for (Operation *user : inputs.front().getUsers()) {
+    auto earlier = dyn_cast<tensor::ConcatOp>(user);
+    size_t count = user->getNumOperands();
+    if (earlier && earlier->getBlock() == op->getBlock() && earlier->isBeforeInBlock(op) &&
+        earlier.getDim() == op.getDim() && count < inputs.size() &&
+        count > (longest ? longest->getNumOperands() : 1) &&
+        llvm::equal(earlier.getInputs(), inputs.take_front(count)))
+      longest = earlier;
+  }
+  if (longest)
+    op->setOperands(0, longest->getNumOperands(), longest.getResult());
+}
+
 static LogicalResult exposePad(RewriterBase &rewriter, tensor::PadOp op) {
   Value value = op.getConstantPaddingValue();
   if (!value)
@@ -146,6 +164,7 @@ struct ExposeCopiesPass : tensorc::impl::ExposeCopiesPassBase<ExposeCopiesPass> 
       padAfterExpanding(rewriter, op);
     }
     eraseDeadOps(getOperation());
+    llvm::for_each(llvm::reverse(collect<tensor::ConcatOp>(getOperation())), reusePrefix);
     for (Operation *op : collect(getOperation())) {
       rewriter.setInsertionPoint(op);
       if (auto concat = dyn_cast<tensor::ConcatOp>(op))

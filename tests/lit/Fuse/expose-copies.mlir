@@ -55,3 +55,15 @@ func.func @pads_after_splitting_groups(%x: tensor<6x8xf32>, %w: tensor<3xf32>, %
   } -> tensor<6x2x4xf32>
   return %r : tensor<6x2x4xf32>
 }
+
+// -----
+
+// CHECK-LABEL: func @concatenation_starts_from_an_earlier_one
+// CHECK:         tensor.insert_slice {{.*}}[0] [4] [1] : tensor<4xf32> into tensor<6xf32>
+// CHECK:         tensor.insert_slice {{.*}}[4] [2] [1] : tensor<2xf32> into tensor<6xf32>
+func.func @concatenation_starts_from_an_earlier_one(%a: tensor<2xf32>, %b: tensor<2xf32>, %c: tensor<2xf32>)
+    -> (tensor<4xf32>, tensor<6xf32>) {
+  %ab = tensor.concat dim(0) %a, %b : (tensor<2xf32>, tensor<2xf32>) -> tensor<4xf32>
+  %abc = tensor.concat dim(0) %a, %b, %c : (tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) -> tensor<6xf32>
+  return %ab, %abc : tensor<4xf32>, tensor<6xf32>
+}
