@@ -38,6 +38,7 @@ Target tensorc::readTarget(Operation *op) {
 }
 
 void tensorc::writeTarget(ModuleOp module, const Target &target) {
+  module.getContext()->loadDialect<TensorcDialect>();
   Builder b(module.getContext());
   module->setAttr(targetName,
                   b.getAttr<TargetAttr>(b.getStringAttr(target.triple), b.getStringAttr(target.cpu),

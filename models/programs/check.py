@@ -72,23 +72,18 @@ def _export(model: Model, case: Path, *, dynamo: bool) -> bool:
 
 def _judge(case: Path) -> str:
     """Where tensorc differs from PyTorch, it must do what ONNX Runtime does with the same file."""
-    flags: list[str] = []
-    status = _check(case, flags)
-    if status == _OPEN_RANK:
-        # TorchScript writes `x[:1].squeeze(0)` as an If, which keeps the axis if it is empty.
-        flags = [f"--dim={name}=1.." for name in _find_dimensions(case)]
-        status = _check(case, flags)
+    status = _check(case)
     if status in _VERDICTS:
         return _VERDICTS[status]
     data_sets = _run_onnxruntime(case)
     _replace_data_sets(case, data_sets)
-    return _FAULT if data_sets and _check(case, flags) != "pass" else "exporter's fault"
+    return _FAULT if data_sets and _check(case) != "pass" else "exporter's fault"
 
 
-def _check(case: Path, flags: list[str]) -> str:
+def _check(case: Path) -> str:
     """The status from `tensorc check`, which runs the case in a process that may crash."""
     report = case / "report.json"
-    command = [find_command(), "check", str(case), f"--json={report}", *flags]
+    command = [find_command(), "check", str(case), f"--json={report}"]
     subprocess.run(command, capture_output=True, check=False)
     (result,) = json.loads(report.read_text())["cases"]
     return _OPEN_RANK if _OPEN_RANK in result["message"] else result["status"]
@@ -96,11 +91,6 @@ def _check(case: Path, flags: list[str]) -> str:
 
 def _read_inputs(case: Path) -> Sequence[onnx.ValueInfoProto]:
     return onnx.load(case / "model.onnx").graph.input
-
-
-def _find_dimensions(case: Path) -> set[str]:
-    axes = (axis for port in _read_inputs(case) for axis in port.type.tensor_type.shape.dim)
-    return {axis.dim_param for axis in axes if axis.dim_param}
 
 
 def _run_onnxruntime(case: Path) -> list[DataSet]:

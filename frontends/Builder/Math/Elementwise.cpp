@@ -35,6 +35,14 @@ Scalar clip(const Scalar &x, const Scalar &low, const Scalar &high) {
   return select(raised > high, high, raised);
 }
 
+/// `x * y + z` for floats of one type, as a single instruction where the CPU has one.
+static Scalar multiplyAdd(const Scalar &x, const Scalar &y, const Scalar &z) {
+  Builder &b = x.getBuilder();
+  constexpr auto fusable = arith::FastMathFlags::contract;
+  Value product = b.createOrFold<arith::MulFOp>(b.getLoc(), x.getValue(), y.getValue(), fusable);
+  return {b, b.createOrFold<arith::AddFOp>(b.getLoc(), product, z.getValue(), fusable)};
+}
+
 /// The chance that a standard normal number exceeds `t`, which is not negative. Unlike `1 - erf`,
 /// it keeps its digits when it is small.
 static Scalar getNormalTail(const Scalar &t) {
@@ -42,9 +50,10 @@ static Scalar getNormalTail(const Scalar &t) {
   constexpr std::array coefficients{-1.05827644e-6, 1.70530093e-5, -8.4249019e-5,
                                     -1.91990024e-4, 5.0063245e-3,  -3.64514738e-2,
                                     -0.318282187,   -0.797886729,  -std::numbers::ln2};
-  Scalar logarithm = coefficients.front();
+  Builder &b = t.getBuilder();
+  Scalar logarithm = b.scalar(coefficients.front(), t.getType());
   for (double coefficient : llvm::drop_begin(coefficients))
-    logarithm = t * logarithm + coefficient;
+    logarithm = multiplyAdd(t, logarithm, b.scalar(coefficient, t.getType()));
   return exp(logarithm);
 }
 
