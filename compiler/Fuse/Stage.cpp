@@ -15,19 +15,25 @@ static void addCleanup(OpPassManager &pm) {
 }
 
 void tensorc::addFuseStage(OpPassManager &pm) {
+  // A cache is recognised by its concatenation or scatter, which the next passes take apart.
   pm.addPass(createExtendCachesPass());
   pm.addNestedPass<func::FuncOp>(createExpandOpsPass());
+  // Folding tells fills and broadcasts by their named ops. After it, every op is a generic.
   pm.addPass(createFoldConstantsPass());
   pm.addNestedPass<func::FuncOp>(createGeneralizePass());
   addCleanup(pm);
+  // Transposes stand between ops that could merge, so they go first.
   pm.addNestedPass<func::FuncOp>(createPropagateLayoutsPass());
   addCleanup(pm);
   pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
+  // These three look at a product's neighbours, each of which is one generic by now. They may bring
+  // more elementwise ops together.
   pm.addNestedPass<func::FuncOp>(createShareHeadsPass());
   pm.addNestedPass<func::FuncOp>(createInlineDequantizationPass());
   pm.addNestedPass<func::FuncOp>(createSinkReshapesPass());
   addCleanup(pm);
   pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
+  // Only once nothing more merges is it known which slices and pads need a copy.
   pm.addNestedPass<func::FuncOp>(createExposeCopiesPass());
   addCleanup(pm);
   // The cleanup merged the sizes of the copies, and perhaps copies that must stay apart.

@@ -106,8 +106,8 @@ Indices Kernel::getSizes(Value tensor) {
 }
 
 template <typename SliceOp>
-View Kernel::slice(const View &whole, SliceOp op) {
-  View part = {whole.access.from(getIndices(op.getMixedOffsets())), {}, whole.argument};
+View Kernel::slice(const View &whole, SliceOp op, ArrayRef<Index> offsets) {
+  View part = {whole.access.from(offsets), {}, whole.argument};
   part.access.strides.clear();
   llvm::SmallBitVector dropped = op.getDroppedDims();
   for (auto [axis, size, step] : llvm::enumerate(op.getMixedSizes(), op.getMixedStrides()))
@@ -129,7 +129,7 @@ View Kernel::makeView(Value tensor) {
   }
   View view = makeView(tensor.getDefiningOp()->getOperand(0));
   if (auto extract = tensor.getDefiningOp<tensor::ExtractSliceOp>())
-    return slice(view, extract);
+    return slice(view, extract, getIndices(extract.getMixedOffsets()));
   if (auto pad = tensor.getDefiningOp<tensor::PadOp>()) {
     view.padValue = getScalar(pad.getConstantPaddingValue());
     view.low = getIndices(pad.getMixedLowPad());
@@ -192,11 +192,19 @@ void Kernel::addResult(Value result) {
   auto insert = result.getDefiningOp<tensor::InsertSliceOp>();
   Indices sizes = getSizes(insert ? insert.getDest() : result);
   Value buffer = parameters.addOutput(getOrigin(result), /*updates=*/bool(insert));
-  View view = {{buffer, 0, getDenseStrides(sizes)}, sizes};
-  if (insert)
-    views[insert.getSource()] = slice(view, insert);
-  else
-    views[result] = view;
+  if (!insert) {
+    views[result] = {{buffer, 0, getDenseStrides(sizes)}, sizes};
+    return;
+  }
+  // Convolutions take long to compile, and many differ only in their place in a concatenation.
+  Indices offsets = getIndices(insert.getMixedOffsets());
+  if (hasWindow(ops.front().generic) && isContraction(ops.front().generic))
+    for (auto [whole, part, offset] : llvm::zip(sizes, insert.getStaticSizes(), offsets))
+      if (whole.isConstant() && offset.isConstant() && whole != part) {
+        whole = Index(b, parameters.getSetting(*whole.getConstant()));
+        offset = Index(b, parameters.getSetting(*offset.getConstant()));
+      }
+  views[insert.getSource()] = slice({{buffer, 0, getDenseStrides(sizes)}, sizes}, insert, offsets);
 }
 
 const View *Kernel::findView(Value tensor) const {

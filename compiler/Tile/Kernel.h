@@ -74,7 +74,7 @@ private:
   Indices getSizes(Value tensor);
   View makeView(Value tensor);
   template <typename SliceOp>
-  View slice(const View &whole, SliceOp op);
+  View slice(const View &whole, SliceOp op, ArrayRef<Index> offsets);
   void addOp(linalg::GenericOp generic, ArrayRef<unsigned> axisLoops);
   void addResult(Value result);
   bool canMerge(size_t outer) const;

@@ -26,6 +26,10 @@ Value Parameters::getSize(BlockArgument argument, int64_t axis) {
   return get(scalars, 0, {argument, axis}, IndexType::get(argument.getContext()));
 }
 
+Value Parameters::getSetting(int64_t value) {
+  return get(scalars, 0, {.setting = value}, IndexType::get(tiled.getContext()));
+}
+
 Value Parameters::getTrip() {
   return isInLoop ? get(scalars, 0, {}, IndexType::get(tiled.getContext())) : Value();
 }
@@ -88,10 +92,12 @@ LogicalResult Parameters::replaceCall(func::CallOp call) const {
     return b.clone(*inside.getDefiningOp())->getResult(0);
   };
   SmallVector<Value> scalarOperands, inputOperands, outputOperands;
-  for (const Parameter &scalar : scalars)
-    scalarOperands.push_back(
-        scalar.axis < 0 ? supply(scalar.source)
-                        : b.createOrFold<tensor::DimOp>(supply(scalar.source), scalar.axis));
+  for (const Parameter &scalar : scalars) {
+    Value value =
+        scalar.setting ? arith::ConstantIndexOp::create(b, *scalar.setting) : supply(scalar.source);
+    scalarOperands.push_back(scalar.axis < 0 ? value
+                                             : b.createOrFold<tensor::DimOp>(value, scalar.axis));
+  }
   for (const Parameter &input : inputs) {
     Value operand = supply(input.source);
     if (input.layout) {

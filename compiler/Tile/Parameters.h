@@ -15,6 +15,9 @@ public:
 
   Value getScalar(BlockArgument argument);
   Value getSize(BlockArgument argument, int64_t axis);
+  /// A parameter that every call sets to `value`. Unlike a constant, it does not tell this kernel
+  /// from others.
+  Value getSetting(int64_t value);
   /// The induction variable of the loop around the call; null unless every call has one.
   Value getTrip();
   Value getInput(BlockArgument argument);
@@ -28,10 +31,11 @@ public:
 
 private:
   struct Parameter {
-    /// Null for the trip.
+    /// Null for the trip and for a setting.
     Value source;
     int64_t axis = -1;
     std::optional<PackedLayout> layout;
+    std::optional<int64_t> setting;
     bool operator==(const Parameter &) const = default;
   };
   Value get(SmallVector<Parameter> &list, size_t before, const Parameter &parameter, Type type);

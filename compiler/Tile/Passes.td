@@ -22,3 +22,10 @@ def TileKernelsPass : Pass<"tensorc-tile-kernels", "::mlir::ModuleOp"> {
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
     "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect", "::tensorc::TensorcDialect"];
 }
+
+def MergeKernelsPass : Pass<"tensorc-merge-kernels", "::mlir::ModuleOp"> {
+  let summary = "Keep one of each set of identical tiled kernels";
+  let description = [{
+    Points every launch at the first kernel with the same body, and erases the others.
+  }];
+}

@@ -127,4 +127,5 @@ void tensorc::addTileStage(OpPassManager &pm) {
   pm.addPass(createTileKernelsPass());
   pm.addPass(createLowerMatricesPass());
   pm.addNestedPass<func::FuncOp>(createCSEPass());
+  pm.addPass(createMergeKernelsPass());
 }

@@ -248,3 +248,23 @@ def test_integer_winograd_is_exact_at_the_extremes(compile_model, cpu, dtype, ze
         padded = np.pad(x.astype(np.int32) - zero, [(0, 0), (0, 0), (1, 1), (0, 2)])
         windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (2, 3))
         model.check(x=x, expected=[np.einsum("nchwij,fcij->nfhw", windows, w.astype(np.int32))])
+
+
+def test_layers_of_a_dense_block_share_their_convolution(compile_model):
+    nodes, given, parts = [], {}, ["x"]
+    for layer in range(1, 5):
+        given |= {f"u{layer}": weights(16, 16 * layer, 1, 1), f"w{layer}": weights(16, 16, 3, 3)}
+        nodes += [
+            make_node("Concat", parts, [f"c{layer}"], axis=1),
+            make_node("Conv", [f"c{layer}", f"u{layer}"], [f"n{layer}"]),
+            make_node("Conv", [f"n{layer}", f"w{layer}"], [f"f{layer}"], pads=[1] * 4),
+        ]
+        parts = [*parts, f"f{layer}"]
+    nodes.append(make_node("Concat", parts, "y", axis=1))
+    model = compile_model(make_model(nodes, {"x": (F32, ["n", 16, "h", 11])}, None, given))
+    text = tensorc("compile", model.path, "--stop-after", "tile", "-o", "-").stdout
+    launched = re.findall(r"tensorc.launch @(conv_\d+)", text)
+    assert len(launched) == 4
+    assert len(set(launched)) <= 2
+    for n, h in [(1, 1), (2, 13)]:
+        model.check(x=random((n, 16, h, 11)), **SUMS)
