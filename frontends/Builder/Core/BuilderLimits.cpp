@@ -33,6 +33,13 @@ LogicalResult Builder::checkSize(const Tensor &tensor, int64_t rankLimit) {
   return success();
 }
 
+/// Each further size that is broadcast to such a one would be compared with all those in it.
+static bool joinsManySizes(const Dim &size) {
+  constexpr size_t mostSizes = 8;
+  const Dim::Atom *common = size.getAtom(Dim::Kind::Broadcast);
+  return common && common->operands.size() > mostSizes;
+}
+
 LogicalResult Builder::admit(Tensor &tensor) {
   if (failed(checkSize(tensor, limits::rank)))
     return failure();
@@ -46,7 +53,7 @@ LogicalResult Builder::admit(Tensor &tensor) {
   constexpr size_t mostTerms = 256;
   size_t terms = 1;
   for (Dim &size : tensor.shape) {
-    if (isUnwieldy(size) || terms * size.getTerms().size() > mostTerms)
+    if (isUnwieldy(size) || joinsManySizes(size) || terms * size.getTerms().size() > mostTerms)
       size = replaceBySymbol(size);
     terms *= std::max<size_t>(size.getTerms().size(), 1);
   }
