@@ -14,5 +14,6 @@ add_subdirectory(Llvm)
 add_subdirectory(Fold)
 add_subdirectory(Matrix)
 
-add_library(TensorcPipeline STATIC Pipeline.cpp)
-tensorc_target(TensorcPipeline TensorcBatch TensorcRaise TensorcFold TensorcFuse TensorcTile TensorcLlvm TensorcBufferize TensorcDialect TensorcExpand TensorcSupport)
+add_library(TensorcPipeline STATIC Pipeline.cpp RunModule.cpp)
+tensorc_target(TensorcPipeline TensorcBatch TensorcRaise TensorcFold TensorcFuse TensorcTile
+               TensorcLlvm TensorcBufferize TensorcExpand TensorcEmit ${CMAKE_DL_LIBS})

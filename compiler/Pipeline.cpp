@@ -9,6 +9,7 @@
 #include "compiler/Llvm/Passes.h"
 #include "compiler/Matrix/Passes.h"
 #include "compiler/Raise/Passes.h"
+#include "compiler/RunModule.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Vectorize/Passes.h"
 #include "mlir/InitAllDialects.h"
@@ -24,12 +25,14 @@ ArrayRef<Stage> tensorc::getStages() {
 
       {"raise", "Turn loops whose trips are independent into whole-tensor ops", addRaiseStage},
 
-      {"fuse", "Fold constants, choose layouts and group ops into kernels", addFuseStage},
+      {"fuse", "Fold constants, choose layouts and group ops into kernels",
+       [](OpPassManager &passes) { addFuseStage(passes, runModule); }},
 
       {"tile", "Schedule the kernels, pack their weights and cut them into tiles", addTileStage,
        /*dependsOnCpu=*/true},
 
-      {"bufferize", "Plan the memory of the model's function", addBufferizeStage},
+      {"bufferize", "Plan the memory of the model's function", addBufferizeStage,
+       /*dependsOnCpu=*/true},
 
       {"llvm", "Vectorise the kernels and lower to the LLVM dialect", addLlvmStage,
        /*dependsOnCpu=*/true},

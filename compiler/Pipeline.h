@@ -14,7 +14,7 @@ struct Stage {
   StringRef name;
   StringRef summary;
   void (*addPasses)(OpPassManager &);
-  /// From the first such stage on, each CPU of a library has a module of its own.
+  /// Whether each CPU of a library has a module of its own in this stage. Such stages come last.
   bool dependsOnCpu = false;
 };
 

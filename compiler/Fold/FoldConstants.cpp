@@ -3,6 +3,9 @@
 // Fills, broadcasts and large transposes stay, since kernels read through them for nothing. So do
 // results much larger than the constants behind them, such as a causal mask. Either kind is still
 // evaluated on the way to a later result that does fold.
+//
+// An interpreter evaluates each result as it is met. Those that would take it too long are put off,
+// and computed together at the end by compiled kernels.
 
 #include "compiler/Fold/Evaluator.h"
 #include "compiler/Fold/Interpreter.h"
@@ -11,10 +14,12 @@
 #include "compiler/Support/DeadOps.h"
 #include "compiler/Support/Limits.h"
 #include "compiler/Support/OpKinds.h"
+#include "compiler/Support/Remarks.h"
 #include "compiler/Support/Structure.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
+#include "mlir/IR/Iterators.h"
 
 namespace tensorc {
 #define GEN_PASS_DEF_FOLDCONSTANTSPASS
@@ -27,9 +32,18 @@ using namespace tensorc;
 static constexpr int64_t smallResultElements = 4096;
 /// A transpose folds if it has no more elements than this.
 static constexpr int64_t smallViewElements = 64;
-/// An evaluation may take this many steps, which is a fraction of a second, and 16 more for each
-/// element of its sources. That leaves a product of two large matrices to the kernels.
-static constexpr int64_t freeSteps = int64_t(1) << 25;
+
+/// The most steps that the interpreter may take for one result. The constant part is a fraction of
+/// a second.
+static int64_t getInterpretedSteps(int64_t sourceElements) {
+  return (1 << 25) + 16 * sourceElements;
+}
+
+/// The same for one compiled op. It allows any product of stored matrices up to 8192 on a side, but
+/// keeps a small file from asking for hours of work.
+static int64_t getCompiledSteps(int64_t sourceElements) {
+  return (1 << 30) + 4096 * sourceElements;
+}
 
 static int64_t countElements(Type type) {
   auto shaped = dyn_cast<ShapedType>(type);
@@ -73,15 +87,20 @@ struct Cost {
   /// The elements of the constants that it starts from.
   int64_t sourceElements = 0;
   int64_t steps = 0;
+  /// Whether it is too much for the interpreter.
+  bool isSlow = false;
+  /// Whether compiled kernels may compute it, and all that it starts from.
+  bool isCompilable = true;
 };
 
 class Folder {
 public:
-  explicit Folder(ModuleOp module) {
+  Folder(ModuleOp module, ModuleRunner runner) : module(module), runner(runner) {
     module.walk([&](arith::ConstantOp constant) { retain(constant); });
     mostElements = limits::getConstantElements(liveElements);
   }
   void visit(Operation *op);
+  void foldSlowOps();
 
 private:
   std::optional<Cost> findCost(Operation *op);
@@ -90,8 +109,12 @@ private:
   void retain(Operation *constant);
   void release(Operation *op);
 
+  ModuleOp module;
+  ModuleRunner runner;
   /// The ops that could fold but stay.
   DenseMap<Operation *, Cost> deferred;
+  /// Those of them that stay only because they are slow.
+  DenseSet<Operation *> slow;
   /// How many constants refer to each blob.
   DenseMap<DialectResourceBlobManager::BlobEntry *, int64_t> blobUses;
   /// The elements of all the constants. Each fold may double them, so the total has a limit.
@@ -117,7 +140,8 @@ std::optional<Cost> Folder::findCost(Operation *op) {
   std::optional<SmallVector<Value>> inputs = getEvaluationInputs(op);
   if (!inputs)
     return std::nullopt;
-  Cost cost{.steps = getEvaluationSteps(op)};
+  int64_t ownSteps = getEvaluationSteps(op);
+  Cost cost{.steps = ownSteps};
   int64_t deferredElements = 0;
   for (Value input : *inputs) {
     auto constant = input.getDefiningOp<arith::ConstantOp>();
@@ -131,11 +155,18 @@ std::optional<Cost> Folder::findCost(Operation *op) {
     // Two of these may share their sources.
     deferredElements = std::max(deferredElements, producer->second.sourceElements);
     cost.steps += producer->second.steps;
+    cost.isSlow |= producer->second.isSlow;
+    cost.isCompilable &= producer->second.isCompilable;
   }
   cost.sourceElements += deferredElements;
-  if (cost.steps > freeSteps + 16 * cost.sourceElements)
-    return std::nullopt;
-  return cost;
+  cost.isSlow |= cost.steps > getInterpretedSteps(cost.sourceElements);
+  cost.isCompilable &= runner && isSafeToRun(op) &&
+                       ownSteps <= getCompiledSteps(cost.sourceElements) &&
+                       (ownSteps == 0 || countResultElements(op) <= mostElements);
+  if (!cost.isSlow)
+    return cost;
+  cost.steps = 0; // No longer needed, and shared sources would double it until it overflowed.
+  return cost.isCompilable ? std::optional(cost) : std::nullopt;
 }
 
 void Folder::retain(Operation *constant) {
@@ -148,7 +179,10 @@ void Folder::retain(Operation *constant) {
 /// so a chain of ops on a large weight holds two copies at most.
 void Folder::release(Operation *op) {
   eraseIfDead(op, [&](Operation *dead) {
-    dead->walk([&](Operation *part) { deferred.erase(part); });
+    dead->walk([&](Operation *part) {
+      deferred.erase(part);
+      slow.erase(part);
+    });
     if (DenseResourceElementsAttr resource = getResource(dead))
       if (auto *blob = resource.getRawHandle().getResource(); --blobUses[blob] == 0)
         blob->setBlob(AsmResourceBlob());
@@ -205,6 +239,11 @@ void Folder::visit(Operation *op) {
     deferred[op] = *cost;
     return;
   }
+  if (cost->isSlow) {
+    deferred[op] = *cost;
+    slow.insert(op);
+    return;
+  }
   auto name = op->getLoc()->findInstanceOf<NameLoc>();
   Evaluator evaluator;
   replace(op, llvm::map_to_vector(op->getResults(), [&](Value result) {
@@ -213,15 +252,63 @@ void Folder::visit(Operation *op) {
           }));
 }
 
+/// Folds the last slow op of each chain: those that a run would otherwise have to compute.
+void Folder::foldSlowOps() {
+  if (slow.empty())
+    return;
+  DenseSet<Operation *> staying;
+  SmallVector<Operation *> chosen;
+  SmallVector<Value> results;
+  int64_t elements = liveElements;
+  module.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
+    auto stays = [&](Operation *user) {
+      return !deferred.contains(user) || staying.contains(user);
+    };
+    if (!deferred.contains(op) || llvm::none_of(op->getUsers(), stays))
+      return;
+    if (!slow.contains(op) || elements + countResultElements(op) > mostElements ||
+        !llvm::all_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>)) {
+      staying.insert(op);
+      return;
+    }
+    elements += countResultElements(op);
+    chosen.push_back(op);
+    llvm::append_range(results, op->getResults());
+  });
+  if (chosen.empty())
+    return;
+  Blame blame(chosen.front()->getLoc());
+  std::optional<Constants> constants = evaluateCompiled(results, runner);
+  ArrayRef<TypedAttr> rest = constants ? *constants : ArrayRef<TypedAttr>();
+  for (Operation *op : chosen) {
+    if (!constants) {
+      (void)remarkMissed(op->getLoc(), "fold", "computed on every run: it could not be run here");
+      continue;
+    }
+    ArrayRef<TypedAttr> own = rest.take_front(op->getNumResults());
+    rest = rest.drop_front(own.size());
+    replace(op, own);
+  }
+}
+
 namespace {
 struct FoldConstantsPass : tensorc::impl::FoldConstantsPassBase<FoldConstantsPass> {
+  explicit FoldConstantsPass(ModuleRunner runner = nullptr) : runner(runner) {}
+
   void runOnOperation() override {
-    Folder folder(getOperation());
+    Folder folder(getOperation(), runner);
     // A visit erases only its op and ops before that.
     getOperation().walk([&](Operation *op) {
       if (!isa_and_nonnull<linalg::LinalgOp>(op->getParentOp()))
         folder.visit(op);
     });
+    folder.foldSlowOps();
   }
+
+  ModuleRunner runner;
 };
 } // namespace
+
+std::unique_ptr<Pass> tensorc::createFoldConstantsPass(ModuleRunner runner) {
+  return std::make_unique<FoldConstantsPass>(runner);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/Dialect/Ops.h"
+#include "compiler/Fold/Compiled.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -15,6 +16,7 @@ namespace tensorc {
 #define GEN_PASS_REGISTRATION
 #include "compiler/Fuse/Passes.h.inc"
 
-void addFuseStage(OpPassManager &pm);
+/// `runner` may be null; see `createFoldConstantsPass`.
+void addFuseStage(OpPassManager &pm, ModuleRunner runner);
 
 } // namespace tensorc

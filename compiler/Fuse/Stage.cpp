@@ -14,12 +14,12 @@ static void addCleanup(OpPassManager &pm) {
   pm.addNestedPass<func::FuncOp>(createCSEPass());
 }
 
-void tensorc::addFuseStage(OpPassManager &pm) {
+void tensorc::addFuseStage(OpPassManager &pm, ModuleRunner runner) {
   // A cache is recognised by its concatenation or scatter, which the next passes take apart.
   pm.addPass(createExtendCachesPass());
   pm.addNestedPass<func::FuncOp>(createExpandOpsPass());
   // Folding tells fills and broadcasts by their named ops. After it, every op is a generic.
-  pm.addPass(createFoldConstantsPass());
+  pm.addPass(createFoldConstantsPass(runner));
   pm.addNestedPass<func::FuncOp>(createGeneralizePass());
   addCleanup(pm);
   // Transposes stand between ops that could merge, so they go first.

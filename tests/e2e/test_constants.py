@@ -1,0 +1,58 @@
+"""Work on constants is done while compiling, also where it is too large for the interpreter."""
+
+import re
+
+import numpy as np
+from onnx_text import graph, ints
+from support import random, tensorc
+
+SIDE = 400
+WEIGHTS = {name: random((SIDE, SIDE), seed=seed) / 20 for seed, name in enumerate("uvw")}
+
+
+def kernels(model):
+    text = tensorc("compile", model.path, "--stop-after", "fuse", "-o", "-").stdout
+    return re.findall(r"call @([a-z_]+)_\d+", text)
+
+
+def test_a_chain_of_large_products_becomes_one_weight(compile_model):
+    nodes = """
+        p = MatMul(u, v)
+        q = Tanh(p)
+        r = MatMul(q, w)
+        s = Add(r, q)
+        t = Transpose(s)
+        y0 = MatMul(x, t)
+        y1 = MatMul(x, p)"""
+    model = compile_model(graph(f"float[n, {SIDE}] x", nodes, WEIGHTS))
+    assert kernels(model) == ["matmul", "matmul"]
+    assert model.session.get_info()["weight_bytes"] // (4 * SIDE**2) == 2
+    model.check(x=random((7, SIDE)), atol=1e-4)
+
+
+def test_a_large_product_in_a_branch_and_as_an_output(compile_model):
+    nodes = """
+        y0 = MatMul(u, w)
+        y1 = If(c) <then_branch = a () => (t) { p = MatMul(u, v)  t = Add(p, x) },
+                    else_branch = b () => (e) { e = Identity(x) }>"""
+    model = compile_model(graph(f"bool c, float[n, {SIDE}] x", nodes, WEIGHTS))
+    assert "matmul" not in kernels(model)
+    for c in (True, False):
+        model.check(c=np.array(c), x=random((1, SIDE)))
+
+
+def test_a_result_far_larger_than_its_sources_is_not_stored(compile_model):
+    given = {"u": random((3000, 8)), "v": random((8, 3000), seed=1)}
+    model = compile_model(graph("float[1] x", "p = MatMul(u, v)  y = Mul(p, x)", given))
+    assert model.library.stat().st_size < 2**20
+    model.check(x=np.float32([2]))
+
+
+def test_a_small_file_cannot_ask_for_endless_work(compile_model):
+    nodes = """
+        column = Expand(row, sides)
+        p = MatMul(column, column)
+        top = ReduceMax(p)
+        y = Add(top, x)"""
+    given = {"row": random(30_000), "sides": ints(30_000, 30_000)}
+    assert "matmul" in kernels(compile_model(graph("float[1] x", nodes, given)))
