@@ -11,6 +11,7 @@
 
 using namespace tensorc;
 
+static constexpr int64_t centers = 4;
 /// Adding this to the bits of a float multiplies it by 32.
 static constexpr int64_t contrastLimit = int64_t(5) << 23;
 /// From here on the transforms might overflow where the direct sum does not.
@@ -29,25 +30,33 @@ static void emitPeaks(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes, const Stri
   peaks.simplify().emit(b);
 }
 
-Index tensorc::emitWinogradGuard(Task &task, const StridedAccess &patch, const Index &channels,
-                                 int64_t side, const Index &height, const Index &width) {
-  ImplicitLocOpBuilder &b = task.b;
-  constexpr int64_t centers = 4;
-  Value peaks = task.allocate(b.getI32Type(), [] { return Indices{centers + 1}; }).access.buffer;
+static Index load(ImplicitLocOpBuilder &b, Value buffer, const Index &position) {
+  Value word = memref::LoadOp::create(b, buffer, position.toValue(b));
+  return Index(b, arith::IndexCastOp::create(b, b.getIndexType(), word).getResult());
+}
+
+WinogradGuard::WinogradGuard(Task &task, const Index &tiles, int64_t side)
+    : b(task.b), side(side),
+      peaks(task.allocate(b.getI32Type(), [] { return Indices{centers + 1}; }).access.buffer),
+      excesses(task.allocate(b.getI32Type(), [&] { return Indices{tiles}; }).access.buffer) {}
+
+void WinogradGuard::examine(const Index &position, const StridedAccess &patch,
+                            ArrayRef<Index> sizes) const {
+  const Index &channels = sizes[2];
   emitPeaks(b, {side + 2, side + 2, channels}, patch, {peaks, centers, {0, 0, 0}});
 
   // At the image's edge the central pixels move inwards, to the middle of the last window.
-  StridedAccess center = patch.from({min(height, side / 2), min(width, side / 2), 0});
-  for (auto [stride, size] : llvm::zip(center.strides, ArrayRef<Index>({height, width})))
+  StridedAccess center = patch.from({min(sizes[0], side / 2), min(sizes[1], side / 2), 0});
+  for (auto [stride, size] : llvm::zip(center.strides, sizes.drop_back()))
     stride = stride * (min(size, side / 2 + 1) - min(size, side / 2));
   emitPeaks(b, {2, 2, channels}, center, {peaks, 0, {2, 1, 0}});
 
-  auto load = [&](int64_t position) {
-    Value bits = memref::LoadOp::create(b, peaks, Index(position).toValue(b));
-    return Index(b, arith::IndexCastOp::create(b, b.getIndexType(), bits).getResult());
-  };
   Index allowed = magnitudeLimit;
-  for (int64_t position : llvm::seq(centers))
-    allowed = min(allowed, load(position) + contrastLimit);
-  return load(centers) - allowed;
+  for (int64_t pixel : llvm::seq(centers))
+    allowed = min(allowed, load(b, peaks, pixel) + contrastLimit);
+  Value excess = (load(b, peaks, centers) - allowed).toValue(b);
+  Value word = arith::IndexCastOp::create(b, b.getI32Type(), excess);
+  memref::StoreOp::create(b, word, excesses, position.toValue(b));
 }
+
+Index WinogradGuard::getExcess(const Index &position) const { return load(b, excesses, position); }

@@ -9,9 +9,22 @@
 
 namespace tensorc {
 
-/// Emits a number that is positive if the tile must take the direct sum. `patch` is its input, over
-/// (height, width, channel). Of its `side` x `side` outputs, `height` x `width` lie in the image.
-Index emitWinogradGuard(Task &task, const StridedAccess &patch, const Index &channels, int64_t side,
-                        const Index &height, const Index &width);
+class WinogradGuard {
+public:
+  /// For a block of so many tiles, each of `side` x `side` outputs.
+  WinogradGuard(Task &task, const Index &tiles, int64_t side);
+
+  /// Judges the tile at `position` of the block. `patch` is its input, over (height, width,
+  /// channel). `sizes` counts the channels, and its outputs that lie in the image.
+  void examine(const Index &position, const StridedAccess &patch, ArrayRef<Index> sizes) const;
+  /// A number that is positive if that tile must take the direct sum.
+  Index getExcess(const Index &position) const;
+
+private:
+  ImplicitLocOpBuilder &b;
+  int64_t side;
+  /// Buffers of `i32`: the magnitudes that `examine` compares, and its verdicts.
+  Value peaks, excesses;
+};
 
 } // namespace tensorc

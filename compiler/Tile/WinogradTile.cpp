@@ -1,0 +1,266 @@
+// F(4,3) computes 4x4 outputs from 6x6 inputs with 36 products per pair of channels, not 144.
+// A task takes a block of such tiles through all three steps while they are in cache:
+//
+//   for each tile: transform its inputs
+//   for each panel of filters:
+//     for each of the 36 points: a batch-reduce matmul over the channels, with the tiles as rows
+//     for each tile: transform the sums back, and run the rest of the kernel on the outputs
+//
+// The filters are transformed at compile time. They are also kept as they are, for the tiles that
+// WinogradGuard.h sends to the direct sum. Integers need no guard. They take F(2,3), which is
+// exact: its inputs only add and subtract, and its filters are whole once they are multiplied by 4.
+
+#include "compiler/Tile/Tiles.h"
+#include "compiler/Tile/Winograd.h"
+#include "compiler/Tile/WinogradGuard.h"
+
+using namespace tensorc;
+
+/// The sum of `elements`, each times its weight. Those of integers are 0, 1 or -1.
+static Value emitWeightedSum(ImplicitLocOpBuilder &b, ArrayRef<double> weights,
+                             ValueRange elements) {
+  // A term that needs no product goes first, so that the others are fused multiply-adds.
+  const double *unit = llvm::find(weights, 1.0);
+  assert(unit != weights.end() || !elements[0].getType().isInteger());
+  Value sum = unit == weights.end() ? Value() : elements[unit - weights.begin()];
+  for (auto [weight, element] : llvm::zip(weights, elements)) {
+    if (weight == 0 || &weight == unit)
+      continue;
+    if (element.getType().isInteger()) {
+      sum = weight > 0 ? Value(arith::AddIOp::create(b, sum, element))
+                       : arith::SubIOp::create(b, sum, element);
+      continue;
+    }
+    Value scale = arith::ConstantOp::create(b, b.getF32FloatAttr(float(weight)));
+    Value term = b.createOrFold<arith::MulFOp>(element, scale, fusable);
+    sum = sum ? arith::AddFOp::create(b, sum, term, fusable) : term;
+  }
+  return sum;
+}
+
+/// Multiplies `matrix` into the first loop of `from`, giving that of `to`. The other two loops,
+/// of `sizes`, are carried along. Integers are then shifted right by `shift`.
+static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matrix &matrix,
+                          const StridedAccess &from, const StridedAccess &to, ArrayRef<Index> sizes,
+                          int64_t shift = 0) {
+  auto getPlanes = [](const StridedAccess &access, size_t count) {
+    return llvm::map_to_vector(llvm::seq<int64_t>(count), [&](int64_t plane) {
+      return access.from({plane, 0, 0}).select({1, 2});
+    });
+  };
+  auto body = [&](ValueRange elements, Nest::LoopIndex) {
+    return llvm::map_to_vector(matrix, [&](ArrayRef<double> row) -> Value {
+      Value sum = emitWeightedSum(b, row, elements);
+      if (shift == 0)
+        return sum;
+      return arith::ShRSIOp::create(b, sum, arith::ConstantIntOp::create(b, sum.getType(), shift));
+    });
+  };
+  Nest(sizes, getPlanes(from, matrix[0].size()), getPlanes(to, matrix.size()), body)
+      .simplify()
+      .emit(b);
+}
+
+/// Applies `matrix` along the height and then the width of (height, width, channel) accesses.
+static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix,
+                            const StridedAccess &from, const StridedAccess &to,
+                            const Index &channels, int64_t shift = 0) {
+  int64_t rows = std::ssize(matrix), columns = std::ssize(matrix[0]);
+  StridedAccess half =
+      task.allocate(from.getElementType(), [&] { return Indices{rows, columns, channels}; }).access;
+  emitTransform(task.b, matrix, from, half, {columns, channels});
+  emitTransform(task.b, matrix, half.select({1, 0, 2}), to.select({1, 0, 2}), {rows, channels},
+                shift);
+}
+
+namespace {
+class WinogradEmitter {
+public:
+  WinogradEmitter(const Winograd &winograd, Kernel &kernel, ScheduleAttr schedule);
+  void emit();
+
+private:
+  /// The tile at `position` in the task's block.
+  Tile getTile(const Index &position) const;
+  /// Where the block keeps a tile's inputs, and its sums for one panel.
+  StridedAccess getInputs(const Index &position) const {
+    return {inputs.buffer, position * inputs.strides[0], {channels * span, channels, 1}};
+  }
+  StridedAccess getSums(const Index &position) const {
+    return {sums.buffer, position * sums.strides[0], {span * panel, panel, 1}};
+  }
+  Value getFilters(bool isTransformed) const;
+  Value createZero(Type type) const { return arith::ConstantOp::create(b, b.getZeroAttr(type)); }
+
+  void allocate(const Index &block);
+  void transformInputs(const Index &position);
+  void multiply(const Index &filter, const Index &tileCount);
+  void sumDirectly(const Index &position, const Index &filter, const StridedAccess &outputs);
+  void finish(const Index &position, const Index &filter);
+  /// Emits `direct` for a tile that the guard has stopped, and `transformed` for any other.
+  void branch(const Index &position, function_ref<void()> direct,
+              function_ref<void()> transformed) {
+    emitIfLess(b, 0, guard ? guard->getExcess(position) : 0, direct, transformed);
+  }
+
+  const Winograd &winograd;
+  Kernel &kernel;
+  ScheduleAttr schedule;
+  ImplicitLocOpBuilder &b = kernel.b;
+  const KernelOp &op = kernel.ops[0];
+  Contraction c = *Contraction::read(kernel, 0);
+  const MicroKernel &microKernel = *c.microKernel;
+  const View &image = *kernel.findView(op.getOperand(c.lhs));
+  /// The sides of a tile's outputs and inputs.
+  int64_t side = schedule.getAlgorithm() == Algorithm::Winograd4 ? 4 : 2, span = side + 2;
+  int64_t points = span * span, panel = microKernel.panelWidth;
+  WinogradTransform transform{side};
+  Index channels = op.sizes[c.depth[2]], filters = op.sizes[c.n];
+  /// Axes of the kernel.
+  size_t height = *op.getAxis(c.outerRows.back()), width = *op.getAxis(*c.m);
+  size_t filterAxis = *op.getAxis(c.n);
+  /// The size of a tile along each axis, and the number of tiles.
+  Indices capacity, counts;
+
+  std::optional<Task> task;
+  Index firstTile;
+  StridedAccess inputs, sums;
+  View patch;
+  std::optional<WinogradGuard> guard;
+};
+} // namespace
+
+WinogradEmitter::WinogradEmitter(const Winograd &winograd, Kernel &kernel, ScheduleAttr schedule)
+    : winograd(winograd), kernel(kernel), schedule(schedule), capacity(kernel.axes.size(), 1),
+      counts(kernel.axes) {
+  for (size_t axis : {height, width}) {
+    capacity[axis] = side;
+    counts[axis] = ceilDiv(kernel.axes[axis], side);
+  }
+  capacity[filterAxis] = panel;
+  counts[filterAxis] = 1;
+}
+
+Tile WinogradEmitter::getTile(const Index &position) const {
+  Tile tile{delinearize(firstTile + position, counts), capacity};
+  for (size_t axis : {height, width}) {
+    tile.origin[axis] = tile.origin[axis] * side;
+    tile.sizes[axis] = getTileSize(kernel.axes[axis], side, tile.origin[axis]);
+  }
+  return tile;
+}
+
+Value WinogradEmitter::getFilters(bool isTransformed) const {
+  PackedLayout layout = c.getLayout(kernel, c.rhs);
+  layout.winogradTile = isTransformed ? side : 0;
+  return kernel.parameters.getPacked(kernel.findView(op.getOperand(c.rhs))->argument, layout);
+}
+
+void WinogradEmitter::allocate(const Index &block) {
+  Type type = microKernel.types.lhs.getType(b.getContext());
+  // A spare cache line keeps the rows of a register tile out of each other's cache sets.
+  int64_t line = 512 / microKernel.types.lhs.bits;
+  inputs = task->allocate(type, [&] { return Indices{block, channels * points + line}; }).access;
+  sums = task->allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
+  patch = task->allocate(type, [&] {
+    Indices sizes(image.sizes.size(), 1);
+    sizes[winograd.heightAxis] = sizes[winograd.widthAxis] = span;
+    sizes[winograd.channelAxis] = channels;
+    return sizes;
+  });
+  if (!c.elementType.isInteger())
+    guard.emplace(*task, block, side);
+}
+
+/// A tile that takes the direct sum keeps its pixels as they are.
+void WinogradEmitter::transformInputs(const Index &position) {
+  Tile tile = getTile(position);
+  SmallVector<bool> mayLeave;
+  for (size_t axis : llvm::seq(image.sizes.size()))
+    mayLeave.push_back(axis == winograd.heightAxis || axis == winograd.widthAxis ||
+                       image.isPadded(axis));
+  Value outside = image.padValue ? image.padValue : createZero(patch.access.getElementType());
+  task->stage(image, applyMap(op.getMap(c.lhs), task->getLoopOrigin(op, tile)), patch.sizes, patch,
+              outside, mayLeave);
+  StridedAccess pixels =
+      patch.access.select({winograd.heightAxis, winograd.widthAxis, winograd.channelAxis});
+  if (guard)
+    guard->examine(position, pixels, {tile.sizes[height], tile.sizes[width], channels});
+  StridedAccess to = getInputs(position);
+  branch(
+      position, [&] { Nest::copy({span, span, channels}, pixels, to).simplify().emit(b); },
+      [&] { emitTransform2d(*task, transform.input, pixels, to, channels); });
+}
+
+void WinogradEmitter::multiply(const Index &filter, const Index &tileCount) {
+  int64_t group = microKernel.depthGroup;
+  Index depth = group > 1 ? group : channels;
+  emitLoop(b, 0, points, 1, [&](const Index &point) {
+    StridedAccess lhs = {inputs.buffer, point * channels, {group, inputs.strides[0], 1}};
+    StridedAccess rhs = {getFilters(/*isTransformed=*/true),
+                         (filter * points + point * panel) * channels,
+                         {group * panel, group > 1 ? 1 : panel, group}};
+    emitBatchReduce(b, microKernel, lhs, rhs, {sums.buffer, point * panel, {sums.strides[0], 1}},
+                    {channels / depth, tileCount, panel, depth}, createZero(c.elementType),
+                    /*streams=*/true);
+  });
+}
+
+/// For each row of outputs, the batch is the window's rows, and k runs over one row's channels.
+void WinogradEmitter::sumDirectly(const Index &position, const Index &filter,
+                                  const StridedAccess &outputs) {
+  StridedAccess own = getSums(position);
+  StridedAccess taps = {
+      getFilters(/*isTransformed=*/false), filter * 9 * channels, {3 * channels * panel, panel, 1}};
+  emitLoop(b, 0, side, 1, [&](const Index &y) {
+    emitBatchReduce(b, microKernel, getInputs(position).from({y, 0, 0}), taps,
+                    own.from({y, 0, 0}).select({1, 2}), {3, side, panel, 3 * channels},
+                    createZero(c.elementType), /*streams=*/false);
+  });
+  Nest::copy({side, side, panel}, own, outputs).emit(b);
+}
+
+void WinogradEmitter::finish(const Index &position, const Index &filter) {
+  Tile tile = getTile(position);
+  tile.origin[filterAxis] = filter;
+  tile.sizes[filterAxis] = getTileSize(filters, panel, filter);
+  // The transform writes whole tiles, which a temporary has room for and the image may not.
+  bool isTemporary = !kernel.findView(op.generic->getResult(0));
+  StridedAccess result = task->getResult(op, 0, tile).select({c.outerRows.back(), *c.m, c.n});
+  StridedAccess whole = result;
+  if (!isTemporary)
+    whole = task->allocate(c.elementType, [&] { return Indices{side, side, panel}; }).access;
+  int64_t shift = c.elementType.isInteger() ? 2 : 0;
+  branch(
+      position, [&] { sumDirectly(position, filter, whole); },
+      [&] { emitTransform2d(*task, transform.output, getSums(position), whole, panel, shift); });
+  if (!isTemporary)
+    Nest::copy({tile.sizes[height], tile.sizes[width], tile.sizes[filterAxis]}, whole, result)
+        .emit(b);
+  task->emitOps(tile, 1);
+}
+
+void WinogradEmitter::emit() {
+  // The tiles are the rows of the products, and every micro-kernel takes rows by sixes.
+  Index tiles = product(counts);
+  Index block = getEvenTile(tiles, getPointRoom(schedule, 1), 6), blocks = ceilDiv(tiles, block);
+  Index columns = getColumnTile(b, filters, panel, blocks, block * channels * points,
+                                schedule.getTasksPerThread());
+  Index parts = ceilDiv(filters, columns);
+
+  task.emplace(kernel, parts * blocks, capacity);
+  Indices coordinates = delinearize(task->id, {parts, blocks});
+  firstTile = coordinates[1] * block;
+  Index tileCount = getTileSize(tiles, block, firstTile), firstFilter = coordinates[0] * columns;
+  allocate(block);
+  emitLoop(b, 0, tileCount, 1, [&](const Index &position) { transformInputs(position); });
+  Index lastFilter = firstFilter + getTileSize(filters, columns, firstFilter);
+  emitLoop(b, firstFilter, lastFilter, panel, [&](const Index &filter) {
+    multiply(filter, tileCount);
+    emitLoop(b, 0, tileCount, 1, [&](const Index &position) { finish(position, filter); });
+  });
+}
+
+void Winograd::emit(Kernel &kernel, ScheduleAttr schedule) const {
+  WinogradEmitter(*this, kernel, schedule).emit();
+}
