@@ -4,6 +4,7 @@
 // stays in cache. The shares of the caches below were measured on a core with 32 KB and 512 KB.
 
 #include "compiler/Support/Blame.h"
+#include "compiler/Support/Winograd.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Tile/TiledFunction.h"
 #include "compiler/Tile/Tiles.h"
@@ -18,6 +19,9 @@ using namespace tensorc;
 
 /// A run of elements that fills a few vectors and cache lines.
 static constexpr int64_t runElements = 64;
+/// The most terms in one block of a product's sum. More would lose accuracy, whatever the cache
+/// holds.
+static constexpr int64_t depthLimit = 1536;
 
 namespace {
 /// The f32 elements of each kind that a tile may hold.
@@ -100,8 +104,7 @@ static bool shouldGatherWindows(const Kernel &kernel, const Contraction &c, int6
 }
 
 void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
-  // Longer blocks would lose accuracy, whatever the cache holds.
-  constexpr int64_t depthLimit = 1536, lineElements = 16;
+  constexpr int64_t lineElements = 16;
   for (auto [position, op] : llvm::enumerate(owner.ops)) {
     op.generic->removeAttr(gemmName);
     std::optional<Contraction> c = Contraction::match(owner, position);
@@ -125,14 +128,15 @@ static int64_t estimateSide(const KernelOp &op, const Contraction &c, int64_t gu
   return std::min(op.sizes[*c.m].estimate(guess), op.sizes[c.outerRows.back()].estimate(guess));
 }
 
-/// With few channels, filters or pixels, the transforms cost more than the products that they save.
+/// On a tiny image the transforms cost more than they save. The sums over channels are one block.
 bool Scheduler::pays(const Winograd &winograd) const {
-  constexpr int64_t channelMinimum = 16, sideMinimum = 4;
+  constexpr int64_t sideMinimum = 4;
   const Contraction &c = winograd.convolution;
   const KernelOp &op = kernel.ops[0];
   return estimateSide(op, c, sideMinimum) >= sideMinimum &&
-         op.sizes[c.n].estimate(0) >= channelMinimum &&
-         op.sizes[c.depth[2]].estimate(0) >= channelMinimum;
+         op.sizes[c.n].estimate(0) >= winogradChannelMinimum &&
+         op.sizes[c.depth[2]].estimate(0) >= winogradChannelMinimum &&
+         op.sizes[c.depth[2]].estimate(0) <= depthLimit;
 }
 
 Schedule Scheduler::forWinograd(const Winograd &winograd) const {

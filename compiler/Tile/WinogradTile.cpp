@@ -206,18 +206,25 @@ void WinogradEmitter::multiply(const Index &filter, const Index &tileCount) {
   });
 }
 
-/// For each row of outputs, the batch is the window's rows, and k runs over one row's channels.
+/// Each tap is one block of the sum, as long as those of the transformed tiles.
 void WinogradEmitter::sumDirectly(const Index &position, const Index &filter,
                                   const StridedAccess &outputs) {
   StridedAccess own = getSums(position);
-  StridedAccess taps = {
-      getFilters(/*isTransformed=*/false), filter * 9 * channels, {3 * channels * panel, panel, 1}};
-  emitLoop(b, 0, side, 1, [&](const Index &y) {
-    emitBatchReduce(b, microKernel, getInputs(position).from({y, 0, 0}), taps,
-                    own.from({y, 0, 0}).select({1, 2}), {3, side, panel, 3 * channels},
-                    createZero(c.elementType), /*streams=*/false);
+  Nest::fill({side, side, panel}, createZero(c.elementType), outputs).emit(b);
+  emitLoops(b, {3, 3}, [&](ArrayRef<Index> tap) {
+    StridedAccess weights = {getFilters(/*isTransformed=*/false),
+                             (filter * 9 + (tap[0] * 3 + tap[1]) * panel) * channels,
+                             {1, panel, 1}};
+    emitLoop(b, 0, side, 1, [&](const Index &y) {
+      emitBatchReduce(b, microKernel, getInputs(position).from({tap[0] + y, tap[1], 0}), weights,
+                      own.from({y, 0, 0}).select({1, 2}), {1, side, panel, channels},
+                      createZero(c.elementType), /*streams=*/false);
+    });
+    auto add = [&](ValueRange elements, Nest::LoopIndex) {
+      return Values{arith::AddFOp::create(b, elements[1], elements[0])};
+    };
+    Nest({side, side, panel}, own, outputs, add).emit(b);
   });
-  Nest::copy({side, side, panel}, own, outputs).emit(b);
 }
 
 void WinogradEmitter::finish(const Index &position, const Index &filter) {

@@ -121,3 +121,13 @@ def test_state_of_halves_grows_in_place(compile_model, tmp_path):
     steps = random((1, 5, 16), "e")
     for count in range(1, 6):
         model.check(x=steps[:, count - 1 : count], expected=[2 * steps[:, :count].max(1)])
+
+
+def test_a_clip_without_an_upper_bound_keeps_a_large_value(compile_model):
+    model = compile_model("""g (float16[n] x) => (y) <float16 zero = {0}> {
+        square = Mul(x, x)
+        positive = Clip(square, zero)
+        y = Sqrt(positive)
+    }""")
+    x = np.float16([300, 2, 6000])
+    model.check(x=x, expected=[x])

@@ -133,17 +133,34 @@ def test_winograd_keeps_a_region_of_no_data_to_its_windows(compile_model):
         model.check(x=x, expected=[convolve(x, w, 1).astype(F32)], atol=0)
 
 
-@pytest.mark.parametrize("sides", [(7, 7), (20, 20)])
-def test_winograd_keeps_its_error_bound(compile_model, sides):
-    w = random((32, 16, 3, 3), seed=1)
+@pytest.mark.parametrize("sides", [(7, 7), (14, 14)])
+@pytest.mark.parametrize("channels", [16, 64, 512])
+def test_winograd_keeps_its_error_bound(compile_model, channels, sides):
+    """Of the filters, four are level and four positive, so that rounding errors do not cancel."""
+    w = random((16, channels, 3, 3), seed=1)
+    w[:4], w[4:8] = F32([0.1, 1 / 9, 0.7, 1 / 3])[:, None, None, None], abs(w[4:8])
     model = winograd_model(compile_model, w, sides, 1)
     generator = np.random.default_rng(0)
-    signs = generator.choice(F32([-1, 1]), (60, 16, *sides))
-    x = signs * generator.choice(F32([1, 1, 1, 30.1]), (60, 1, *sides))
+    x = generator.choice(F32([0.1] * 9 + [3.1]), (8, 1, *sides)).repeat(channels, 1)
+    x[4:] *= generator.choice(F32([-1, 1]), x[4:].shape)
     largest = np.pad(abs(x).max(1), [(0, 0), (1, 1), (1, 1)])
     in_window = np.lib.stride_tricks.sliding_window_view(largest, (3, 3), (1, 2)).max((3, 4))
     scale = in_window[:, None] * abs(w).sum((1, 2, 3))[:, None, None]
-    assert (abs(model.run(x=x)[0] - convolve(x, w, 1)) / scale).max() < 2e-5
+    error = abs(model.run(x=x)[0] - convolve(x, w, 1)) / scale
+    assert error.max() < 1e-6 * max(channels, 32)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "filters"), [(5, 2, 16), (5, 2, 5), (5, 2, 3), (7, 3, 2)]
+)
+def test_a_transposed_convolution_keeps_no_data_to_its_taps(compile_model, kernel, stride, filters):
+    nodes = [make_node("ConvTranspose", "xw", "y", strides=[stride] * 2, pads=[2] * 4)]
+    w = abs(random((16, filters, kernel, kernel), seed=1)) / 10
+    model = compile_model(make_model(nodes, {"x": (F32, [8, 16, 16, 16])}, None, {"w": w}))
+    x = random((8, 16, 16, 16))
+    for image, edge in enumerate(range(4, 8)):
+        x[image, ..., edge:] = x[image + 4, ..., :edge] = -1e9
+    model.check(x=x)
 
 
 @pytest.mark.parametrize("flags", [(), ("--strict-math",)])

@@ -8,6 +8,7 @@
 
 #include "frontends/Builder/Layers/ConvTranspose.h"
 
+#include "compiler/Support/Winograd.h"
 #include "frontends/Builder/Control/Control.h"
 #include "frontends/Builder/Core/Broadcast.h"
 #include "frontends/Builder/Core/Generic.h"
@@ -193,8 +194,10 @@ static FailureOr<Tensor> convolvePhases(Builder &b, const Tensor &x, const Tenso
 }
 
 /// Whether it pays to fill up the shorter phases with zero taps, so that one convolution computes
-/// all. Measured: it is 2 to 4 times as fast if the filters of a run leave most of a vector empty,
-/// and 1.6 times if it is a 3x3 one, for which there is Winograd's method.
+/// all. Measured: it is 2 to 4 times as fast if the filters of a run leave most of a vector empty.
+///
+/// The merged convolution must not be one for Winograd's method, whose error follows the largest
+/// value in a window, also where that meets only zero taps.
 static bool paysToMergeRuns(const Tensor &weights, int64_t groups, ArrayRef<PhasedAxis> axes) {
   constexpr int64_t vectorOfFilters = 8;
   auto isDense = [](const PhasedAxis &axis) {
@@ -202,9 +205,13 @@ static bool paysToMergeRuns(const Tensor &weights, int64_t groups, ArrayRef<Phas
   };
   auto hasOneRun = [](const PhasedAxis &axis) { return axis.runs.size() == 1; };
   auto hasThreeTaps = [](const PhasedAxis &axis) { return axis.runs.front().taps == 3; };
-  return groups == 1 && llvm::all_of(axes, isDense) && !llvm::all_of(axes, hasOneRun) &&
-         (weights.shape[1].getBounds().max < vectorOfFilters ||
-          (axes.size() == 2 && llvm::all_of(axes, hasThreeTaps)));
+  int64_t filters = weights.shape[1].getBounds().max;
+  if (groups != 1 || filters >= vectorOfFilters || !llvm::all_of(axes, isDense) ||
+      llvm::all_of(axes, hasOneRun))
+    return false;
+  for (const PhasedAxis &axis : axes)
+    filters *= std::min(axis.phases, winogradChannelMinimum);
+  return llvm::count_if(axes, hasThreeTaps) < 2 || filters < winogradChannelMinimum;
 }
 
 /// As `convolvePhases`, with the runs merged whenever all of `x` is finite.

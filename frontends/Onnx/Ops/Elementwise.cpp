@@ -113,8 +113,8 @@ static FailureOr<Tensor> importClip(Node &node, Builder &b) {
       return b.getOnlyElement(node.input(index));
     return node.has(name) ? std::optional(node.real(name)) : std::nullopt;
   };
-  // A bound that is an attribute has the range of f32.
-  Type type = node.getOpset() < 11 ? b.getF32Type() : x.elementType;
+  // A bound that is an attribute has the range of f32, and so has an f16 value between nodes.
+  Type type = node.getOpset() < 11 ? b.getF32Type() : getComputeType(x.elementType);
   Scalar low = readBound("min", 1).value_or(getFiniteLowest(b, type));
   Scalar high = readBound("max", 2).value_or(getFiniteHighest(b, type));
   return map(b, x, [&](const Scalar &e) {

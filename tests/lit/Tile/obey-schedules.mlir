@@ -97,7 +97,7 @@ func.func private @long_sum_goes_in_blocks(%x: tensor<6x1000xf32>, %w: tensor<10
 // CHECK:         arith.maxsi {{.*}} : i32
 // CHECK:         linalg.batch_reduce_matmul {{.*}}streams = true{{.*}} memref<1x4x2xf32
 // CHECK:         scf.if
-// CHECK:           linalg.batch_reduce_matmul {{.*}} memref<3x2x6xf32
+// CHECK:           linalg.batch_reduce_matmul {{.*}} memref<1x2x2xf32
 func.func @winograd_has_a_guard(%x: tensor<6x6x2xf32>) -> tensor<4x4x3xf32> {
   %w = arith.constant dense<1.0> : tensor<3x3x2x3xf32>
   %r = call @convolve(%x, %w) : (tensor<6x6x2xf32>, tensor<3x3x2x3xf32>) -> tensor<4x4x3xf32>
