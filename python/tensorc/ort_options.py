@@ -26,20 +26,38 @@ probe () => (float[1] tensorc_result) <float[1] tensorc_weight = ["location": "t
   tensorc_result = Neg(tensorc_weight)
 }"""
 
-_QUIET = {"enable_profiling": False, "optimized_model_filepath": "", "log_severity_level": 4}
+_QUIET = {
+    "enable_profiling": False,
+    "optimized_model_filepath": "",
+    "log_severity_level": 4,
+    "use_per_session_threads": True,
+}
+_NO_CPU_ENTRY = "session.disable_cpu_ep_fallback"
 _quiet_lock = forking.create_lock()
+
+
+def _get_entry(options: ort.SessionOptions, key: str) -> str | None:
+    try:
+        return str(options.get_session_config_entry(key))
+    except RuntimeError:
+        return None
 
 
 @contextlib.contextmanager
 def _quieten(options: ort.SessionOptions) -> Iterator[None]:
-    """Keeps a probe from writing the files and logs that the options ask for."""
+    """Lets a probe run by itself on the CPU, and write none of the options' files and logs."""
     with _quiet_lock:
         original = {name: getattr(options, name) for name in _QUIET}
+        no_cpu = _get_entry(options, _NO_CPU_ENTRY)
         try:
             for name, value in _QUIET.items():
                 setattr(options, name, value)
+            if no_cpu:
+                options.add_session_config_entry(_NO_CPU_ENTRY, "0")
             yield
         finally:
+            if no_cpu:
+                options.add_session_config_entry(_NO_CPU_ENTRY, no_cpu)
             for name, value in original.items():
                 setattr(options, name, value)
 
@@ -104,11 +122,8 @@ def read_session_options(options: ort.SessionOptions, model: Path | bytes) -> Se
     ours = SessionOptions()
     ours.intra_op_num_threads = options.intra_op_num_threads
     for key in RESULT_CHANGING_ENTRIES:
-        try:
-            value = options.get_session_config_entry(key)
-        except RuntimeError:
-            continue
-        ours.add_session_config_entry(key, value)
+        if (value := _get_entry(options, key)) is not None:
+            ours.add_session_config_entry(key, value)
 
     graph = _read_graph(model)
     inputs = graph.input if graph else []

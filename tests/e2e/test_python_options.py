@@ -129,3 +129,12 @@ def test_refuses_custom_ops_and_options_of_another_type(model):
         tensorc.InferenceSession(model, {"w": OTHER})
     with pytest.raises(TypeError, match="must be RunOptions, not dict"):
         tensorc.InferenceSession(model).run(None, FEED, {"w": OTHER})
+
+
+def test_accepts_settings_under_which_onnxruntime_could_not_run_alone(model):
+    options, entry = onnxruntime.SessionOptions(), "session.disable_cpu_ep_fallback"
+    options.use_per_session_threads = False
+    options.add_session_config_entry(entry, "1")
+    assert (tensorc.InferenceSession(model, options).run(None, FEED)[0] == 2).all()
+    assert not options.use_per_session_threads
+    assert options.get_session_config_entry(entry) == "1"
