@@ -93,6 +93,7 @@ private:
   Value createZero(Type type) const { return arith::ConstantOp::create(b, b.getZeroAttr(type)); }
 
   void allocate(const Index &block);
+  void stagePatch(const Tile &tile);
   void transformInputs(const Index &position);
   void multiply(const Index &filter, const Index &tileCount);
   void sumDirectly(const Index &position, const Index &filter, const StridedAccess &outputs);
@@ -172,16 +173,30 @@ void WinogradEmitter::allocate(const Index &block) {
     guard.emplace(*task, block, side);
 }
 
+/// Most tiles lie inside the image, and take a copy whose sizes are constants.
+void WinogradEmitter::stagePatch(const Tile &tile) {
+  Indices start = applyMap(op.getMap(c.lhs), task->getLoopOrigin(op, tile));
+  Index margin = 0;
+  for (unsigned axis : {winograd.heightAxis, winograd.widthAxis}) {
+    Index first = image.padValue ? start[axis] - image.low[axis] : start[axis];
+    margin = min(margin, min(first, image.sizes[axis] - span - first));
+  }
+  Value outside = image.padValue ? image.padValue : createZero(patch.access.getElementType());
+  auto stage = [&](bool isAtEdge) {
+    SmallVector<bool> mayLeave;
+    for (size_t axis : llvm::seq(image.sizes.size())) {
+      bool isSpatial = axis == winograd.heightAxis || axis == winograd.widthAxis;
+      mayLeave.push_back(isSpatial ? isAtEdge : image.isPadded(axis));
+    }
+    task->stage(image, start, patch.sizes, patch, outside, mayLeave);
+  };
+  emitIfLess(b, margin, 0, [&] { stage(true); }, [&] { stage(false); });
+}
+
 /// A tile that takes the direct sum keeps its pixels as they are.
 void WinogradEmitter::transformInputs(const Index &position) {
   Tile tile = getTile(position);
-  SmallVector<bool> mayLeave;
-  for (size_t axis : llvm::seq(image.sizes.size()))
-    mayLeave.push_back(axis == winograd.heightAxis || axis == winograd.widthAxis ||
-                       image.isPadded(axis));
-  Value outside = image.padValue ? image.padValue : createZero(patch.access.getElementType());
-  task->stage(image, applyMap(op.getMap(c.lhs), task->getLoopOrigin(op, tile)), patch.sizes, patch,
-              outside, mayLeave);
+  stagePatch(tile);
   StridedAccess pixels =
       patch.access.select({winograd.heightAxis, winograd.widthAxis, winograd.channelAxis});
   if (guard)
