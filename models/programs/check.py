@@ -23,8 +23,9 @@ from tensorc.compiler import find_command
 
 _EXPORTERS = {"script": False, "dynamo": True}
 _FAULT = "FAULT"
-_OPEN_RANK = "a rank must be known at compile time"
-_VERDICTS = {"pass": "right", "crash": _FAULT, "timeout": _FAULT, _OPEN_RANK: "dynamic rank"}
+_LIMIT = "stated limit"
+_LIMIT_MESSAGES = ("a rank must be known at compile time", "a computed 0 in the target shape")
+_VERDICTS = {"pass": "right", "crash": _FAULT, "timeout": _FAULT, _LIMIT: _LIMIT}
 """The statuses that need no second opinion."""
 
 
@@ -86,7 +87,8 @@ def _check(case: Path) -> str:
     command = [find_command(), "check", str(case), f"--json={report}"]
     subprocess.run(command, capture_output=True, check=False)
     (result,) = json.loads(report.read_text())["cases"]
-    return _OPEN_RANK if _OPEN_RANK in result["message"] else result["status"]
+    is_limit = any(message in result["message"] for message in _LIMIT_MESSAGES)
+    return _LIMIT if is_limit else result["status"]
 
 
 def _read_inputs(case: Path) -> Sequence[onnx.ValueInfoProto]:
