@@ -113,13 +113,21 @@ static FailureOr<Tensor> importClip(Node &node, Builder &b) {
       return b.getOnlyElement(node.input(index));
     return node.has(name) ? std::optional(node.real(name)) : std::nullopt;
   };
-  // A bound that is an attribute has the range of f32, and so has an f16 value between nodes.
-  Type type = node.getOpset() < 11 ? b.getF32Type() : getComputeType(x.elementType);
-  Scalar low = readBound("min", 1).value_or(getFiniteLowest(b, type));
-  Scalar high = readBound("max", 2).value_or(getFiniteHighest(b, type));
+  std::optional<Scalar> low = readBound("min", 1);
+  std::optional<Scalar> high = readBound("max", 2);
+  // A bound that is an attribute has the range of f32.
+  Type type = node.getOpset() < 11 ? b.getF32Type() : x.elementType;
   return map(b, x, [&](const Scalar &e) {
     Scalar wide = e.widen();
-    return clip(wide, b.scalar(low, wide.getType()), b.scalar(high, wide.getType()));
+    // Between nodes an f16 value is held in f32. A default bound cuts it only if it is infinite.
+    auto getDefault = [&](Scalar (*getExtreme)(Builder &, Type)) {
+      Scalar extreme = b.scalar(getExtreme(b, type), wide.getType());
+      if (getComputeType(type) == type)
+        return extreme;
+      return select(abs(wide) == HUGE_VAL, extreme, getExtreme(b, wide.getType()));
+    };
+    Scalar least = low ? b.scalar(*low, wide.getType()) : getDefault(getFiniteLowest);
+    return clip(wide, least, high ? b.scalar(*high, wide.getType()) : getDefault(getFiniteHighest));
   });
 }
 
