@@ -138,7 +138,8 @@ bool Reroller::matchLanes(const Lanes &lanes) {
     if (!matchSlices(repeat))
       return false;
   } else {
-    if (!isMemoryEffectFree(first) ||
+    // The axis of a size must stay a constant.
+    if (!isMemoryEffectFree(first) || isa<tensor::DimOp>(first) ||
         !llvm::all_of(repeat.ops, [&](Operation *op) { return areAlike(first, op); }))
       return false;
     repeat.inputs.resize(getInputs(first).size());
