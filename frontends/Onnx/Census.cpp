@@ -30,18 +30,31 @@ private:
   std::map<std::string, std::vector<std::string>> unsupported;
 };
 
-static bool isSupported(const Step &step) {
-  return OpTable::get().find(step.domain, step.opType, step.opset) ||
-         (step.domain.empty() && (step.opType == "If" || hasFunctionBody(step)));
+/// The inputs and the values of attributes that `step` has and `spec` does not support.
+static SmallVector<std::string> listUnsupportedForms(const Step &step, const OpSpec &spec) {
+  SmallVector<std::string> forms;
+  for (auto [input, word] : llvm::zip(step.inputs, spec.signature))
+    if (input && word.starts_with("!"))
+      forms.push_back((" with the input '" + word.drop_front() + "'").str());
+  for (const onnx::AttributeProto &attribute : step.proto->attribute())
+    for (auto [name, value] : spec.fixedAttributes)
+      if (attribute.name() == name && attribute.i() != value)
+        forms.push_back((" with " + name + "=" + Twine(attribute.i())).str());
+  return forms;
 }
 
-static std::string describeUnsupported(const Step &step) {
-  std::string name = (step.domain + (step.domain.empty() ? "" : ".") + step.opType).str();
-  if (step.opset == 0)
-    return name + " (the model imports no opset of its domain)";
+/// What is not supported about `step`, each as the words that follow the name of its op.
+static SmallVector<std::string> listObstacles(const Step &step) {
+  if (const OpTable::Entry *entry = OpTable::get().find(step.domain, step.opType, step.opset))
+    return listUnsupportedForms(step, entry->spec);
+  if ((step.domain.empty() && step.opType == "If") || hasFunctionBody(step))
+    return {};
+  if (step.domain == "com.microsoft.nchwc")
+    return {" (a layout for one CPU: use the original file, or save it again with "
+            "ORT_ENABLE_EXTENDED)"};
   if (OpTable::get().find(step.domain, step.opType, INT64_MAX))
-    return name + " (in opset " + std::to_string(step.opset) + ")";
-  return name;
+    return {" (in opset " + std::to_string(step.opset) + ")"};
+  return {""};
 }
 
 LogicalResult GraphImporter::Census::visitCall(const onnx::FunctionProto &function,
@@ -76,8 +89,10 @@ LogicalResult GraphImporter::Census::visit(const Graph &graph, int64_t depth) {
     const onnx::FunctionProto *function = importer.findLocalFunction(step);
     if (function && failed(visitCall(*function, step, depth)))
       return failure();
-    if (!function && !isSupported(step))
-      unsupported[describeUnsupported(step)].push_back(step.name);
+    if (!function)
+      for (const std::string &obstacle : listObstacles(step))
+        unsupported[(step.domain + (step.domain.empty() ? "" : ".") + step.opType + obstacle).str()]
+            .push_back(step.name);
     if (++nodeCount > limits::nodes) {
       b.setOrigin(b.getUnknownLoc(), "");
       return b.error("with its functions inlined, the model has more than " + Twine(limits::nodes) +

@@ -1,6 +1,7 @@
 #include "frontends/Onnx/Graph.h"
 
 #include "frontends/Builder/Core/Builder.h"
+#include "frontends/Onnx/Schema.h"
 
 #include <onnx/onnx_pb.h>
 
@@ -62,8 +63,8 @@ LogicalResult GraphResolver::declare(Scope &scope, Graph &graph) {
 
 FailureOr<Step> GraphResolver::resolveNode(Scope &scope, const onnx::NodeProto &node) {
   Step step{&node, node.name(), normalizeDomain(node.domain()), node.op_type()};
-  if (auto entry = scope.opsets.find(step.domain); entry != scope.opsets.end())
-    step.opset = entry->second;
+  auto entry = scope.opsets.find(step.domain);
+  step.opset = entry != scope.opsets.end() ? entry->second : getNewestOpset(step.domain);
   for (const std::string &name : node.output()) {
     step.outputs.push_back(scope.names.lookup(name));
     if (step.name.empty())
@@ -134,6 +135,16 @@ LogicalResult GraphResolver::schedule(Scope &scope, Graph &graph) {
   return b.error("it depends on a cycle of nodes");
 }
 
+static void markProductOperands(Graph &graph) {
+  for (const Step &step : llvm::reverse(graph.steps)) {
+    auto isInName = [&](StringRef word) { return step.opType.contains(word); };
+    if (llvm::any_of(std::array{"MatMul", "Gemm", "Conv", "Attention", "Einsum"}, isInName) ||
+        llvm::any_of(step.outputs, [](const Slot *slot) { return slot && slot->feedsProduct; }))
+      for (Slot *slot : step.reads)
+        slot->feedsProduct = true;
+  }
+}
+
 LogicalResult GraphResolver::resolve(Scope &scope, ArrayRef<std::string> outputs, Graph &graph) {
   graph.proto = &scope.proto;
   if (failed(declare(scope, graph)))
@@ -143,7 +154,10 @@ LogicalResult GraphResolver::resolve(Scope &scope, ArrayRef<std::string> outputs
     if (!name.empty() && !graph.outputs.back())
       return b.error("the graph has no tensor '" + name + "' to give as an output");
   }
-  return schedule(scope, graph);
+  if (failed(schedule(scope, graph)))
+    return failure();
+  markProductOperands(graph);
+  return success();
 }
 
 FailureOr<Graph> GraphResolver::resolve(const onnx::GraphProto &proto,

@@ -30,6 +30,8 @@ struct Slot {
   const onnx::TensorProto *initializer = nullptr;
   const onnx::SparseTensorProto *sparseInitializer = nullptr;
   bool isUsed = false;
+  /// Whether a matrix product or a convolution of its own graph depends on it.
+  bool feedsProduct = false;
 };
 
 struct Step;
@@ -50,7 +52,7 @@ struct Step {
   std::string name;
   StringRef domain;
   StringRef opType;
-  /// 0 if the model does not import the domain.
+  /// As in ONNX Runtime, a domain that the model does not import has its newest version.
   int64_t opset = 0;
   SmallVector<Slot *> inputs;
   SmallVector<Slot *> outputs;

@@ -73,6 +73,8 @@ FailureOr<const Datum *> GraphImporter::read(Slot *slot) {
 /// For an op that ONNX does not define.
 static LogicalResult checkArity(Builder &b, const OpSpec &spec, ArrayRef<const Datum *> inputs) {
   auto [least, most] = spec.inputs;
+  while (inputs.size() > most && !inputs.back())
+    inputs = inputs.drop_back();
   if (inputs.size() < least || llvm::is_contained(inputs.take_front(least), nullptr))
     return b.error("it needs " + Twine(least) + " inputs");
   if (inputs.size() > most)

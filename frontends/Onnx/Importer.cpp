@@ -108,8 +108,8 @@ OwningOpRef<ModuleOp> importOnnx(ModelFolder &folder, MLIRContext &context,
 
 std::vector<SupportedOp> listOnnxOps() {
   std::map<std::pair<std::string, std::string>, SupportedOp> ops;
-  for (const auto &[name, since] : listFunctionOps())
-    ops[{"", name}] = {"", name, since, /*isExpanded=*/true};
+  for (const auto &[key, since] : listFunctionOps())
+    ops[key] = {key.first, key.second, since, /*isExpanded=*/true};
   for (const auto &[key, versions] : OpTable::get().getEntries())
     ops[key] = {key.first, key.second, versions.begin()->first};
   ops[{"", "If"}] = {"", "If", 1};

@@ -23,6 +23,8 @@ bool Node::hasOutput(size_t index) const {
   return namesOutput(index) && step.outputs[index]->isUsed;
 }
 
+bool Node::feedsProduct() const { return namesOutput(0) && step.outputs[0]->feedsProduct; }
+
 const Tensor &Node::input(size_t index) const {
   assert(hasInput(index) && data[index]->tensor && "the schema or the table entry requires it");
   return *data[index]->tensor;

@@ -34,6 +34,8 @@ public:
   bool namesOutput(size_t index) const;
   /// Whether anything reads the output.
   bool hasOutput(size_t index) const;
+  /// Whether a matrix product or a convolution depends on the first output.
+  bool feedsProduct() const;
 
   /// An input that the op's schema or table entry requires.
   const Tensor &input(size_t index) const;

@@ -8,6 +8,8 @@
 
 namespace tensorc {
 
+using FixedAttributes = std::vector<std::pair<StringRef, int64_t>>;
+
 struct OpSpec {
   /// The entry serves from this opset until that of the op's next entry.
   int64_t since = 1;
@@ -16,7 +18,16 @@ struct OpSpec {
   /// The least and greatest number of inputs, for an op that has no ONNX schema. A schema checks
   /// arity, required attributes and element types before the importer is called.
   std::pair<size_t, size_t> inputs = {0, SIZE_MAX};
+  /// For such an op, a word for each input, which is checked likewise. `f` is a float, `T` a float
+  /// of one type for all inputs, `i` an integer, `q` an 8-bit integer and `.` anything; a digit
+  /// after it is the rank. `!name` is an input that is not supported.
+  SmallVector<StringRef, 0> signature;
+  /// The integer attributes of which only this value, their default, is supported.
+  FixedAttributes fixedAttributes;
 };
+
+/// An op that ONNX does not define. It needs the first `least` inputs of `signature`.
+OpSpec contribOp(StringRef domain, size_t least, StringRef signature, FixedAttributes fixed = {});
 
 class OpTable {
 public:

@@ -10,8 +10,10 @@ namespace tensorc {
 using onnx::OpSchema;
 using onnx::OpSchemaRegistry;
 
-int64_t getNewestOpset() {
-  return OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+int64_t getNewestOpset(StringRef domain) {
+  const auto &ranges = OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+  auto range = ranges.find(domain.str());
+  return range == ranges.end() ? 1 : range->second.second;
 }
 
 static const OpSchema *findSchema(const Step &step) {
@@ -160,12 +162,12 @@ LogicalResult buildFunctionBody(Builder &b, const Step &step, ArrayRef<const Dat
   return success();
 }
 
-std::map<std::string, int64_t> listFunctionOps() {
-  std::map<std::string, int64_t> ops;
+std::map<std::pair<std::string, std::string>, int64_t> listFunctionOps() {
+  std::map<std::pair<std::string, std::string>, int64_t> ops;
   for (const OpSchema &schema : OpSchemaRegistry::get_all_schemas_with_history()) {
-    if (!schema.domain().empty() || !isFunction(schema))
+    if (!isFunction(schema))
       continue;
-    int64_t &since = ops.try_emplace(schema.Name(), INT64_MAX).first->second;
+    int64_t &since = ops.try_emplace({schema.domain(), schema.Name()}, INT64_MAX).first->second;
     since = std::min<int64_t>(since, schema.since_version());
   }
   return ops;

@@ -21,7 +21,7 @@ with np.errstate(all="ignore"):  # Node tests are computed as they load, and som
         for kind in ("node", "simple")
         for case in sorted(load_model_tests(kind=kind), key=lambda case: case.name)
     }
-RANDOM_OPS = {"Bernoulli", "RandomUniformLike"}
+RANDOM = re.compile("test_(bernoulli.*|training_dropout(_default)?(_mask)?)")
 
 
 def read_refusals():
@@ -98,7 +98,7 @@ def run_case(case):
         inputs = to_arrays(given)
         actual = compiled.run(inputs)
         expected = judge(model, inputs) if judge else to_arrays(stored)
-        if RANDOM_OPS & {node.op_type for node in model.graph.node}:
+        if RANDOM.fullmatch(case.name):
             # The suite holds one draw of NumPy's generator. test_random.py tests the distributions.
             assert [(x.dtype, x.shape) for x in actual] == [(x.dtype, x.shape) for x in expected]
         else:

@@ -98,6 +98,94 @@ CASES = [
         lengths=lengths,
     ),
     case(
+        "attention_with_ends_and_starts",
+        "float[2, s, 32] x, int32[4] bounds",
+        f"y = {MS}.Attention<num_heads=4>(x, w, b, bounds)",
+        TOKENS[1:],
+        weights=PROJECTION,
+        bounds=lambda _, sizes: [sizes["s"], 5, 1, 0],
+    ),
+    case(
+        "rotary_of_a_part_with_wide_tables",
+        f"{X}, int64[1] at",
+        f"y = {MS}.RotaryEmbedding<num_heads=2, rotary_embedding_dim=8>(x, at, cos, sin)",
+        TOKENS,
+        weights=TABLES,
+        at=between(2, 3),
+    ),
+    *(
+        case(
+            f"fused_conv_{name}",
+            "float[n, 2, s, 5] x, float[n, 3, s, 5] z",
+            f'y = {MS}.FusedConv<activation="{name}", pads=[1, 1, 1, 1]{rest}>(x, w, b, z)',
+            TOKENS,
+            weights={"w": random((3, 2, 3, 3)), "b": random(3)},
+        )
+        for name, rest in [
+            ("Clip", ", activation_params=[0.0, 6.0]"),
+            ("HardSigmoid", ", activation_params=[0.3, 0.4]"),
+            ("LeakyRelu", ", activation_params=[0.2]"),
+        ]
+    ),
+    *(
+        case(
+            f"fused_gemm_{name}",
+            "float[n, 32] x",
+            f'y = {MS}.FusedGemm<activation="{name}", alpha=0.5{rest}>(x, w, b)',
+            TOKENS,
+            weights=PROJECTION,
+        )
+        for name, rest in [
+            ("Tanh", ""),
+            ("Selu", ", activation_alpha=2.0, activation_gamma=0.5"),
+            ("HardSigmoid", ", activation_alpha=0.3, activation_beta=0.4"),
+        ]
+    ),
+    case(
+        "general_ops",
+        "float[n, s] x",
+        f"padded = {MS}.Pad(x, pads) upper = {MS}.Trilu(padded) rows = {MS}.GatherND(upper, at)"
+        f'far = {MS}.CDist<metric="euclidean">(padded, rows) deep = {MS}.ExpandDims(far, axis)'
+        f"y = {MS}.UnfoldTensor<dim=0, size=2, step=2>(deep)",
+        TOKENS,
+        weights={"pads": np.int64([1, 0, 0, 2]), "at": np.int32([[1], [0]]), "axis": np.int32(-1)},
+        atol=2e-3,  # ONNX Runtime takes the root of a difference that cancels.
+    ),
+    case(
+        "unique",
+        "float[s] x",
+        f"whole = Round(x) y, at, counts = {MS}.Unique(whole)",
+        TOKENS,
+    ),
+    case("range", "int32 end", f"y = {MS}.Range(one, end)", TOKENS, weights={"one": np.int32(1)}),
+    *(
+        case(
+            f"crop_and_resize_{mode}",
+            "float[2, 3, s, 9] x, float[n, 4] boxes, int32[n] images",
+            f'y = {MS}.CropAndResize<mode="{mode}", extrapolation_value=7.0>'
+            "(x, boxes, images, size)",
+            TOKENS,
+            weights={"size": np.int32(size)},
+            boxes=lambda shape, _: 0.5 + random(shape) / 3,
+            images=between(0, 2),
+        )
+        for mode, size in [("bilinear", [4, 5]), ("nearest", [1, 3])]
+    ),
+    case(
+        "channels_last_bytes",
+        "uint8[n, s, 5, 4] x",
+        f"image = {MS}.QLinearConv<channels_last=1>(x, scale, zero, w, scale, zero, scale, zero)"
+        f"y = {MS}.NhwcMaxPool<kernel_shape=[1, 2]>(image)",
+        TOKENS,
+        weights={"w": random((3, 4, 1, 2), "B"), "scale": np.float32(0.37), "zero": np.uint8(3)},
+    ),
+    case(
+        "product_of_int16",
+        "int16[n, s] x, int16[s, 3] w",
+        f"y = {MS}.MatMulInteger16(x, w)",
+        TOKENS,
+    ),
+    case(
         "attention_with_past",
         f"{X}, float[2, n, 4, p, 8] past",
         f"y, present = {MS}.Attention<num_heads=4, unidirectional=1>(x, w, b, , past)",
@@ -143,6 +231,7 @@ CASES = [
         ", cos, sin",
         weights=TABLES,
     ),
+    grouped("grouped_trailing_omitted", "float[n, s, 128] q", "q, , ", "causal=1", ', ""' * 9),
     grouped(
         "grouped_packed_window",
         "float[n, s, 128] q",

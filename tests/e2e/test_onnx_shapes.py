@@ -159,16 +159,27 @@ def test_computed_zero_in_a_reshape_copies_a_size(target, x, like, compile_model
     model.check(x=random(x), like=random(like))
 
 
-def test_sizes_stay_plain_when_a_reshape_splits_an_axis(compile_model):
+def test_sizes_stay_plain_when_a_reshape_splits_an_axis_for_a_product(compile_model):
     nodes = """rows = Flatten<axis = 2>(x) lead = Shape<end = 2>(x)
                target = Concat<axis = 0>(lead, heads)
-               y = Reshape(rows, target)"""
-    model = compile_model(graph("float[n, s, 6] x", nodes, {"heads": ints(2, -1)}))
+               split = Reshape(rows, target) y = MatMul(split, w)"""
+    model = compile_model(
+        graph("float[n, s, 6] x", nodes, {"heads": ints(2, -1), "w": random((3, 3))})
+    )
     assert model.session.get_outputs()[0].shape == ["n", "s", 2, 3]
     model.check(x=random((2, 5, 6)))
     model.check(x=random((0, 5, 6)), expected=[random((0, 5, 2, 3))])
     with pytest.raises(Exception, match="a computed 0 in the target shape would copy"):
         model.run(x=random((2, 0, 6)))
+
+
+def test_computed_zero_copies_a_size_when_a_reshape_splits_an_axis(compile_model):
+    nodes = """rows = Flatten<axis = 2>(x) lead = Shape<end = 2>(x)
+               target = Concat<axis = 0>(lead, rest)
+               split = Reshape(rows, target) y = Relu(split)"""
+    model = compile_model(graph("float[n, s, 6] x", nodes, {"rest": ints(-1)}))
+    for shape in [(2, 5, 6), (2, 0, 6), (1, 1, 6)]:
+        model.check(x=random(shape))
 
 
 def test_int32_arithmetic_on_a_size_wraps_or_fails(compile_model):
@@ -258,7 +269,7 @@ def test_windows_at_any_size(compile_model):
     for n, h, v in [(1, 3, 3), (2, 8, 7), (1, 17, 12)]:
         model.check(x=random((n, 4, h, v)))
     with pytest.raises(Exception, match="a window of size 3 does not fit axis 2"):
-        model.run(x=random((1, 4, 2, 3)))
+        model.run(x=random((1, 4, 0, 3)))
 
 
 def test_normalisations_at_any_size(compile_model):

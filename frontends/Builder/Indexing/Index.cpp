@@ -172,8 +172,12 @@ static FailureOr<Tensor> replaceSlice(Builder &b, const Tensor &x, const Tensor 
 
 FailureOr<Tensor> scatterSlices(Builder &b, const Tensor &x, const Tensor &indices,
                                 const Tensor &updates, Combiner combiner) {
+  // The rank of the updates tells a length that is not static.
+  if (!indices.shape.empty() && !indices.shape.back().isConstant())
+    b.requireEqual(indices.shape.back(), x.getRank() + indices.getRank() - 1 - updates.getRank(),
+                   "the given and needed lengths of a position");
   FailureOr<int64_t> length = getPositionLength(b, indices, x.getRank());
-  if (failed(length))
+  if (failed(length) || b.hasFailed())
     return failure();
   Shape shape(ArrayRef(indices.shape).drop_back());
   bool isSingle = product(shape) == 1;
@@ -181,7 +185,7 @@ FailureOr<Tensor> scatterSlices(Builder &b, const Tensor &x, const Tensor &indic
   if (failed(requireUpdateShape(b, updates, shape)))
     return failure();
   if (isSingle && combiner == Combiner::Replace)
-    return replaceSlice(b, x, indices, updates);
+    return replaceSlice(b, x, b.simplify(indices), updates);
 
   ArrayRef<Dim> sizes = ArrayRef(x.shape).take_front(*length);
   splitPositions(b, indices, sizes);

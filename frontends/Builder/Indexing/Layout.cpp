@@ -136,7 +136,8 @@ static Dim copyIfZero(Builder &b, const Dim &entry, const Dim &size) {
 }
 
 /// Replaces each 0 of `target` by the size that `source` has on that axis.
-static Shape copyZeros(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target) {
+static Shape copyZeros(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target,
+                       bool keepsSizesPlain) {
   Shape written(target); // With only the zeros replaced that are constants.
   Shape copied(target);
   for (auto [axis, entry] : llvm::enumerate(target)) {
@@ -152,12 +153,14 @@ static Shape copyZeros(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target) {
 
   // Models split and merge axes all the time, and fusion needs the sizes of the results to stay
   // plain. A copy can change them only when the input is empty, and then mostly to a shape that is
-  // invalid. The run ends in the few cases where it is valid.
+  // invalid. In the few cases where it is valid, the run ends or the sizes are not plain.
   Condition isPlain = true;
   for (auto [plain, exact] : llvm::zip_equal(written, copied))
     isPlain = both(isPlain, eq(plain, exact));
   Condition isInvalid =
       llvm::is_contained(written, Dim(-1)) ? eq(product(copied), 0) : ne(product(copied), 0);
+  if (!keepsSizesPlain && !b.proves(either(isPlain, isInvalid)))
+    return copied;
   b.require(either(isPlain, isInvalid),
             "the input is empty, and a computed 0 in the target shape would copy another of its "
             "sizes; set 'allowzero', or pin the empty size with --dim or --shape");
@@ -165,7 +168,7 @@ static Shape copyZeros(Builder &b, ArrayRef<Dim> source, ArrayRef<Dim> target) {
 }
 
 FailureOr<Tensor> reshapeToTarget(Builder &b, const Tensor &x, ArrayRef<Dim> target,
-                                  bool zeroCopies) {
+                                  bool zeroCopies, bool keepsSizesPlain) {
   Conditions isRest;
   Dim restCount = 0;
   for (const Dim &entry : target) {
@@ -174,7 +177,8 @@ FailureOr<Tensor> reshapeToTarget(Builder &b, const Tensor &x, ArrayRef<Dim> tar
     isRest.push_back(mayBeRest(entry) ? eq(entry, -1) : false);
     restCount = restCount + isRest.back().toDim();
   }
-  Shape shape = zeroCopies ? copyZeros(b, b.simplify(x).shape, target) : Shape(target);
+  Shape shape =
+      zeroCopies ? copyZeros(b, b.simplify(x).shape, target, keepsSizesPlain) : Shape(target);
   for (auto [size, entry, condition] : llvm::zip_equal(shape, target, isRest)) {
     size = select(condition, 1, size);
     size = mayBeRest(entry) ? b.abbreviate(size) : b.simplify(size);

@@ -8,9 +8,10 @@ namespace tensorc {
 /// Requires that `shape` has as many elements as `x`.
 Tensor reshape(Builder &b, const Tensor &x, ArrayRef<Dim> shape);
 /// Reshapes to a target in which -1 stands for the rest, and with `zeroCopies`, 0 for the size
-/// that `x` has on that axis.
+/// that `x` has on that axis. With `keepsSizesPlain`, a reshape that only splits or merges axes
+/// ends the run rather than copy another size for a computed 0.
 FailureOr<Tensor> reshapeToTarget(Builder &b, const Tensor &x, ArrayRef<Dim> target,
-                                  bool zeroCopies);
+                                  bool zeroCopies, bool keepsSizesPlain = true);
 /// The matrix whose rows are the axes before `axis`.
 Tensor flatten(Builder &b, const Tensor &x, int64_t axis);
 

@@ -16,6 +16,21 @@ struct KeyValueCache {
   /// The greatest length among them. If the new tokens are that many, they start every entry, and
   /// the shorter entries are padded at the end.
   Dim length;
+  /// Whether the cache keeps its capacity, and holds only the latest tokens, from its first row on.
+  /// When it is full, it drops all that the band no longer reaches.
+  bool slides = false;
+  /// For a cache of integers: one scale, or one for each head and feature.
+  std::optional<Tensor> keyScale;
+  std::optional<Tensor> valueScale;
+  /// `i8` holds 8 bits. `ui8` holds two fields of 4, low bits first, whose zero point is 8.
+  int64_t bits = 8;
+};
+
+/// Which square blocks of positions are seen.
+struct BlockMask {
+  /// `[layouts, query blocks, key blocks]`. The heads take the layouts by turns.
+  Tensor isSeen;
+  int64_t size;
 };
 
 struct CachedAttentionOptions {
@@ -24,6 +39,9 @@ struct CachedAttentionOptions {
   /// If the new tokens start every entry, they count on from the very first position alone.
   std::optional<RotaryOptions> rotary;
   Band band;
+  /// Is added to the scores. Its last axis is the position of a key.
+  std::optional<Tensor> bias;
+  std::optional<BlockMask> blocks;
 };
 
 struct CachedAttentionResult {

@@ -13,6 +13,7 @@
 #include "frontends/Builder/Core/Broadcast.h"
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Rearrange.h"
 #include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/Builder/Math/Reduce.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -49,7 +50,7 @@ struct PhasedAxis {
 } // namespace
 
 /// The start and the size of the result, on the axis that has every output which a tap reaches.
-static std::pair<Dim, Dim> placeResult(const Dim &input, int64_t kernel, int64_t axis,
+static std::pair<Dim, Dim> placeResult(const Dim &input, const Dim &kernel, int64_t axis,
                                        const Window &window, const ConvTransposeOptions &options) {
   int64_t stride = window.strides[axis];
   Dim full = (input - 1) * stride + (kernel - 1) * window.dilations[axis] + 1 +
@@ -68,10 +69,6 @@ static std::pair<Dim, Dim> placeResult(const Dim &input, int64_t kernel, int64_t
 static FailureOr<PhasedAxis> planAxis(Builder &b, const Dim &input, int64_t kernel, int64_t axis,
                                       const Window &window, const ConvTransposeOptions &options) {
   auto [start, size] = placeResult(input, kernel, axis, window, options);
-  b.require(both(lt(0, input), lt(0, size)),
-            "spatial axis " + Twine(axis) + " of size {0} would give a result of size {1}",
-            {input, size});
-
   // Positions that would be cut whole are not computed.
   int64_t stride = window.strides[axis];
   int64_t dilation = window.dilations[axis];
@@ -239,6 +236,70 @@ static FailureOr<Tensor> convolveMergedPhases(Builder &b, const Tensor &x, const
   return *results->front().tensor;
 }
 
+/// Cuts or extends the spatial axes of a channels-last image to a start and a size for each.
+static Tensor cutResult(Builder &b, const Tensor &image, ArrayRef<std::pair<Dim, Dim>> places) {
+  Shape before(image.getRank(), 0);
+  Shape after(image.getRank(), 0);
+  for (auto [i, place] : llvm::enumerate(places)) {
+    before[i + 1] = -place.first;
+    after[i + 1] = place.first + place.second - image.shape[i + 1];
+  }
+  return pad(b, image, before, after);
+}
+
+static FailureOr<Tensor> transposeByPhases(Builder &b, const Tensor &x, const Tensor &weights,
+                                           const Window &window,
+                                           const ConvTransposeOptions &options) {
+  SmallVector<PhasedAxis, 0> axes;
+  SmallVector<std::pair<Dim, Dim>> places;
+  for (int64_t axis : llvm::seq(x.getRank() - 2)) {
+    FailureOr<PhasedAxis> plan = planAxis(
+        b, x.shape[axis + 2], weights.shape[axis + 2].getStaticSize(), axis, window, options);
+    if (b.hasFailed())
+      return failure();
+    axes.push_back(*plan);
+    places.emplace_back(plan->start, plan->size);
+  }
+  int64_t groups = options.conv.groups;
+  FailureOr<Tensor> phases = paysToMergeRuns(weights, groups, axes)
+                                 ? convolveMergedPhases(b, x, weights, axes)
+                                 : convolvePhases(b, x, weights, groups, axes);
+  if (failed(phases))
+    return failure();
+  return cutResult(b, *phases, places);
+}
+
+/// For a kernel whose size only the run knows: multiplies each input by every tap, and adds the
+/// products up where they land.
+static FailureOr<Tensor> transposeByColumns(Builder &b, const Tensor &x, const Tensor &weights,
+                                            const Window &window,
+                                            const ConvTransposeOptions &options) {
+  ArrayRef<Dim> spatial = ArrayRef(x.shape).drop_front(2);
+  ArrayRef<Dim> kernel = ArrayRef(weights.shape).drop_front(2);
+  int64_t groups = options.conv.groups;
+  Dim channels = floorDiv(weights.shape[0], groups);
+  Dim taps = weights.shape[1] * product(kernel);
+  enum Loop : int64_t { Batch, Group, Tap, Position, Channel };
+  Access inputs(reshape(b, x, {x.shape[0], groups, channels, product(spatial)}),
+                ArrayRef<int64_t>{Batch, Group, Channel, Position});
+  Access filters(reshape(b, weights, {groups, channels, taps}),
+                 ArrayRef<int64_t>{Group, Channel, Tap});
+  Tensor columns = contract(b, filters, inputs, {x.shape[0], groups, taps, product(spatial)},
+                            {Batch, Group, Tap, Position});
+  Shape full;
+  SmallVector<std::pair<Dim, Dim>> places;
+  for (auto [axis, size, length] : llvm::enumerate(spatial, kernel)) {
+    full.push_back((size - 1) * window.strides[axis] + (length - 1) * window.dilations[axis] + 1);
+    places.push_back(placeResult(size, length, static_cast<int64_t>(axis), window, options));
+  }
+  FailureOr<Tensor> image =
+      foldColumns(b, reshape(b, columns, {x.shape[0], groups * taps, product(spatial)}), full,
+                  kernel, {window.strides, window.dilations});
+  if (failed(image))
+    return failure();
+  return cutResult(b, moveAxis(b, *image, 1, x.getRank() - 1), places);
+}
+
 FailureOr<Tensor> convTranspose(Builder &b, const Tensor &x, const Tensor &weights,
                                 const ConvTransposeOptions &options) {
   int64_t rank = x.getRank() - 2;
@@ -258,33 +319,27 @@ FailureOr<Tensor> convTranspose(Builder &b, const Tensor &x, const Tensor &weigh
   b.require(eq(mod(weights.shape[0], groups), 0), "{0} channels do not divide into {1} groups",
             {weights.shape[0], groups});
 
-  SmallVector<PhasedAxis, 0> axes;
-  for (int64_t axis : llvm::seq(rank)) {
-    std::optional<int64_t> kernel = weights.shape[axis + 2].getConstant();
-    if (kernel.value_or(0) < 1 || *kernel > INT32_MAX)
-      return b.error(
-          "the kernel must have static sizes from 1 to 2^31 - 1, but the weights have shape " +
-          toString(weights.shape));
-    FailureOr<PhasedAxis> plan = planAxis(b, x.shape[axis + 2], *kernel, axis, window, options);
+  ArrayRef<Dim> kernel = ArrayRef(weights.shape).drop_front(2);
+  for (auto [axis, taps] : llvm::enumerate(kernel)) {
+    b.require(both(lt(0, taps), le(taps, INT32_MAX)),
+              "the kernel's size is {0}, but must be from 1 to 2^31 - 1", taps);
     if (b.hasFailed())
       return failure();
-    axes.push_back(*plan);
+    const Dim &input = x.shape[axis + 2];
+    Dim size = placeResult(input, taps, static_cast<int64_t>(axis), window, options).second;
+    b.require(both(lt(0, input), lt(0, size)),
+              "spatial axis " + Twine(axis) + " of size {0} would give a result of size {1}",
+              {input, size});
   }
-
-  Tensor input = widen(b, x);
-  Tensor kernel = widen(b, weights);
-  FailureOr<Tensor> phases = paysToMergeRuns(weights, groups, axes)
-                                 ? convolveMergedPhases(b, input, kernel, axes)
-                                 : convolvePhases(b, input, kernel, groups, axes);
-  if (failed(phases))
+  if (b.hasFailed())
     return failure();
-  Shape before(rank + 2, 0);
-  Shape after(rank + 2, 0);
-  for (auto [i, axis] : llvm::enumerate(axes)) {
-    before[i + 1] = -axis.start;
-    after[i + 1] = axis.start + axis.size - phases->shape[i + 1];
-  }
-  Tensor result = pad(b, *phases, before, after);
+
+  auto method =
+      llvm::all_of(kernel, std::mem_fn(&Dim::isConstant)) ? transposeByPhases : transposeByColumns;
+  FailureOr<Tensor> sums = method(b, widen(b, x), widen(b, weights), window, options);
+  if (failed(sums))
+    return failure();
+  Tensor result = *sums;
   if (const std::optional<Tensor> &bias = options.conv.bias)
     result = map(b, result, reshape(b, widen(b, *bias), {result.shape.back()}), std::plus<>());
   return moveAxis(b, convert(b, result, x.elementType), rank + 1, 1);

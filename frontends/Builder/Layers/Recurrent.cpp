@@ -20,6 +20,8 @@ public:
 private:
   LogicalResult checkShapes(const Tensor &x);
   Tensor getVector(const std::optional<Tensor> &vector, int64_t gates);
+  Tensor multiplyBytes(const Tensor &x, const Quantized &weights,
+                       const std::optional<Tensor> &bias);
   Tensor projectInputs(const Tensor &x);
   /// `state` times the hidden weights of `count` gates, from gate `first` on.
   Tensor projectState(const Tensor &state, int64_t first, int64_t count);
@@ -42,7 +44,7 @@ private:
   int64_t gateCount = options.kind == CellKind::Lstm ? 4 : options.kind == CellKind::Gru ? 3 : 1;
   Type type;
   Dim batch;
-  int64_t size = 0;
+  Dim size;
   /// What the loop reads, made before it.
   Tensor hiddenWeights;
   Tensor hiddenBias;
@@ -57,10 +59,7 @@ LogicalResult Layer::checkShapes(const Tensor &x) {
   if (options.hiddenWeights.getRank() != 2)
     return b.error("the recurrent weights of a direction must be a matrix, but have shape " +
                    toString(options.hiddenWeights.shape));
-  std::optional<int64_t> hidden = options.hiddenWeights.shape[1].getConstant();
-  if (!hidden)
-    return b.error("the hidden size must be static");
-  size = *hidden;
+  size = options.hiddenWeights.shape[1];
   batch = x.shape[1];
   type = getComputeType(x.elementType);
 
@@ -88,14 +87,29 @@ Tensor Layer::getVector(const std::optional<Tensor> &vector, int64_t gates) {
   return vector ? widen(b, *vector) : b.full({gates * size}, type, 0);
 }
 
+Tensor Layer::multiplyBytes(const Tensor &x, const Quantized &weights,
+                            const std::optional<Tensor> &bias) {
+  FailureOr<Quantized> bytes = quantizeByRange(b, x);
+  FailureOr<Tensor> product =
+      failed(bytes) ? FailureOr<Tensor>() : dequantizedMatmul(b, *bytes, weights, bias);
+  if (succeeded(product) && !b.hasFailed())
+    return *product;
+  Shape shape = x.shape;
+  shape.back() = gateCount * size;
+  return b.empty(shape, type);
+}
+
 Tensor Layer::projectInputs(const Tensor &x) {
   // The hidden bias is added here too, except for the part that a reset gate scales.
-  int64_t folded =
-      (options.kind == CellKind::Gru && options.linearBeforeReset ? 2 : gateCount) * size;
+  Dim folded = (options.kind == CellKind::Gru && options.linearBeforeReset ? 2 : gateCount) * size;
   Tensor bias = generateWith(b, {getVector(options.inputBias, gateCount), hiddenBias},
                              hiddenBias.shape, type, [&](auto biases, auto at) {
                                return select(at[0] < folded, biases[0] + biases[1], biases[0]);
                              });
+  if (options.inputQuantization) {
+    Tensor columns = transpose(b, options.inputWeights, {1, 0});
+    return multiplyBytes(x, {columns, *options.inputQuantization}, bias);
+  }
   enum Loop : int64_t { Step, Batch, Gate, Feature };
   Tensor projected =
       contract(b, Access(widen(b, x), ArrayRef<int64_t>{Step, Batch, Feature}),
@@ -105,6 +119,8 @@ Tensor Layer::projectInputs(const Tensor &x) {
 }
 
 Tensor Layer::projectState(const Tensor &state, int64_t first, int64_t count) {
+  if (options.hiddenQuantization)
+    return multiplyBytes(state, {hiddenWeights, *options.hiddenQuantization}, std::nullopt);
   enum Loop : int64_t { Batch, Gate, Hidden };
   Tensor weights = narrow(b, hiddenWeights, 0, first * size, count * size);
   return contract(b, Access(state, ArrayRef<int64_t>{Batch, Hidden}),
@@ -201,7 +217,8 @@ Tensor Layer::maskByLength(const Dim &time, const Tensor &next, const Tensor &ot
 FailureOr<RecurrentResult> Layer::run(const Tensor &x) {
   if (failed(checkShapes(x)))
     return failure();
-  hiddenWeights = widen(b, options.hiddenWeights);
+  hiddenWeights = options.hiddenQuantization ? transpose(b, options.hiddenWeights, {1, 0})
+                                             : widen(b, options.hiddenWeights);
   hiddenBias = getVector(options.hiddenBias, gateCount);
   peepholes = getVector(options.peepholes, 3);
   Tensor projected = projectInputs(x);

@@ -1,7 +1,7 @@
 // Recurrent layers. The order of gates in the weights is ONNX's.
 #pragma once
 
-#include "frontends/Builder/Core/Builder.h"
+#include "frontends/Builder/Math/Quantize.h"
 
 #include <functional>
 
@@ -18,6 +18,10 @@ struct RecurrentOptions {
   /// `[gates * hidden, features]` and `[gates * hidden, hidden]`.
   Tensor inputWeights;
   Tensor hiddenWeights;
+  /// For an Lstm whose weights are bytes, with parameters for each of their rows or for all. The
+  /// whole input is then quantised by its range, and so is the state at each step.
+  std::optional<Quantization> inputQuantization;
+  std::optional<Quantization> hiddenQuantization;
   /// `[gates * hidden]`.
   std::optional<Tensor> inputBias;
   std::optional<Tensor> hiddenBias;

@@ -234,6 +234,40 @@ FailureOr<Tensor> roiAlign(Builder &b, const Tensor &x, const Tensor &regions, c
   return fromChannelsLast(b, *pooled, x.elementType);
 }
 
+FailureOr<Tensor> cropAndResize(Builder &b, const Tensor &x, const Tensor &boxes,
+                                const Tensor &images, const RegionOptions &size,
+                                Interpolation interpolation, double outside) {
+  FailureOr<Shape> shape = getPooledShape(b, x, boxes, 4, size);
+  if (failed(shape))
+    return failure();
+  b.requireEqual(images.shape[0], boxes.shape[0], "the numbers of batch indices and boxes");
+  checkIndices(b, images, x.shape[0]);
+  requireSamples(b, x.shape, *shape);
+  Tensor image = toChannelsLast(b, x);
+  Type type = getComputeType(x.elementType);
+  Tensor crops = generateWith(b, {images}, *shape, type, [&](auto batch, auto at) {
+    SmallVector<Taps, 2> taps;
+    Scalar isInside = b.scalar(true, b.getI1Type());
+    for (int64_t axis : {1, 2}) {
+      Scalar start = b.extract(boxes, {at[0], b.index(axis - 1)}).to(type);
+      Scalar end = b.extract(boxes, {at[0], b.index(axis + 1)}).to(type);
+      Scalar last = b.scalar(image.shape[axis] - 1, type);
+      Dim steps = (*shape)[axis] - 1;
+      Scalar position =
+          steps == 0 ? (start + end) * 0.5 * last
+                     : start * last + toCoordinate(at[axis], type) * ((end - start) * last / steps);
+      if (steps != 0)
+        position = select(at[axis] == steps, end * last, position);
+      isInside = isInside & (position >= 0) & (position <= last);
+      bool isNearest = interpolation == Interpolation::Nearest;
+      taps.push_back(getTaps(isNearest ? floor(position + 0.5) : position, {interpolation}));
+    }
+    Scalars source = getImageIndex(image, wrapIndex(batch[0], x.shape[0]), at[3]);
+    return select(isInside, interpolate(b, image, source, 1, taps), outside);
+  });
+  return fromChannelsLast(b, crops, x.elementType);
+}
+
 FailureOr<Tensor> maxRoiPool(Builder &b, const Tensor &x, const Tensor &regions,
                              const RegionOptions &options) {
   FailureOr<Shape> shape = getPooledShape(b, x, regions, 5, options);

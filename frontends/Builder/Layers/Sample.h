@@ -43,6 +43,12 @@ FailureOr<Tensor> roiAlign(Builder &b, const Tensor &x, const Tensor &regions, c
 FailureOr<Tensor> maxRoiPool(Builder &b, const Tensor &x, const Tensor &regions,
                              const RegionOptions &options);
 
+/// Samples each row `(y1, x1, y2, x2)` of `boxes` from corner to corner. The coordinates are
+/// fractions of the image that `images` names, and a sample outside it is `outside`.
+FailureOr<Tensor> cropAndResize(Builder &b, const Tensor &x, const Tensor &boxes,
+                                const Tensor &images, const RegionOptions &size,
+                                Interpolation interpolation, double outside);
+
 struct Deformation {
   /// `[batch, groups * taps * spatial rank, result's spatial...]`.
   Tensor offsets;

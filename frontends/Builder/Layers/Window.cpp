@@ -50,7 +50,8 @@ FailureOr<WindowPlacement> placeWindow(Builder &b, const Tensor &x, ArrayRef<Dim
     } else {
       Dim padded = size + before + after;
       Dim slack = padded - extent + (window.ceilMode ? stride - 1 : 0);
-      b.require(le(0, slack),
+      int64_t leastSlack = !window.mayExceedInput ? 0 : 1 - (window.ceilMode ? 1 : 2) * stride;
+      b.require(both(le(leastSlack, slack), either(le(extent, before + after), lt(0, size))),
                 "a window of size {0} does not fit axis {1}, whose padded size is {2}",
                 {extent, axis + 2, padded});
       output = floorDiv(slack, stride) + 1;
@@ -61,6 +62,10 @@ FailureOr<WindowPlacement> placeWindow(Builder &b, const Tensor &x, ArrayRef<Dim
         // With one tap and stride 1, linalg takes the padded input's size for the result's.
         if (!window.keepsWindowInPadding && stride == 1)
           after = min(after, extent - 1);
+      } else if (!b.proves(le(0, slack))) {
+        Condition hasWindow = b.simplify(lt(-stride, slack));
+        output = max(output, hasWindow.toDim());
+        overhang = b.simplify(max(-slack, 0));
       }
     }
     placed.output.push_back(b.simplify(output));
@@ -71,6 +76,11 @@ FailureOr<WindowPlacement> placeWindow(Builder &b, const Tensor &x, ArrayRef<Dim
   if (b.hasFailed())
     return failure();
   return placed;
+}
+
+void WindowPlacement::padOverhang() {
+  for (auto [padding, excess] : llvm::zip_equal(after, overhang))
+    padding = padding + std::exchange(excess, 0);
 }
 
 Tensor WindowPlacement::prepareInput(Builder &b, const Tensor &x, const Scalar &padding) const {

@@ -20,6 +20,9 @@ struct Window {
   bool ceilMode = false;
   /// With `ceilMode`: count that window even if it starts in the trailing padding.
   bool keepsWindowInPadding = false;
+  /// An axis that is shorter than the window by less than a stride has one window, which hangs over
+  /// the end. One that is shorter by less than two strides has none.
+  bool mayExceedInput = false;
 
   /// Fills in the defaults, and checks the lists.
   LogicalResult complete(Builder &b, int64_t spatialRank);
@@ -38,6 +41,8 @@ struct WindowPlacement {
   /// Whether there may be a window none of whose taps is in the input.
   bool mayMissInput = false;
 
+  /// Makes the overhang a part of the padding, for the averages that count padding.
+  void padOverhang();
   /// Moves the channels of `x` from axis 1 to the end, and pads it so that every window fits.
   Tensor prepareInput(Builder &b, const Tensor &x, const Scalar &padding) const;
   /// The index into the padded input on a spatial axis, from the loops over outputs and taps.

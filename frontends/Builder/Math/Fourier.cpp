@@ -142,16 +142,24 @@ static Tensor mirrorSpectrum(Builder &b, const Tensor &half, const Dim &length) 
   });
 }
 
-static LogicalResult checkSignal(Builder &b, const Tensor &x) {
-  if (x.getRank() < 2 || (x.shape.back() != 1 && x.shape.back() != 2))
-    return b.error("the signal's last axis must have a static size of 1 or 2, but its shape is " +
+/// A signal whose last axis has a static size. One that may be real or complex becomes complex.
+static FailureOr<Tensor> settleParts(Builder &b, const Tensor &x) {
+  if (x.getRank() < 2)
+    return b.error("a signal needs an axis of samples and one of parts, but has shape " +
                    toString(x.shape));
-  return success();
+  const Dim &parts = x.shape.back();
+  b.require(both(le(1, parts), le(parts, 2)),
+            "the signal's last axis must have size 1 or 2, but has {0}", parts);
+  if (b.hasFailed())
+    return failure();
+  return parts.isConstant() ? x : toComplex(b, x);
 }
 
-FailureOr<Tensor> fourier(Builder &b, const Tensor &x, const FourierOptions &options) {
-  if (failed(checkSignal(b, x)))
+FailureOr<Tensor> fourier(Builder &b, const Tensor &signal, const FourierOptions &options) {
+  FailureOr<Tensor> settled = settleParts(b, signal);
+  if (failed(settled))
     return failure();
+  const Tensor &x = *settled;
   bool toReal = options.oneSided && options.inverse;
   Conditions marks = markAxes(b, {options.axis}, x.getRank());
   b.require(!marks.back(), "axis {0} holds the parts of a number", {options.axis});
@@ -199,7 +207,7 @@ FailureOr<Tensor> shortTimeFourier(Builder &b, const Tensor &signal, const Dim &
   b.require(lt(0, frameStep), "the frame step is {0}, but must be positive", {frameStep});
   b.require(both(lt(0, frameLength), le(frameLength, samples)),
             "frames of {0} samples do not fit in a signal of {1}", {frameLength, samples});
-  if (failed(checkSignal(b, signal)) || b.hasFailed())
+  if (b.hasFailed())
     return failure();
 
   Shape shape = {signal.shape[0], floorDiv(samples - frameLength, frameStep) + 1,

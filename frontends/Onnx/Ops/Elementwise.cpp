@@ -203,19 +203,6 @@ static FailureOr<Tensor> importBitCast(Node &node, Builder &b) {
   });
 }
 
-static FailureOr<Tensors> importDropout(Node &node, Builder &b) {
-  for (StringRef name : {"ratio", "seed", "is_test"})
-    node.ignore(name);
-  const Tensor &x = node.input(0);
-  if (node.hasInput(2)) {
-    Scalar isOff = !b.getOnlyElement(node.input(2));
-    if (node.hasInput(1))
-      isOff = isOff | (b.getOnlyElement(node.input(1)) == 0);
-    b.check(isOff, "dropping elements in training mode is not supported");
-  }
-  return Tensors{x, b.full(x.shape, node.getOpset() < 10 ? x.elementType : b.getI1Type(), 1)};
-}
-
 static void addFunctions(OpTable &ops) {
   addUnary(ops, "Abs", 1, abs);
   addUnary(ops, "Acos", 7, applyMath<math::AcosOp>);
@@ -259,7 +246,6 @@ static void addActivations(OpTable &ops) {
   addActivation(ops, "Swish", 24, 1, swish);
   addActivation(ops, "ThresholdedRelu", 1, 1, thresholdedRelu);
   ops.add("Clip", {}, importClip);
-  ops.add("Dropout", {}, importDropout);
   ops.add("Gelu", {.since = 20}, importGelu);
   ops.add("HardSigmoid", {}, importHardSigmoid);
   ops.add("PRelu", {}, importPRelu);

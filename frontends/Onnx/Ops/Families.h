@@ -14,8 +14,12 @@ void addLayoutOps(OpTable &ops);
 void addLinearAlgebraOps(OpTable &ops);
 void addMatmulOps(OpTable &ops);
 void addMicrosoftAttentionOps(OpTable &ops);
+void addMicrosoftExpertOps(OpTable &ops);
+void addMicrosoftGroupedAttentionOps(OpTable &ops);
 void addMicrosoftLayerOps(OpTable &ops);
+void addMicrosoftLinearAttentionOps(OpTable &ops);
 void addMicrosoftQuantizedOps(OpTable &ops);
+void addMicrosoftTensorOps(OpTable &ops);
 void addNormalizeOps(OpTable &ops);
 void addQuantizeOps(OpTable &ops);
 void addRandomOps(OpTable &ops);
@@ -23,6 +27,7 @@ void addRearrangeOps(OpTable &ops);
 void addRecurrentOps(OpTable &ops);
 void addReduceOps(OpTable &ops);
 void addResampleOps(OpTable &ops);
+void addRetiredOps(OpTable &ops);
 void addSelectOps(OpTable &ops);
 void addSequenceOps(OpTable &ops);
 void addSignalOps(OpTable &ops);
@@ -31,6 +36,10 @@ void addWindowOps(OpTable &ops);
 struct Window;
 /// Reads `strides`, `dilations`, `pads`, `auto_pad` and `ceil_mode`.
 Window readWindow(Node &node);
+
+struct WindowPlacement;
+/// Lays that window, with the size in `kernel_shape`, over `image`.
+FailureOr<WindowPlacement> readPoolWindow(Node &node, Builder &b, const Tensor &image);
 
 struct ConvOptions;
 /// Reads the window and `group`, and checks `kernel_shape` against the input `weights`.
@@ -43,12 +52,24 @@ Quantized readQuantized(Node &node, size_t first);
 /// An input of one element as an integer, or `fallback` if it is omitted.
 FailureOr<Dim> readDim(Node &node, Builder &b, size_t index, std::optional<Dim> fallback = {});
 
-/// Refuses any value of an integer attribute but its default.
-void requireDefault(Node &node, Builder &b, StringRef name, int64_t value);
+using Activation = std::function<Scalar(const Scalar &)>;
+/// The elementwise op of this name, for ops that take one as an attribute. It takes the parameters
+/// that it has from the fronts of `alphas` and `betas`.
+Activation findActivation(Builder &b, StringRef spelling, ArrayRef<double> &alphas,
+                          ArrayRef<double> &betas);
+/// The same with at most one of each, from the float attributes of these names.
+Activation readActivation(Node &node, Builder &b, StringRef spelling, StringRef alpha,
+                          StringRef beta);
+
+/// The `scale` of one of ONNX Runtime's attention ops, where 0 stands for the default.
+std::optional<double> readScoreScale(Node &node);
 
 /// An op of ONNX Runtime's own domain, which takes from `least` to `most` inputs.
 inline OpSpec microsoftOp(size_t least, size_t most) {
   return {.domain = "com.microsoft", .inputs = {least, most}};
+}
+inline OpSpec microsoftOp(size_t least, StringRef signature, FixedAttributes fixed = {}) {
+  return contribOp("com.microsoft", least, signature, std::move(fixed));
 }
 
 } // namespace tensorc

@@ -107,6 +107,7 @@ static FailureOr<Tensor> importOneHot(Node &node, Builder &b) {
 void addIndexOps(OpTable &ops) {
   ops.add("GatherElements", {.since = 11}, importGatherElements);
   ops.add("GatherND", {.since = 11}, importGatherND);
+  ops.add("GatherND", microsoftOp(2, ". i"), importGatherND);
   ops.add("Scatter", {.since = 9}, importScatterElements);
   ops.add("ScatterElements", {.since = 11}, importScatterElements);
   ops.add("ScatterND", {.since = 11}, importScatterND);
@@ -115,6 +116,7 @@ void addIndexOps(OpTable &ops) {
   ops.add("CumProd", {.since = 26}, importCumulative<Combiner::Multiply>);
   ops.add("ReverseSequence", {.since = 10}, importReverseSequence);
   ops.add("Trilu", {.since = 14}, importTrilu);
+  ops.add("Trilu", microsoftOp(1, ". i"), importTrilu);
   ops.add("EyeLike", {.since = 9}, importEyeLike);
   ops.add("OneHot", {.since = 9}, importOneHot);
 }

@@ -2,6 +2,7 @@
 #include "frontends/Builder/Indexing/Layout.h"
 
 #include "frontends/Builder/Core/Broadcast.h"
+#include "frontends/Builder/Indexing/EmptyParts.h"
 #include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/Onnx/Ops/Families.h"
 
@@ -11,7 +12,9 @@ static FailureOr<Tensor> importReshape(Node &node, Builder &b) {
   FailureOr<Shape> target = node.dims("shape", 1);
   if (failed(target))
     return failure();
-  return reshapeToTarget(b, node.input(0), *target, !node.flag("allowzero", false));
+  // Where a copy for a computed 0 matters, a -1 becomes 0, which the weights of a product refuse.
+  return reshapeToTarget(b, node.input(0), *target, !node.flag("allowzero", false),
+                         /*keepsSizesPlain=*/node.feedsProduct());
 }
 
 static FailureOr<Tensor> importFlatten(Node &node, Builder &b) {
@@ -59,7 +62,8 @@ static FailureOr<Tensor> importTile(Node &node, Builder &b) {
 }
 
 static FailureOr<Tensor> importConcat(Node &node, Builder &b) {
-  return concat(b, node.inputs(), node.integer("axis", 1));
+  int64_t axis = node.integer("axis", 1);
+  return concat(b, fitEmptyParts(b, node.inputs(), axis), axis);
 }
 
 static FailureOr<Tensors> importSplit(Node &node, Builder &b) {
@@ -106,7 +110,7 @@ static FailureOr<Tensor> importGather(Node &node, Builder &b) {
 
 static FailureOr<Tensor> importPad(Node &node, Builder &b) {
   const Tensor &x = node.input(0);
-  FailureOr<Shape> amounts = node.dims(node.getOpset() < 2 ? "paddings" : "pads", 1);
+  FailureOr<Shape> amounts = node.dims(node.has("paddings") ? "paddings" : "pads", 1);
   FailureOr<Shape> axes = node.dims("axes", 3);
   if (failed(amounts) || failed(axes))
     return failure();
@@ -128,10 +132,12 @@ static FailureOr<Tensor> importPad(Node &node, Builder &b) {
 
 void addLayoutOps(OpTable &ops) {
   ops.add("Concat", {}, importConcat);
+  ops.add("DynamicSlice", contribOp("", 3, ". i1 i1 i1"), importSlice);
   ops.add("Expand", {.since = 8}, importExpand);
   ops.add("Flatten", {}, importFlatten);
   ops.add("Gather", {}, importGather);
   ops.add("Pad", {}, importPad);
+  ops.add("Pad", microsoftOp(2, "T i T"), importPad);
   ops.add("Reshape", {}, importReshape);
   ops.add("Slice", {}, importSlice);
   ops.add("Split", {}, importSplit);

@@ -1,5 +1,6 @@
 #include "frontends/Builder/Math/Matmul.h"
 
+#include "frontends/Builder/Core/Generic.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {
@@ -22,7 +23,27 @@ static FailureOr<Tensor> importGemm(Node &node, Builder &b) {
                  .biasScale = node.real("beta", 1)});
 }
 
+static FailureOr<Tensor> importFusedGemm(Node &node, Builder &b) {
+  // The optimiser gives each of the activation's attributes this prefix.
+  StringRef second = node.has("activation_gamma") ? "activation_gamma" : "activation_beta";
+  Activation activation =
+      readActivation(node, b, node.string("activation", "Affine"), "activation_alpha", second);
+  FailureOr<Tensor> product = b.hasFailed() ? FailureOr<Tensor>() : importGemm(node, b);
+  if (failed(product))
+    return failure();
+  return map(b, *product, activation);
+}
+
+static FailureOr<Tensor> importMatMulInteger16(Node &node, Builder &b) {
+  Type i16 = b.getI16Type();
+  if (node.input(0).elementType != i16 || node.input(1).elementType != i16)
+    return b.error("needs operands of int16");
+  return matmul(b, node.input(0), node.input(1), {.resultType = b.getI32Type()});
+}
+
 void addMatmulOps(OpTable &ops) {
+  ops.add("FusedGemm", microsoftOp(2, "T2 T2 T"), importFusedGemm);
+  ops.add("MatMulInteger16", microsoftOp(2, "i i"), importMatMulInteger16);
   ops.add("Gemm", {}, importGemm);
   ops.add("MatMul", {}, importMatMul);
 }

@@ -1,25 +1,18 @@
-// The attention ops that ONNX Runtime's optimiser and model builder write.
+// The attention ops of ONNX Runtime in which each head has its own keys.
 
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Indexing/Slice.h"
-#include "frontends/Builder/Layers/CachedAttention.h"
+#include "frontends/Builder/Layers/Attention.h"
 #include "frontends/Builder/Math/Matmul.h"
 #include "frontends/Builder/Math/Quantize.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {
 
-void requireDefault(Node &node, Builder &b, StringRef name, int64_t value) {
-  if (int64_t given = node.integer(name, value); given != value)
-    (void)b.error("'" + name + "' is " + Twine(given) + ", but only " + Twine(value) +
-                  " is supported");
-}
-
-/// A scale of 0 stands for the default.
-static AttentionOptions readScale(Node &node) {
+std::optional<double> readScoreScale(Node &node) {
   double scale = node.real("scale", 0);
-  return {.scale = scale != 0 ? std::optional(scale) : std::nullopt};
+  return scale != 0 ? std::optional(scale) : std::nullopt;
 }
 
 /// A vector that starts with the end of each entry's keys. If it has two numbers for each entry,
@@ -36,9 +29,9 @@ static Tensor readKeyRanges(Builder &b, const Tensor &bounds, const Dim &batch, 
 }
 
 /// The mask is each entry's range of keys, or says which keys each entry or each of its queries
-/// sees.
+/// sees. One of rank 4 does so for every position of the longest sequence.
 static FailureOr<Tensor> readKeyMask(Builder &b, const Tensor &mask, const Dim &batch,
-                                     const Dim &keys) {
+                                     const Dim &past, const Dim &keys) {
   switch (mask.getRank()) {
   case 1:
     return readKeyRanges(b, mask, batch, keys);
@@ -46,6 +39,8 @@ static FailureOr<Tensor> readKeyMask(Builder &b, const Tensor &mask, const Dim &
     return unsqueeze(b, mask, {1, 2});
   case 3:
     return unsqueeze(b, mask, {1});
+  case 4:
+    return slice(b, mask, {{2, past, keys}, {3, 0, keys}});
   default:
     return b.error("a mask of shape " + toString(mask.shape) + " is not supported");
   }
@@ -68,32 +63,80 @@ struct HeadOperands {
   std::array<std::optional<Tensor>, 2> past;
   std::optional<Tensor> mask;
   std::optional<Tensor> bias;
+  /// How much of the past is in use, if it is a buffer with spare room.
+  std::optional<Tensor> pastLength;
+  /// `[prompts, beams, capacity]`: the beam that holds each earlier step of each beam.
+  std::optional<Tensor> beams;
 };
 } // namespace
 
-/// Gives the output, and the keys and values with their past.
+/// The first `length` steps of `buffer`. Those before `past` come from the beams that hold them.
+static Tensor followBeams(Builder &b, const Tensor &buffer, const Tensor &beams, const Dim &past,
+                          const Dim &length) {
+  const Dim &width = beams.shape[1];
+  b.requireEqual(beams.shape[0] * width, buffer.shape[0], "the numbers of beams and of entries");
+  b.require(le(length, beams.shape[2]), "the beams are known for {0} of {1} steps",
+            {beams.shape[2], length});
+  if (b.hasFailed())
+    return buffer;
+  checkIndices(b, narrow(b, beams, 2, 0, past), width);
+  Shape shape = buffer.shape;
+  shape[2] = length;
+  return generate(b, shape, buffer.elementType, [&](auto at) {
+    Scalar prompt = at[0] / width;
+    Scalar beam = wrapIndex(b.extract(beams, {prompt, at[0] % width, at[2]}), width);
+    return b.extract(buffer,
+                     {select(at[2] < past, prompt * width + beam, at[0]), at[1], at[2], at[3]});
+  });
+}
+
+/// Writes `fresh` after the first `past` steps of `buffer`.
+static Tensor writeSteps(Builder &b, const Tensor &buffer, const Tensor &fresh, const Dim &past) {
+  for (int64_t axis : {0, 1, 3})
+    b.requireEqual(buffer.shape[axis], fresh.shape[axis],
+                   "the sizes of the past and of the new steps");
+  b.require(both(le(0, past), le(past + fresh.shape[2], buffer.shape[2])),
+            "{0} steps after {1} overrun a past of {2}", {fresh.shape[2], past, buffer.shape[2]});
+  return b.hasFailed() ? buffer
+                       : insertSlice(b, b.simplify(fresh), b.simplify(buffer), {0, 0, past, 0});
+}
+
+/// Gives the output, the keys and values with their past, and the scores before the softmax.
 static FailureOr<Tensors> attendHeads(Node &node, Builder &b, const HeadOperands &operands) {
   auto getHeads = [&](const Tensor &x) {
     return x.getRank() == 4 ? x : splitHeads(b, x, node.integer("num_heads"));
   };
   FailureOr<Tensor> queries = getHeads(operands.queries);
   Tensors results(1);
+  Tensors seen;
   Dim pastLength = 0;
   for (auto [fresh, past] : llvm::zip(operands.fresh, operands.past)) {
     FailureOr<Tensor> all = getHeads(fresh);
-    if (succeeded(all) && past)
-      all = concat(b, {*past, *all}, 2);
     if (b.hasFailed())
       return failure();
+    if (past && operands.pastLength) {
+      pastLength = b.toDim(b.getOnlyElement(*operands.pastLength).to(b.getI64Type()));
+      Dim length = pastLength + all->shape[2];
+      results.push_back(writeSteps(b, *past, *all, pastLength));
+      seen.push_back(operands.beams
+                         ? followBeams(b, results.back(), *operands.beams, pastLength, length)
+                         : narrow(b, results.back(), 2, 0, length));
+      continue;
+    }
     pastLength = past ? past->shape[2] : 0;
-    results.push_back(*all);
+    results.push_back(past ? concat(b, {*past, *all}, 2).value_or(*all) : *all);
+    seen.push_back(results.back());
   }
+  if (b.hasFailed())
+    return failure();
 
-  Dim keys = results[1].shape[2];
-  AttentionOptions options = readScale(node);
+  Dim keys = seen[0].shape[2];
+  AttentionOptions options{.scale = readScoreScale(node)};
+  if (node.hasOutput(3))
+    options.wantedScores = ScoreStage::Masked;
   double penalty = node.real("mask_filter_value", -10000);
   if (operands.mask) {
-    FailureOr<Tensor> mask = readKeyMask(b, *operands.mask, queries->shape[0], keys);
+    FailureOr<Tensor> mask = readKeyMask(b, *operands.mask, queries->shape[0], pastLength, keys);
     if (failed(mask))
       return failure();
     options.masks.push_back(penaltyMask(b, *mask, penalty));
@@ -102,45 +145,63 @@ static FailureOr<Tensors> attendHeads(Node &node, Builder &b, const HeadOperands
     options.masks.push_back(*operands.bias);
   if (node.flag("unidirectional", false))
     options.masks.push_back(unidirectionalMask(b, queries->shape[2], keys, pastLength));
-  FailureOr<AttentionResult> result = attention(b, *queries, results[1], results[2], options);
+  FailureOr<AttentionResult> result = attention(b, *queries, seen[0], seen[1], options);
   if (failed(result))
     return failure();
   results[0] = mergeHeads(b, result->output);
+  results.push_back(result->scores);
   return results;
 }
 
-static FailureOr<Tensors> importMultiHeadAttention(Node &node, Builder &b) {
-  enum Input : uint8_t { Queries, Keys, Values, Biases, Mask, ScoreBias, PastKeys, PastValues };
-  if (!node.hasInput(Keys) || !node.hasInput(Values) || node.input(Queries).getRank() != 3)
+/// The first three inputs are the queries, keys and values, and input `biases` is added to them.
+static FailureOr<Tensors> attendInputs(Node &node, Builder &b, size_t biases, HeadOperands rest) {
+  if (!node.hasInput(1) || !node.hasInput(2) || node.input(0).getRank() != 3)
     return b.error("packed queries, keys and values are not supported");
-  std::array operands{node.input(Queries), node.input(Keys), node.input(Values)};
-  if (node.hasInput(Biases)) {
+  std::array operands{node.input(0), node.input(1), node.input(2)};
+  if (node.hasInput(biases)) {
     // Keys and values that come in heads were cached with their biases.
     Shape sizes;
     for (const Tensor &x : operands)
       sizes.push_back(x.getRank() == 4 ? x.shape[1] * x.shape[3]
                                        : flatten(b, x, std::min<int64_t>(x.getRank(), 2)).shape[1]);
-    FailureOr<Tensors> biases = split(b, node.input(Biases), 0, sizes);
-    if (failed(biases))
+    FailureOr<Tensors> parts = split(b, node.input(biases), 0, sizes);
+    if (failed(parts))
       return failure();
-    for (auto [x, bias] : llvm::zip(operands, *biases))
+    for (auto [x, bias] : llvm::zip(operands, *parts))
       if (x.getRank() == 3)
         x = map(b, x, bias, std::plus<>());
   }
-  return attendHeads(node, b,
-                     {operands[0],
-                      {operands[1], operands[2]},
-                      {node.optionalInput(PastKeys), node.optionalInput(PastValues)},
-                      node.optionalInput(Mask),
-                      node.optionalInput(ScoreBias)});
+  rest.queries = operands[0];
+  rest.fresh = {operands[1], operands[2]};
+  return attendHeads(node, b, rest);
+}
+
+static FailureOr<Tensors> importMultiHeadAttention(Node &node, Builder &b) {
+  return attendInputs(node, b, /*biases=*/3,
+                      {.past = {node.optionalInput(6), node.optionalInput(7)},
+                       .mask = node.optionalInput(4),
+                       .bias = node.optionalInput(5),
+                       .pastLength = node.optionalInput(8),
+                       .beams = node.optionalInput(9)});
+}
+
+/// The same layer for a single step, with its inputs in another order.
+static FailureOr<Tensors> importDecoderMaskedMultiHeadAttention(Node &node, Builder &b) {
+  // The inputs and outputs that are given tell both.
+  node.ignore("past_present_share_buffer");
+  node.ignore("output_qk");
+  return attendInputs(node, b, /*biases=*/10,
+                      {.past = {node.optionalInput(5), node.optionalInput(6)},
+                       .mask = node.optionalInput(3),
+                       .bias = node.optionalInput(4),
+                       .pastLength = node.optionalInput(7),
+                       .beams = node.optionalInput(9)});
 }
 
 /// Attention from the queries, keys and values side by side, with a past that stacks the last two.
 static FailureOr<Tensors> attendProjected(Node &node, Builder &b, const Tensor &projected,
                                           HeadOperands operands,
                                           const std::optional<Tensor> &past) {
-  requireDefault(node, b, "do_rotary", 0);
-  requireDefault(node, b, "past_present_share_buffer", 0);
   node.ignore("rotary_embedding_dim");
   Shape sizes(ArrayRef(node.integers("qkv_hidden_sizes")));
   if (sizes.empty() && projected.getRank() == 3)
@@ -161,7 +222,7 @@ static FailureOr<Tensors> attendProjected(Node &node, Builder &b, const Tensor &
   if (failed(results))
     return failure();
   FailureOr<Tensor> present =
-      node.hasOutput(1) ? stack(b, ArrayRef(*results).drop_front(), 0) : Tensor();
+      node.hasOutput(1) ? stack(b, ArrayRef(*results).slice(1, 2), 0) : Tensor();
   if (failed(present))
     return failure();
   return Tensors{results->front(), *present};
@@ -187,109 +248,15 @@ static FailureOr<Tensors> importQAttention(Node &node, Builder &b) {
                          node.optionalInput(8));
 }
 
-/// The queries, keys and values in heads, from three inputs or from one that packs them.
-static FailureOr<Tensors> readGroupedHeads(Node &node, Builder &b) {
-  int64_t queryHeads = node.integer("num_heads");
-  int64_t keyHeads = node.integer("kv_num_heads");
-  Shape heads = {queryHeads, keyHeads, keyHeads};
-  if (!node.hasInput(1) || !node.hasInput(2)) {
-    FailureOr<Tensor> all = splitHeads(b, node.input(0), heads[0] + 2 * heads[1]);
-    return failed(all) ? FailureOr<Tensors>() : split(b, *all, 1, heads);
-  }
-  Tensors operands;
-  for (auto [index, count] : llvm::enumerate(heads))
-    operands.push_back(splitHeads(b, node.input(index), count).value_or(Tensor()));
-  return b.hasFailed() ? FailureOr<Tensors>() : operands;
-}
-
-static FailureOr<Tensors> importGroupQueryAttention(Node &node, Builder &b) {
-  enum Input : uint8_t {
-    PastKeys = 3,
-    PastValues,
-    Last,
-    Length,
-    Cosines,
-    Sines,
-    Positions,
-    Bias,
-    Sinks
-  };
-  requireDefault(node, b, "qk_output", 0);
-  requireDefault(node, b, "sliding_window_cache", 0);
-  bool rotates = node.flag("do_rotary", false);
-  if (!node.hasInput(Last) || !node.hasInput(Length) ||
-      (rotates && !(node.hasInput(Cosines) && node.hasInput(Sines))))
-    return b.error("needs both length inputs, and with 'do_rotary' both tables");
-  FailureOr<Tensors> operands = readGroupedHeads(node, b);
-  FailureOr<Dim> length = readDim(node, b, Length);
-  if (b.hasFailed())
-    return failure();
-
-  CachedAttentionOptions options{.attention = readScale(node)};
-  if (node.flag("causal", true))
-    options.band.after = 0;
-  // The window counts the query's own key.
-  if (int64_t window = node.integer("local_window_size", -1); window >= 0)
-    options.band.before = window - 1;
-  options.attention.softcap = node.real("softcap", 0);
-  options.attention.sinks = node.optionalInput(Sinks);
-  if (node.integer("smooth_softmax", 0) == 1 && !options.attention.sinks)
-    options.attention.sinks = b.full({(*operands)[0].shape[1]}, b.getF32Type(), 0);
-  if (node.hasInput(Bias))
-    options.attention.masks.push_back(node.input(Bias));
-  bool interleaved = node.flag("rotary_interleaved", false);
-  if (rotates)
-    options.rotary = {
-        node.input(Cosines), node.input(Sines), node.optionalInput(Positions), interleaved,
-        2 * flatten(b, node.input(Cosines), std::min<int64_t>(node.input(Cosines).getRank(), 1))
-                .shape[1]};
-
-  FailureOr<CachedAttentionResult> result = cachedAttention(
-      b, (*operands)[0], (*operands)[1], (*operands)[2],
-      {node.optionalInput(PastKeys), node.optionalInput(PastValues), node.input(Last), *length},
-      options);
-  if (failed(result))
-    return failure();
-  return Tensors{mergeHeads(b, result->output), result->keys, result->values};
-}
-
-static FailureOr<Tensor> importRotaryEmbedding(Node &node, Builder &b) {
-  requireDefault(node, b, "is_packed_batching", 0);
-  node.ignore("scale"); // ONNX Runtime does not apply it.
-  const Tensor &x = node.input(0);
-  const Tensor &cosines = node.input(2);
-  if (cosines.getRank() != 2 || x.getRank() < 3)
-    return b.error("needs an input of rank 3 or 4, and tables of rank 2");
-  int64_t heads = node.integer("num_heads", 0);
-  FailureOr<Tensor> split =
-      x.getRank() == 4
-          ? x
-          : splitHeads(b, x, heads ? heads : floorDiv(x.shape[2], max(2 * cosines.shape[1], 1)));
-  if (failed(split))
-    return failure();
-
-  // A single position is that of the first step.
-  Tensor positions = node.input(1);
-  if (positions.getRank() < 2) {
-    Scalar first = b.getOnlyElement(positions).toIndex();
-    positions =
-        generate(b, {1, split->shape[2]}, b.getI64Type(), [&](auto at) { return first + at[1]; });
-  }
-  FailureOr<Tensor> rotated =
-      rotaryEmbedding(b, *split,
-                      {cosines, node.input(3), positions, node.flag("interleaved", false),
-                       node.integer("rotary_embedding_dim", 0)});
-  if (failed(rotated) || x.getRank() == 4)
-    return rotated;
-  return mergeHeads(b, *rotated);
-}
-
 void addMicrosoftAttentionOps(OpTable &ops) {
-  ops.add("Attention", microsoftOp(2, 6), importAttention);
-  ops.add("QAttention", microsoftOp(5, 9), importQAttention);
-  ops.add("MultiHeadAttention", microsoftOp(1, 8), importMultiHeadAttention);
-  ops.add("GroupQueryAttention", microsoftOp(1, 12), importGroupQueryAttention);
-  ops.add("RotaryEmbedding", microsoftOp(4, 4), importRotaryEmbedding);
+  // ONNX Runtime has neither of these on CPUs.
+  FixedAttributes fixed = {{"do_rotary", 0}, {"past_present_share_buffer", 0}};
+  ops.add("Attention", microsoftOp(2, "T T T i T T !past_sequence_length", fixed), importAttention);
+  ops.add("QAttention", microsoftOp(5, "q q T T T i q q T", fixed), importQAttention);
+  ops.add("MultiHeadAttention", microsoftOp(1, "T T T T1 i T T4 T4 i i3"),
+          importMultiHeadAttention);
+  ops.add("DecoderMaskedMultiHeadAttention", microsoftOp(1, "T T T i T T4 T4 i i i3 T1"),
+          importDecoderMaskedMultiHeadAttention);
 }
 
 } // namespace tensorc

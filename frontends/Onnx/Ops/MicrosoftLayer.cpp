@@ -7,6 +7,7 @@
 #include "frontends/Builder/Layers/Normalize.h"
 #include "frontends/Builder/Math/Elementwise.h"
 #include "frontends/Builder/Math/Matmul.h"
+#include "frontends/Builder/Math/Quantize.h"
 #include "frontends/Builder/Math/Reduce.h"
 #include "frontends/Onnx/Ops/Families.h"
 
@@ -42,6 +43,13 @@ static FailureOr<Tensor> importQuickGelu(Node &node, Builder &b) {
   return map(b, node.input(0), [&](const Scalar &x) { return swish(x, alpha); });
 }
 
+static FailureOr<Tensor> importScaledSilu(Node &node, Builder &b) {
+  Scalar scale = node.real("alpha", 1);
+  if (node.hasInput(1))
+    scale = b.getOnlyElement(node.input(1)).to(getComputeType(node.input(0).elementType));
+  return map(b, node.input(0), [&](const Scalar &x) { return swish(x.widen() * scale, 1); });
+}
+
 static FailureOr<Tensor> importSimplifiedLayerNormalization(Node &node, Builder &b) {
   node.ignore("stash_type");
   const Tensor &x = node.input(0);
@@ -69,16 +77,30 @@ static FailureOr<Tensors> importSkipLayerNormalization(Node &node, Builder &b) {
   return Tensors{convert(b, normal, type), {}, {}, convert(b, sum, type)};
 }
 
+/// The quantised form has the scales of the five tables from input 8 on, and then their zero
+/// points.
+template <bool isQuantized>
 static FailureOr<Tensors> importEmbedLayerNormalization(Node &node, Builder &b) {
   enum Input : uint8_t { Ids, Segments, Words, Places, SegmentTable, Scale, Bias, Mask, Positions };
   node.ignore("mask_index_type");
   const Tensor &ids = node.input(Ids);
   if (ids.getRank() != 2 || !node.hasInput(Words) || !node.hasInput(Places) ||
       !node.hasInput(Scale) || node.hasInput(Segments) != node.hasInput(SegmentTable) ||
-      !isFloat(node.input(Words).elementType))
+      (!isQuantized && !isFloat(node.input(Words).elementType)))
     return b.error("needs a matrix of ids, a table of floats for each kind of id, and a scale");
+  auto toReals = [&](Input table, const Tensor &rows) {
+    if (!isQuantized)
+      return rows;
+    size_t scale = Positions + table - Words;
+    if (!node.hasInput(scale))
+      (void)b.error("input " + Twine(int{table}) + " has no scale");
+    return b.hasFailed() ? rows
+                         : dequantize(b, rows, {node.input(scale), node.optionalInput(scale + 5)},
+                                      b.getF32Type())
+                               .value_or(rows);
+  };
   Type i32 = b.getI32Type();
-  Tensor positions = node.hasInput(Positions)
+  Tensor positions = !isQuantized && node.hasInput(Positions)
                          ? node.input(Positions)
                          : generate(b, {ids.shape[1]}, i32, [](auto at) { return at[0]; });
   SmallVector<std::pair<Input, Tensor>, 3> lookups = {{Words, ids}, {Places, positions}};
@@ -87,17 +109,22 @@ static FailureOr<Tensors> importEmbedLayerNormalization(Node &node, Builder &b) 
   std::optional<Tensor> sum;
   for (const auto &[table, indices] : lookups) {
     FailureOr<Tensor> rows = gather(b, node.input(table), indices, 0);
-    if (failed(rows))
+    if (succeeded(rows))
+      rows = toReals(table, *rows);
+    if (b.hasFailed())
       return failure();
     sum = sum ? map(b, *sum, *rows, std::plus<>()) : widen(b, *rows);
   }
   if (sum->getRank() != 3 || (node.hasInput(Mask) && node.input(Mask).getRank() != 2))
     return b.error("the tables and the mask must be matrices");
 
-  Type type = node.input(Words).elementType;
-  Tensor normal = layerNorm(b, *sum, 2, node.real("epsilon", 1e-12),
-                            {node.input(Scale), node.optionalInput(Bias)})
-                      .output;
+  Affine affine{toReals(Scale, node.input(Scale))};
+  if (node.hasInput(Bias))
+    affine.bias = toReals(Bias, node.input(Bias));
+  if (b.hasFailed())
+    return failure();
+  Type type = isQuantized ? b.getF32Type() : node.input(Words).elementType;
+  Tensor normal = layerNorm(b, *sum, 2, node.real("epsilon", 1e-12), affine).output;
   Tensor lengths = b.full({ids.shape[0]}, i32, 0);
   if (node.hasInput(Mask))
     lengths = reduce(b, map(b, {node.input(Mask)}, i32, [](auto in) { return in[0] == 1; }),
@@ -122,13 +149,17 @@ void addMicrosoftLayerOps(OpTable &ops) {
   ops.add("Gelu", microsoftOp(1, 1), importBiasedActivation<gelu>);
   ops.add("BiasGelu", microsoftOp(2, 2), importBiasedActivation<gelu>);
   ops.add("FastGelu", microsoftOp(1, 2), importBiasedActivation<geluTanh>);
+  ops.add("ScaledSiLU", microsoftOp(1, "f f"), importScaledSilu);
   ops.add("QuickGelu", microsoftOp(1, 1), importQuickGelu);
   // ONNX Runtime puts this one in the default domain.
   ops.add("SimplifiedLayerNormalization", {.inputs = {2, 2}}, importSimplifiedLayerNormalization);
   ops.add("SkipLayerNormalization", microsoftOp(3, 5), importSkipLayerNormalization<false>);
   ops.add("SkipSimplifiedLayerNormalization", microsoftOp(3, 4),
           importSkipLayerNormalization<true>);
-  ops.add("EmbedLayerNormalization", microsoftOp(1, 9), importEmbedLayerNormalization);
+  ops.add("EmbedLayerNormalization", microsoftOp(1, 9), importEmbedLayerNormalization<false>);
+  ops.add("QEmbedLayerNormalization", microsoftOp(1, "i2 i2 q2 q2 q2 q1 q1 i2 f f f f f q q q q q"),
+          importEmbedLayerNormalization<true>);
+  ops.add("TransposeMatMul", microsoftOp(2, "T T"), importFusedMatMul);
   ops.add("FusedMatMul", microsoftOp(2, 2), importFusedMatMul);
 }
 

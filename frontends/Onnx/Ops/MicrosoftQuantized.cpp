@@ -8,6 +8,7 @@
 #include "frontends/Builder/Math/Matmul.h"
 #include "frontends/Builder/Math/Quantize.h"
 #include "frontends/Builder/Math/Reduce.h"
+#include "frontends/Builder/Math/WeightFormats.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {
@@ -19,9 +20,6 @@ static PackedBlocks readPacking(Node &node, size_t values, size_t scales, int64_
 
 static FailureOr<Tensor> importMatMulNBits(Node &node, Builder &b) {
   node.ignore("accuracy_level"); // It permits less accuracy than f32 gives.
-  requireDefault(node, b, "weight_prepacked", 0);
-  if (node.hasInput(4))
-    return b.error("weights that are reordered by 'g_idx' are not supported");
   int64_t columns = node.integer("N");
   int64_t depth = node.integer("K");
   PackedBlocks packed = readPacking(node, 1, 2, node.integer("block_size"));
@@ -35,6 +33,9 @@ static FailureOr<Tensor> importMatMulNBits(Node &node, Builder &b) {
   toRows(packed.scales);
   if (packed.zeroPoints)
     toRows(*packed.zeroPoints);
+  Tensor x = node.input(0);
+  if (node.hasInput(4) && failed(applyGroupIndices(b, node.input(4), x, packed)))
+    return failure();
   FailureOr<Tensor> weights =
       dequantizePacked(b, packed, getComputeType(node.input(0).elementType));
   if (failed(weights))
@@ -44,12 +45,27 @@ static FailureOr<Tensor> importMatMulNBits(Node &node, Builder &b) {
   if (b.hasFailed())
     return failure();
   FailureOr<Tensor> product =
-      matmul(b, widen(b, node.input(0)), narrow(b, *weights, 1, 0, depth), {.transposeRhs = true});
+      matmul(b, widen(b, x), narrow(b, *weights, 1, 0, depth), {.transposeRhs = true});
   if (failed(product))
     return failure();
   if (node.hasInput(5))
     product = map(b, *product, node.input(5), std::plus<>());
   return convert(b, *product, node.input(0).elementType);
+}
+
+static FailureOr<Tensor> importMatMulBnb4(Node &node, Builder &b) {
+  node.ignore("training_mode");
+  int64_t format = node.integer("quant_type");
+  if (format != 0 && format != 1)
+    return b.error("'quant_type' is " + Twine(format) + ", but must be 0 for FP4 or 1 for NF4");
+  FailureOr<Tensor> weights = dequantizeCodes(
+      b, node.input(1), node.input(2), format ? Codebook::NormalFloat4 : Codebook::Float4,
+      node.integer("block_size"), node.integer("N"), node.integer("K"));
+  if (failed(weights))
+    return failure();
+  return matmul(
+      b, widen(b, node.input(0)), *weights,
+      {.transposeRhs = node.flag("transB", true), .resultType = node.input(0).elementType});
 }
 
 /// Only the gathered rows are expanded.
@@ -194,20 +210,20 @@ static FailureOr<Tensor> importQLinearAveragePool(Node &node, Builder &b) {
                       reduce(b, image, Reduction::Mean,
                              llvm::to_vector(llvm::seq<int64_t>(2, last + 1)), /*keepDims=*/true),
                       1, channels);
-    FailureOr<WindowPlacement> window =
-        placeWindow(b, image, Shape(ArrayRef(node.integers("kernel_shape"))), readWindow(node));
+    FailureOr<WindowPlacement> window = readPoolWindow(node, b, image);
     if (failed(window))
       return failure();
     // Unlike AveragePool, this counts what `ceil_mode` adds as padding.
-    for (auto [after, overhang] : llvm::zip_equal(window->after, window->overhang))
-      after = after + std::exchange(overhang, 0);
+    window->padOverhang();
     return moveAxis(b, averagePool(b, image, *window, node.flag("count_include_pad", false)), 1,
                     channels);
   });
 }
 
 void addMicrosoftQuantizedOps(OpTable &ops) {
-  ops.add("MatMulNBits", microsoftOp(3, 6), importMatMulNBits);
+  ops.add("MatMulNBits", microsoftOp(3, "f q f . i1 f", {{"weight_prepacked", 0}}),
+          importMatMulNBits);
+  ops.add("MatMulBnb4", microsoftOp(3, "T q T"), importMatMulBnb4);
   ops.add("GatherBlockQuantized", microsoftOp(3, 4), importGatherBlockQuantized);
   ops.add("MatMulIntegerToFloat", microsoftOp(4, 7), importMatMulIntegerToFloat);
   ops.add("DynamicQuantizeMatMul", microsoftOp(3, 5), importDynamicQuantizeMatMul);

@@ -91,12 +91,17 @@ static FailureOr<Tensor> importQLinearMatMul(Node &node, Builder &b) {
 static FailureOr<Tensor> importQLinearConv(Node &node, Builder &b) {
   Quantized x = readQuantized(node, 0);
   Quantized weights = readQuantized(node, 3);
+  int64_t last = x.values.getRank() - 1;
+  bool channelsLast = node.flag("channels_last", false) && last > 1;
+  if (channelsLast)
+    x.values = moveAxis(b, x.values, last, 1);
   FailureOr<Tensor> sums = integerConv(b, x, weights, readConvOptions(node, b, 3, 8));
   if (failed(sums))
     return failure();
   Tensor scale = getProductScale(b, x, weights);
   scale = alignToAxis(b, reshape(b, scale, {scale.getElementCount()}), 1, sums->getRank());
-  return requantize(b, *sums, scale, node.input(6), node.input(7));
+  Tensor result = requantize(b, *sums, scale, node.input(6), node.input(7));
+  return channelsLast ? moveAxis(b, result, 1, last) : result;
 }
 
 void addQuantizeOps(OpTable &ops) {
@@ -108,6 +113,7 @@ void addQuantizeOps(OpTable &ops) {
   ops.add("ConvInteger", {.since = 10}, importConvInteger);
   ops.add("QLinearMatMul", {.since = 10}, importQLinearMatMul);
   ops.add("QLinearConv", {.since = 10}, importQLinearConv);
+  ops.add("QLinearConv", microsoftOp(8, "q f q q f q f q i1"), importQLinearConv);
   ops.add("QuantizeLinear", microsoftOp(2, 3), importQuantizeLinear);
   ops.add("DequantizeLinear", microsoftOp(2, 3), importDequantizeLinear);
 }

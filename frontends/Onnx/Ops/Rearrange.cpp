@@ -9,9 +9,10 @@ namespace tensorc {
 static FailureOr<Tensor> importConvTranspose(Node &node, Builder &b) {
   // Some exporters put the batch and the channels in the shape too.
   SmallVector<int64_t> shape = node.integers("output_shape");
+  ConvOptions conv = readConvOptions(node, b, 1, 2);
   bool isWhole = shape.size() == node.input(0).shape.size() && shape.size() > 2;
-  return convTranspose(b, node.input(0), node.input(1),
-                       {.conv = readConvOptions(node, b, 1, 2),
+  return convTranspose(b, node.input(0), b.simplify(node.input(1)),
+                       {.conv = conv,
                         .outputPadding = node.integers("output_padding"),
                         .outputShape = Shape(shape.begin() + (isWhole ? 2 : 0), shape.end())});
 }

@@ -3,7 +3,6 @@
 #include "frontends/Builder/Layers/Recurrent.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Indexing/Slice.h"
-#include "frontends/Builder/Math/Elementwise.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {
@@ -16,48 +15,13 @@ enum Input : uint8_t {
   Lengths,
   InitialHidden,
   InitialCell,
-  Peepholes
+  Peepholes,
+  WeightScales,
+  WeightZeroPoints,
+  HiddenScales,
+  HiddenZeroPoints
 };
 } // namespace
-
-/// Each activation that has parameters takes the next ones from `alphas` and `betas`.
-static GateFunction readGateFunction(Builder &b, StringRef spelling, ArrayRef<double> &alphas,
-                                     ArrayRef<double> &betas) {
-  auto take = [](ArrayRef<double> &list, double fallback) {
-    return list.empty() ? fallback : list.consume_front();
-  };
-  std::string name = spelling.lower();
-  if (name == "sigmoid")
-    return [](const Scalar &x) { return sigmoid(x); };
-  if (name == "tanh")
-    return [](const Scalar &x) { return tanh(x); };
-  if (name == "relu")
-    return relu;
-  if (name == "softsign")
-    return softsign;
-  if (name == "softplus")
-    return softplus;
-  if (name == "leakyrelu")
-    return [alpha = take(alphas, 0.01)](const Scalar &x) { return leakyRelu(x, alpha); };
-  if (name == "thresholdedrelu")
-    return [alpha = take(alphas, 1)](const Scalar &x) { return thresholdedRelu(x, alpha); };
-  if (name == "elu")
-    return [alpha = take(alphas, 1)](const Scalar &x) { return elu(x, alpha); };
-  if (name == "affine")
-    return [alpha = take(alphas, 1), beta = take(betas, 0)](const Scalar &x) {
-      return x * alpha + beta;
-    };
-  if (name == "scaledtanh")
-    return [alpha = take(alphas, 1), beta = take(betas, 1)](const Scalar &x) {
-      return tanh(x * beta) * alpha;
-    };
-  if (name == "hardsigmoid")
-    return [alpha = take(alphas, 0.2), beta = take(betas, 0.5)](const Scalar &x) {
-      return hardSigmoid(x, alpha, beta);
-    };
-  (void)b.error("unknown activation '" + spelling + "'");
-  return {};
-}
 
 /// The activations of each direction in turn.
 static SmallVector<GateFunction> readGateFunctions(Node &node, Builder &b, CellKind kind,
@@ -79,7 +43,7 @@ static SmallVector<GateFunction> readGateFunctions(Node &node, Builder &b, CellK
   ArrayRef<double> betasLeft = betas;
   SmallVector<GateFunction> functions;
   for (StringRef name : ArrayRef(names).take_front(count))
-    functions.push_back(readGateFunction(b, name, alphasLeft, betasLeft));
+    functions.push_back(findActivation(b, name, alphasLeft, betasLeft));
   return functions;
 }
 
@@ -94,6 +58,16 @@ static std::optional<Tensor> readDirection(Node &node, Builder &b, Input input, 
   if (!b.hasFailed())
     b.requireEqual(all.shape[axis], directions, "the given and needed numbers of directions");
   return b.hasFailed() ? all : extractRow(b, all, axis, direction);
+}
+
+/// A direction's scale and zero point: one of each, or one for each row of the weights.
+static Quantization readWeightQuantization(Node &node, Builder &b, Input scales, int64_t direction,
+                                           int64_t directions) {
+  auto read = [&](Input input) {
+    int64_t rank = node.input(input).getRank() == 2 ? 2 : 1;
+    return *readDirection(node, b, input, rank, 0, direction, directions);
+  };
+  return {read(scales), read(Input(scales + 1))};
 }
 
 template <CellKind kind>
@@ -131,6 +105,14 @@ static FailureOr<Tensors> importRecurrent(Node &node, Builder &b) {
                              .coupleGates = node.flag("input_forget", false),
                              .wantsSequence = node.hasOutput(0)};
     std::optional<Tensor> biases = read(Biases, 2);
+    if (node.hasInput(WeightScales) && !b.hasFailed()) {
+      options.inputWeights = transpose(b, options.inputWeights, {1, 0});
+      options.hiddenWeights = transpose(b, options.hiddenWeights, {1, 0});
+      options.inputQuantization =
+          readWeightQuantization(node, b, WeightScales, direction, directions);
+      options.hiddenQuantization =
+          readWeightQuantization(node, b, HiddenScales, direction, directions);
+    }
     if (b.hasFailed())
       return failure();
     if (biases) {
@@ -159,7 +141,17 @@ static FailureOr<Tensors> importRecurrent(Node &node, Builder &b) {
   return outputs;
 }
 
+static FailureOr<Tensors> importDynamicQuantizeLstm(Node &node, Builder &b) {
+  if (!llvm::all_of(llvm::seq_inclusive<size_t>(WeightScales, HiddenZeroPoints),
+                    [&](size_t index) { return node.hasInput(index); }) ||
+      node.getOutputCount() > 3)
+    return b.error("needs a scale and a zero point for both weights, and gives three outputs");
+  return importRecurrent<CellKind::Lstm>(node, b);
+}
+
 void addRecurrentOps(OpTable &ops) {
+  ops.add("DynamicQuantizeLSTM", microsoftOp(3, "T3 q3 q3 T2 i1 T3 T3 T2 T q T q"),
+          importDynamicQuantizeLstm);
   ops.add("RNN", {}, importRecurrent<CellKind::Plain>);
   ops.add("GRU", {}, importRecurrent<CellKind::Gru>);
   ops.add("LSTM", {}, importRecurrent<CellKind::Lstm>);

@@ -125,6 +125,17 @@ static FailureOr<Tensor> importMaxRoiPool(Node &node, Builder &b) {
                     {bins[0], bins[1], node.real("spatial_scale", 1)});
 }
 
+static FailureOr<Tensor> importCropAndResize(Node &node, Builder &b) {
+  FailureOr<SmallVector<int64_t>> size = b.getIntegers(node.input(3), "the size of a crop");
+  if (failed(size) || size->size() != 2)
+    return b.error("the size of a crop must be a height and a width");
+  using enum Interpolation;
+  return cropAndResize(
+      b, node.input(0), node.input(1), node.input(2), {(*size)[0], (*size)[1]},
+      node.choice<Interpolation>("mode", {{"bilinear", Linear}, {"nearest", Nearest}}),
+      node.real("extrapolation_value", 0));
+}
+
 static FailureOr<Tensor> importDeformConv(Node &node, Builder &b) {
   return deformConv(b, node.input(0), node.input(1),
                     {node.input(2), node.optionalInput(4), node.integer("offset_group", 1)},
@@ -136,6 +147,8 @@ void addResampleOps(OpTable &ops) {
   ops.add("Resize", {.since = 10}, importUpsample);
   ops.add("Resize", {.since = 11}, importResize);
   ops.add("GridSample", {.since = 16}, importGridSample);
+  ops.add("GridSample", microsoftOp(2, "T4 T4"), importGridSample);
+  ops.add("CropAndResize", microsoftOp(4, "T4 T2 i1 i1"), importCropAndResize);
   ops.add("AffineGrid", {.since = 20}, importAffineGrid);
   ops.add("RoiAlign", {.since = 10}, importRoiAlign);
   ops.add("MaxRoiPool", {}, importMaxRoiPool);

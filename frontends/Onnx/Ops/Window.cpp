@@ -1,4 +1,6 @@
 // Convolution and pooling.
+#include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Layers/Conv.h"
 #include "frontends/Builder/Layers/Pool.h"
 #include "frontends/Builder/Math/Reduce.h"
@@ -20,6 +22,12 @@ Window readWindow(Node &node) {
           .ceilMode = node.flag("ceil_mode", false)};
 }
 
+FailureOr<WindowPlacement> readPoolWindow(Node &node, Builder &b, const Tensor &image) {
+  Window window = readWindow(node);
+  window.mayExceedInput = true; // ONNX Runtime rounds the number of strides toward zero.
+  return placeWindow(b, image, Shape(ArrayRef(node.integers("kernel_shape"))), window);
+}
+
 ConvOptions readConvOptions(Node &node, Builder &b, size_t weights, size_t bias) {
   SmallVector<int64_t> kernel = node.integers("kernel_shape");
   for (auto [declared, size] :
@@ -33,14 +41,21 @@ static FailureOr<Tensor> importConv(Node &node, Builder &b) {
   return conv(b, node.input(0), b.simplify(node.input(1)), options);
 }
 
-static FailureOr<WindowPlacement> readPoolWindow(Node &node, Builder &b) {
-  Shape kernel(ArrayRef<int64_t>(node.integers("kernel_shape")));
-  return placeWindow(b, node.input(0), kernel, readWindow(node));
+/// The fourth input is added before the activation.
+static FailureOr<Tensor> importFusedConv(Node &node, Builder &b) {
+  SmallVector<double> given = node.reals("activation_params");
+  ArrayRef<double> parameters = given;
+  Activation activation =
+      findActivation(b, node.string("activation", "Affine"), parameters, parameters);
+  FailureOr<Tensor> sums = b.hasFailed() ? FailureOr<Tensor>() : importConv(node, b);
+  if (failed(sums))
+    return failure();
+  return map(b, node.hasInput(3) ? map(b, *sums, node.input(3), std::plus<>()) : *sums, activation);
 }
 
 static FailureOr<Tensors> importMaxPool(Node &node, Builder &b) {
   bool columnMajor = node.flag("storage_order", false);
-  FailureOr<WindowPlacement> window = readPoolWindow(node, b);
+  FailureOr<WindowPlacement> window = readPoolWindow(node, b, node.input(0));
   if (failed(window))
     return failure();
   Tensors results{maxPool(b, node.input(0), *window)};
@@ -50,9 +65,12 @@ static FailureOr<Tensors> importMaxPool(Node &node, Builder &b) {
 }
 
 static FailureOr<Tensor> importAveragePool(Node &node, Builder &b) {
-  FailureOr<WindowPlacement> window = readPoolWindow(node, b);
+  FailureOr<WindowPlacement> window = readPoolWindow(node, b, node.input(0));
   if (failed(window))
     return failure();
+  // Before opset 19, ONNX Runtime takes what a window has past the input for padding.
+  if (node.getOpset() < 19 && !node.flag("ceil_mode", false))
+    window->padOverhang();
   return averagePool(b, node.input(0), *window, node.flag("count_include_pad", false));
 }
 
@@ -61,7 +79,7 @@ static double readNormOrder(Node &node) {
 }
 
 static FailureOr<Tensor> importLpPool(Node &node, Builder &b) {
-  FailureOr<WindowPlacement> window = readPoolWindow(node, b);
+  FailureOr<WindowPlacement> window = readPoolWindow(node, b, node.input(0));
   if (failed(window))
     return failure();
   return lpNorm(b, node.input(0), readNormOrder(node),
@@ -78,7 +96,20 @@ static FailureOr<Tensor> importGlobalLpPool(Node &node, Builder &b) {
                 [&](const Tensor &powers) { return poolGlobally(b, powers, Reduction::Sum); });
 }
 
+static FailureOr<Tensor> importNhwcMaxPool(Node &node, Builder &b) {
+  int64_t last = node.input(0).getRank() - 1;
+  if (last < 2)
+    return b.error("needs an image, but the input has shape " + toString(node.input(0).shape));
+  Tensor image = moveAxis(b, node.input(0), last, 1);
+  FailureOr<WindowPlacement> window = readPoolWindow(node, b, image);
+  if (failed(window))
+    return failure();
+  return moveAxis(b, maxPool(b, image, *window), 1, last);
+}
+
 void addWindowOps(OpTable &ops) {
+  ops.add("FusedConv", microsoftOp(2, "T T T T"), importFusedConv);
+  ops.add("NhwcMaxPool", microsoftOp(1, "q"), importNhwcMaxPool);
   ops.add("Conv", {}, importConv);
   ops.add("AveragePool", {}, importAveragePool);
   ops.add("LpPool", {}, importLpPool);
