@@ -17,20 +17,20 @@ from models.exporters.seeded import padding_mask, tokens
 BATCH_TARGET = {0: "batch", 1: "target"}
 
 
-def _photos(batch: int, height: int, width: int) -> Tensor:
+def photos(batch: int, height: int, width: int) -> Tensor:
     """Random crops of scikit-learn's two sample photographs, scaled to about unit variance."""
-    photos = [torch.tensor(photo).permute(2, 0, 1) for photo in load_sample_images().images]
+    originals = [torch.tensor(photo).permute(2, 0, 1) for photo in load_sample_images().images]
     crops = []
     for index in range(batch):
         top, left = torch.randint(100, (2,)).tolist()
-        crop = photos[index % len(photos)][None, :, top:, left:] / 255
+        crop = originals[index % len(originals)][None, :, top:, left:] / 255
         crops.append(functional.interpolate(crop, (height, width), mode="bilinear", antialias=True))
     return (torch.cat(crops) - 0.45) / 0.225
 
 
 def _timm_classifier(name: str) -> Model:
     module = timm.create_model(name, pretrained=True).eval()
-    cases = [(_photos(batch, 224, 224),) for batch in (2, 1, 3)]
+    cases = [(photos(batch, 224, 224),) for batch in (2, 1, 3)]
     return Model(module, {"image": BATCH}, {"logits": BATCH}, cases)
 
 
@@ -45,14 +45,14 @@ def resnet50() -> Model:
 def vit_base() -> Model:
     model = transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
     inputs, outputs = {"pixel_values": BATCH}, {"logits": BATCH}
-    cases = [(_photos(batch, 224, 224),) for batch in (2, 1)]
+    cases = [(photos(batch, 224, 224),) for batch in (2, 1)]
     return Model(ByKeyword(model, inputs, outputs).eval(), inputs, outputs, cases)
 
 
 def detr() -> Model:
     model = transformers.DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50")
     inputs, outputs = {"pixel_values": BATCH_IMAGE}, {"logits": BATCH, "pred_boxes": BATCH}
-    cases = [(_photos(*shape),) for shape in [(2, 192, 256), (1, 320, 480), (1, 211, 173)]]
+    cases = [(photos(*shape),) for shape in [(2, 192, 256), (1, 320, 480), (1, 211, 173)]]
     return Model(ByKeyword(model, inputs, outputs).eval(), inputs, outputs, cases)
 
 

@@ -60,6 +60,19 @@ class SameDirection:
 
 
 @dataclass(frozen=True)
+class SameOverall:
+    """The norm of the difference is at most `max_error` times that of the expected tensor."""
+
+    max_error: float
+
+    def __call__(self, actual: Array, expected: Array) -> None:
+        _require_same_type(actual, expected)
+        error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+        if not error <= self.max_error:
+            raise MismatchError(f"the values are off by {error:.1%}, over {self.max_error:.0%}")
+
+
+@dataclass(frozen=True)
 class SameSpectrum:
     """A waveform has the same length, and the same magnitudes in each short frame.
 
@@ -85,8 +98,13 @@ class SameSpectrum:
 class SameLength:
     """Only the type and the shape agree. For a model whose scenario judges the values."""
 
+    rtol: float = 0
+    """How far the length of the last axis may be off."""
+
     def __call__(self, actual: Array, expected: Array) -> None:
+        if abs(actual.shape[-1] - expected.shape[-1]) <= self.rtol * expected.shape[-1]:
+            actual, expected = actual[..., :0], expected[..., :0]
         _require_same_type(actual, expected)
 
 
-Judge = Close | SameDirection | SameLength | SameSpectrum
+Judge = Close | SameDirection | SameLength | SameOverall | SameSpectrum

@@ -1,7 +1,10 @@
 """Inputs for the published ONNX files, and the conversions that the zoo applies to them."""
 
+import itertools
+
 import numpy as np
 import onnx
+from PIL import Image, ImageDraw
 
 from models.runners import Tensors
 
@@ -46,6 +49,51 @@ def kokoro_inputs(rng: np.random.Generator) -> list[Tensors]:
         }
 
     return [case(8, 1.0), case(19, 1.3)]
+
+
+def captcha_inputs(rng: np.random.Generator) -> list[Tensors]:
+    """Black digits on white, as ddddocr scales them."""
+
+    def case(digits: int) -> Tensors:
+        image = Image.new("L", (32 * digits + 7, 64), 255)
+        text = "".join(map(str, rng.integers(2, 10, digits)))
+        ImageDraw.Draw(image).text((6, 4), text, fill=0, font_size=48)
+        return {"input1": np.asarray(image, np.float32)[None, None] / 127.5 - 1}
+
+    return [case(digits) for digits in (4, 2, 7)]
+
+
+def table_inputs(rng: np.random.Generator) -> list[Tensors]:
+    """Ruled tables of numbers. The decoder's loop runs once for each tag of their structure."""
+
+    def case(height: int, width: int, rows: int, columns: int) -> Tensors:
+        image = Image.new("RGB", (width, height), "white")
+        draw = ImageDraw.Draw(image)
+        for row, column in np.ndindex(rows, columns):
+            left, top = 10 + 90 * column, 10 + 40 * row
+            draw.rectangle((left, top, left + 90, top + 40), outline="black")
+            draw.text((left + 12, top + 10), str(rng.integers(9999)), fill="black", font_size=18)
+        pixels = np.asarray(image, np.float32).transpose(2, 0, 1)[None]
+        return {"x": (pixels / 255 - 0.45) / 0.225}
+
+    return [case(488, 488, 6, 5), case(160, 320, 2, 3)]
+
+
+def merged_whisper_inputs(rng: np.random.Generator) -> list[Tensors]:
+    """First steps, whose caches are placeholders as optimum makes them, and later steps."""
+
+    def case(batch: int, tokens: int, past: int) -> Tensors:
+        inputs: Tensors = {
+            "input_ids": rng.integers(0, 50000, (batch, tokens)),
+            "encoder_hidden_states": rng.standard_normal((batch, 1500, 384), np.float32),
+        }
+        lengths = {"decoder": past, "encoder": 1500 if past else 0}
+        for layer, side, kind in itertools.product(range(4), lengths, ["key", "value"]):
+            cache = rng.standard_normal((batch, 6, lengths[side], 64), np.float32)
+            inputs[f"past_key_values.{layer}.{side}.{kind}"] = cache
+        return inputs | {"use_cache_branch": np.array([past > 0])}
+
+    return [case(1, 4, 0), case(1, 1, 4), case(2, 3, 0), case(2, 1, 17)]
 
 
 def to_float16(model: onnx.ModelProto) -> onnx.ModelProto:

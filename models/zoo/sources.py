@@ -1,6 +1,7 @@
 """Where a zoo model comes from. Each source fills a folder in ONNX's test layout."""
 
 import shutil
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import onnx
 
 from models.layout import DataSet, write_data_sets
 from models.runners import Tensors, onnxruntime_session
+from models.zoo.origins import Origin
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,20 @@ class Converted:
 
 @dataclass(frozen=True)
 class Published:
-    """An ONNX file on the Hugging Face hub. ONNX Runtime gives the expected outputs."""
+    """An ONNX file that others made. ONNX Runtime gives the expected outputs."""
 
-    repository: str
-    file: str
+    origin: Origin
     make_inputs: Callable[[np.random.Generator], list[Tensors]]
     convert: Callable[[onnx.ModelProto], onnx.ModelProto] | None = None
 
     def write(self, case: Path) -> None:
-        from huggingface_hub import hf_hub_download
-
         model = case / "model.onnx"
-        download = hf_hub_download(self.repository, self.file)
-        if self.convert:
-            onnx.save(self.convert(onnx.load(download)), model)
-        else:
-            shutil.copyfile(download, model)
+        with tempfile.TemporaryDirectory() as scratch:
+            original = self.origin(Path(scratch))
+            if self.convert:
+                onnx.save(self.convert(onnx.load(original)), model)
+            else:
+                shutil.copyfile(original, model)
         session = onnxruntime_session(model)
         names = [output.name for output in session.get_outputs()]
         write_data_sets(

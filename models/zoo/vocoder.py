@@ -1,51 +1,70 @@
-"""Checks a vocoder that takes the phases of an STFT as features, as Kokoro does.
+"""Checks a vocoder in stages, where rounding errors would otherwise grow without bound.
 
-The phase of an empty or a real frequency is decided by rounding errors, so no two correct runtimes
-agree on the waveform: noise of 1e-7 on ONNX Runtime's own STFT moves its spectrum by 200%. The
-model is therefore compared in two halves, before and after its STFT.
+Kokoro takes the phases of an STFT as features. The phase of an empty or a real frequency is decided
+by rounding errors, so no two correct runtimes agree on the waveform: noise of 1e-7 on ONNX
+Runtime's own STFT moves its spectrum by 200%. So the model is cut, and ONNX Runtime computes each
+stage from what we computed in the stages before it.
 """
 
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import onnx
 
 from models.layout import read_data_sets
 from models.runners import Runner, load_onnxruntime, load_tensorc
-from models.zoo.judges import Close, SameSpectrum
-
-# The STFT's input is the sine of a running sum that reaches 1e4 radians, where f32 steps by 1e-3.
-_SAME_FRAMES = Close(atol=1e-2)
+from models.zoo.judges import Judge, MismatchError, SameSpectrum
 
 
-def check_around_stft(run: Runner, case: Path) -> None:
-    import tensorc
+@dataclass(frozen=True)
+class Cut:
+    """The float tensors that the nodes of `op_type` read or write first."""
 
-    model = onnx.load(case / "model.onnx")
-    stft = next(node for node in model.graph.node if node.op_type == "STFT")
-    frames = onnx.helper.make_tensor_value_info(stft.output[0], onnx.TensorProto.FLOAT, None)
-    with tempfile.TemporaryDirectory() as folder:
-        library, head, tail = (
-            Path(folder) / name for name in ("head.so", "head.onnx", "tail.onnx")
-        )
-        tensorc.compile(
-            case / "model.onnx", library, outputs=[model.graph.output[0].name, frames.name]
-        )
-        model.graph.output.append(frames)
-        onnx.save(model, head)
-        del model.graph.output[-1]
-        model.graph.node.remove(stft)
-        model.graph.input.append(frames)
-        onnx.save(model, tail)
+    op_type: str
+    side: Literal["input", "output"]
+    judge: Judge
 
-        ours, their_head, their_tail = (
-            load_tensorc(library),
-            load_onnxruntime(head),
-            load_onnxruntime(tail),
-        )
-        for data in read_data_sets(case):
-            our_frames = ours(data.inputs)[1]
-            _SAME_FRAMES(our_frames, their_head(data.inputs)[-1])
-            SameSpectrum()(
-                run(data.inputs)[0], their_tail(data.inputs | {frames.name: our_frames})[0]
-            )
+    def find(self, graph: onnx.GraphProto) -> list[str]:
+        return [getattr(node, self.side)[0] for node in graph.node if node.op_type == self.op_type]
+
+
+def _cut_open(graph: onnx.GraphProto, name: str) -> None:
+    """Makes a tensor an input for the nodes that read it, and an output of its writer."""
+    writer = next(node for node in graph.node if name in node.output)
+    writer.output[list(writer.output).index(name)] = f"{name}/reference"
+    graph.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+    graph.output.add(name=f"{name}/reference")
+
+
+@dataclass(frozen=True)
+class InStages:
+    cuts: Sequence[Cut]
+    rounds_activations: bool = False
+    """If so, the library without cuts may round otherwise, and its waveform cannot be judged."""
+
+    def __call__(self, run: Runner, case: Path) -> None:
+        import tensorc
+
+        model = onnx.load(case / "model.onnx")
+        waveform = model.graph.output[0].name
+        judges = {name: cut.judge for cut in self.cuts for name in cut.find(model.graph)}
+        names = list(judges)
+        for name in names:
+            _cut_open(model.graph, name)
+        with tempfile.TemporaryDirectory() as folder:
+            library, stages = Path(folder) / "whole.so", Path(folder) / "stages.onnx"
+            tensorc.compile(case / "model.onnx", library, outputs=[waveform, *names])
+            onnx.save(model, stages)
+            ours, theirs = load_tensorc(library), load_onnxruntime(stages)
+            for data in read_data_sets(case):
+                our_last, *at_cuts = ours(data.inputs)
+                last, *expected = theirs(data.inputs | dict(zip(names, at_cuts, strict=True)))
+                for name, actual, wanted in zip(names, at_cuts, expected, strict=True):
+                    try:
+                        judges[name](actual, wanted)
+                    except MismatchError as error:
+                        raise MismatchError(f"tensor '{name}': {error}") from None
+                SameSpectrum()(our_last if self.rounds_activations else run(data.inputs)[0], last)
