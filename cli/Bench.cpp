@@ -7,6 +7,8 @@
 #include "cli/Execute/Profiler.h"
 #include "cli/Explain/Locations.h"
 #include "cli/Text.h"
+#include "compiler/Dialect/Attributes.h"
+#include "compiler/Emit/Platform.h"
 
 #include <chrono>
 #include <numeric>
@@ -204,6 +206,8 @@ ExitStatus tensorc::execute(const BenchCommand &command) {
   Compilation compilation(command.model, flags);
   if (failed(compilation.load()))
     return ExitStatus::Failure;
+  if (Platform::find(readTarget(compilation.getModule()).triple) != &Platform::getHost())
+    return reportUsage("--profile works only for this machine's target");
   Profiler profiler;
   FailureOr<const tensorc_model *> model = profiler.compile(compilation);
   return failed(model) ? ExitStatus::Failure : toExitStatus(bench(**model, command, &profiler));

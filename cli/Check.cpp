@@ -2,6 +2,7 @@
 
 #include "cli/CommandLine.h"
 #include "cli/Data/Archive.h"
+#include "cli/Execute/Remote.h"
 #include "cli/Zoo/Bisect.h"
 #include "cli/Zoo/Judge.h"
 #include "cli/Zoo/Manifest.h"
@@ -201,6 +202,8 @@ ExitStatus tensorc::execute(const CheckCommand &command) {
       command.manifest.empty() ? Manifest() : Manifest::read(command.manifest);
   if (!manifest)
     return toExitStatus(manifest.takeError());
+  if (Error error = checkRunnable(command.settings.flags.triple))
+    return toExitStatus(std::move(error));
   Expected<Judge> judge = Judge::create(command);
   if (!judge)
     return toExitStatus(judge.takeError());

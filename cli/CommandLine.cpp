@@ -83,9 +83,11 @@ static void addCompileFlags(CLI::App &app, CompileFlags &flags) {
   addModelFlags(app, flags);
 
   app.option_defaults()->group("Generating code");
-  app.add_option("--target", flags.triple, "The target triple; by default this machine's")
+  app.add_option("--target", flags.triple,
+                 "Such as x86_64-windows or wasm32; by default this machine's")
       ->type_name("TRIPLE");
-  addRepeated(app, "--cpu", "CPU,...", "By default this machine's; with several, the library picks",
+  addRepeated(app, "--cpu", "all|CPU,...",
+              "By default this machine's; with several, the library picks",
               [&flags](const std::string &value) {
                 for (StringRef cpu : llvm::split(value, ','))
                   flags.cpus.push_back(cpu.trim().str());

@@ -3,12 +3,16 @@
 #include "cli/CommandLine.h"
 #include "cli/Driver/Compilation.h"
 #include "cli/Files.h"
+#include "compiler/Dialect/Attributes.h"
+#include "compiler/Emit/Format/ObjectFormat.h"
+#include "compiler/Emit/Platform.h"
 #include "llvm/Support/FileSystem.h"
 
 using namespace tensorc;
 
 namespace {
-/// A value of `--emit`, and how a file of that kind is named.
+/// A value of `--emit`, and how a file of that kind is named. A shared library's name is its
+/// platform's choice.
 struct OutputFormat {
   StringLiteral name;
   StringLiteral prefix;
@@ -23,6 +27,7 @@ struct OutputFormat {
 static constexpr OutputFormat formats[] = {
     {"shared", "lib", ".so", EmitKind::Shared}, {"static", "lib", ".a", EmitKind::Static},
     {"object", "", ".o", EmitKind::Object},     {"asm", "", ".s", EmitKind::Asm},
+    {"static", "", ".lib", EmitKind::Static},   {"object", "", ".obj", EmitKind::Object},
     {"llvm", "", ".ll", EmitKind::Llvm},        {"mlir", "", ".mlir", std::nullopt}};
 
 static const OutputFormat &chooseFormat(const CompileCommand &command) {
@@ -33,6 +38,28 @@ static const OutputFormat &chooseFormat(const CompileCommand &command) {
   return command.stopAfter.empty() ? ArrayRef(formats).front() : ArrayRef(formats).back();
 }
 
+/// An output such as `model.dll` names its target, unless the flags do or the text has one.
+static CompileFlags inferTarget(const CompileCommand &command) {
+  CompileFlags flags = command.flags;
+  auto makesOutput = [&](const Platform *platform) {
+    return hasEnding(command.output, platform->format.traits.ending);
+  };
+  if (!flags.triple.empty() || hasEnding(command.model, ".mlir") ||
+      makesOutput(&Platform::getHost()))
+    return flags;
+  if (auto makers = llvm::filter_to_vector(Platform::getAll(), makesOutput); !makers.empty())
+    flags.triple = makers.front()->name;
+  return flags;
+}
+
+static std::string makeFileName(const OutputFormat &format, StringRef name, StringRef stage,
+                                ModuleOp module) {
+  const Platform *platform = Platform::find(readTarget(module).triple);
+  if (platform && format.kind == EmitKind::Shared)
+    return (platform->format.traits.prefix + name + platform->format.traits.ending).str();
+  return (format.prefix + name + (format.kind ? "" : "." + stage.str()) + format.ending).str();
+}
+
 ExitStatus tensorc::execute(const CompileCommand &command) {
   const OutputFormat &format = chooseFormat(command);
   if (format.kind && !command.stopAfter.empty())
@@ -40,20 +67,22 @@ ExitStatus tensorc::execute(const CompileCommand &command) {
   if (command.output == "-" && !format.isText())
     return reportUsage("-o - needs --stop-after, or --emit asm, llvm or mlir");
 
+  Compilation compilation(command.model, inferTarget(command));
+  if (failed(compilation.load()))
+    return ExitStatus::Failure;
+
   std::string stage = command.stopAfter.empty() ? getLastStageName().str() : command.stopAfter;
   std::string name = command.name.empty() ? getModelName(command.model) : command.name;
   std::string path = command.output;
   if (path.empty() || path.ends_with('/') || llvm::sys::fs::is_directory(path)) {
     if (!path.empty() && !path.ends_with('/'))
       path += '/';
-    path += formatv("{0}{1}{2}{3}", format.prefix, toFileName(name), format.kind ? "" : "." + stage,
-                    format.ending);
+    path += makeFileName(format, toFileName(name), stage, compilation.getModule());
   }
   if (llvm::sys::fs::equivalent(path, command.model))
     return reportUsage(path + ": the output would replace the model");
 
-  Compilation compilation(command.model, command.flags);
-  if (failed(compilation.load()) || failed(compilation.runThrough(stage)))
+  if (failed(compilation.runThrough(stage)))
     return ExitStatus::Failure;
   return toExitStatus(format.kind ? compilation.emit(path, *format.kind, name)
                                   : compilation.writeMlir(path));

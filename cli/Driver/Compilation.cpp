@@ -8,6 +8,7 @@
 #include "cli/Explain/Listing.h"
 #include "cli/Files.h"
 #include "compiler/Dialect/Attributes.h"
+#include "compiler/Emit/Platform.h"
 #include "compiler/Pipeline.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
@@ -129,7 +130,8 @@ LogicalResult Compilation::load() {
   if (!count)
     return fail("the text comes from a stage '" + stage + "', which this release does not have");
   stagesRun = *count;
-  return failure(failed(chooseTargets()) || failed(finishStage(stage)));
+  return failure(failed(chooseTargets()) || failed(checkFitsTarget(getModule())) ||
+                 failed(finishStage(stage)));
 }
 
 LogicalResult Compilation::finishStage(StringRef stage) {

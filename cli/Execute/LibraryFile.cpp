@@ -1,148 +1,148 @@
 #include "cli/Execute/LibraryFile.h"
 
-#include "llvm/BinaryFormat/Magic.h"
-#include "llvm/Object/ELFObjectFile.h"
-
-#include <map>
+#include "compiler/Emit/Format/ObjectFormat.h"
+#include "compiler/Emit/Platform.h"
 
 using namespace tensorc;
-using llvm::object::ELF64LEObjectFile;
 
 namespace {
-/// The library's memory as a loader would lay it out. What lies outside it reads as zeros.
-class Image {
+/// Reads the fields of a struct in turn, as the library's platform lays them out. What lies outside
+/// the library reads as zeros.
+class Fields {
 public:
-  Image(const ELF64LEObjectFile &object, llvm::BumpPtrAllocator &storage);
+  Fields(const LibraryImage &image, uint64_t address, bool &hasStrayed)
+      : image(image), address(address), hasStrayed(hasStrayed) {}
 
-  std::optional<uint64_t> findModel();
-  tensorc_model readModel(uint64_t address);
-  bool isDamaged() const { return hasStrayed; }
+  int32_t takeInt32() { return static_cast<int32_t>(take(4)); }
+  int64_t takeInt64() { return static_cast<int64_t>(take(8)); }
+  size_t takeSize() { return take(image.pointerBytes); }
+  /// The fields that a pointer leads to.
+  Fields follow() {
+    uint64_t value = takeSize();
+    auto found = image.pointers.find(address - image.pointerBytes);
+    return {image, found == image.pointers.end() ? value : found->second, hasStrayed};
+  }
+  const char *takeString() {
+    StringRef text = follow().getRest();
+    hasStrayed |= !text.contains('\0');
+    return hasStrayed ? "" : text.data(); // NOLINT(bugprone-suspicious-stringview-data-usage)
+  }
 
 private:
-  /// From `address` to the end of the file, if that is at least `size` bytes.
-  const char *locate(uint64_t address, size_t size);
-  template <typename T>
-  T read(uint64_t address) {
-    T value{};
-    if (const char *bytes = locate(address, sizeof(T)))
-      std::memcpy(&value, bytes, sizeof(T));
+  /// To the end of the segment.
+  StringRef getRest() const {
+    auto next = image.segments.upper_bound(address);
+    if (address == 0 || next == image.segments.begin())
+      return "";
+    auto [start, bytes] = *std::prev(next);
+    return bytes.substr(address - start);
+  }
+
+  uint64_t take(size_t bytes) {
+    address = llvm::alignTo(address, bytes);
+    StringRef found = getRest().take_front(bytes);
+    address += bytes;
+    hasStrayed |= found.size() < bytes;
+    uint64_t value = 0;
+    llvm::copy(found, reinterpret_cast<char *>(&value));
     return value;
   }
-  uint64_t readPointer(uint64_t address) const {
-    auto found = pointers.find(address);
-    return found == pointers.end() ? 0 : found->second;
-  }
-  /// The file's buffer ends in a zero, so every string does.
-  const char *readString(uint64_t pointerAddress) {
-    const char *text = locate(readPointer(pointerAddress), 1);
-    return text ? text : "";
-  }
-  const tensorc_port *readPort(uint64_t address);
-  const tensorc_port *const *readPorts(uint64_t pointerAddress, size_t count);
 
-  const ELF64LEObjectFile &object;
+  const LibraryImage &image;
+  uint64_t address;
+  bool &hasStrayed;
+};
+
+class ModelReader {
+public:
+  ModelReader(const LibraryImage &image, llvm::BumpPtrAllocator &storage)
+      : image(image), storage(storage) {}
+
+  Expected<tensorc_model> find();
+
+private:
+  /// None if what lies there does not start as a model does.
+  std::optional<tensorc_model> readModel(Fields fields);
+  const tensorc_port *const *readPorts(Fields pointers, size_t count);
+  const tensorc_port *readPort(Fields fields);
+
+  const LibraryImage &image;
   llvm::BumpPtrAllocator &storage;
-  /// The address of each pointer into the library, and what it points at.
-  std::map<uint64_t, uint64_t> pointers;
   bool hasStrayed = false;
 };
 } // namespace
 
-Image::Image(const ELF64LEObjectFile &object, llvm::BumpPtrAllocator &storage)
-    : object(object), storage(storage) {
-  const auto &file = object.getELFFile();
-  for (const auto &section : llvm::cantFail(file.sections()))
-    if (section.sh_type == llvm::ELF::SHT_RELA)
-      if (auto relocations = llvm::expectedToOptional(file.relas(section)))
-        for (const auto &relocation : *relocations)
-          if (relocation.getType(/*isMips64EL=*/false) == file.getRelativeRelocationType())
-            pointers[relocation.r_offset] = relocation.r_addend;
-}
-
-const char *Image::locate(uint64_t address, size_t size) {
-  const uint8_t *start =
-      llvm::expectedToOptional(object.getELFFile().toMappedAddr(address)).value_or(nullptr);
-  if (start && std::cmp_greater_equal(object.getELFFile().end() - start, size))
-    return reinterpret_cast<const char *>(start);
-  hasStrayed = true;
-  return nullptr;
-}
-
-/// Only code knows the model's address. But no other struct has a size and the ABI's version before
-/// its first pointer.
-std::optional<uint64_t> Image::findModel() {
-  for (uint64_t pointer : llvm::make_first_range(pointers)) {
-    uint64_t address = pointer - offsetof(tensorc_model, functions);
-    auto candidate = read<tensorc_model>(address);
-    hasStrayed = false;
-    if (candidate.struct_size >= sizeof(tensorc_model) &&
-        candidate.abi_version == TENSORC_ABI_VERSION &&
-        pointers.contains(address + offsetof(tensorc_model, name)) &&
-        pointers.contains(address + offsetof(tensorc_model, target)))
-      return address;
-  }
-  return std::nullopt;
-}
-
-const tensorc_port *Image::readPort(uint64_t address) {
-  auto *port = new (storage) tensorc_port(read<tensorc_port>(address));
-  port->name = readString(address + offsetof(tensorc_port, name));
-  port->rank = std::clamp(port->rank, 0, TENSORC_MAX_RANK);
+const tensorc_port *ModelReader::readPort(Fields fields) {
+  auto *port = new (storage) tensorc_port{sizeof(tensorc_port)};
+  fields.takeSize();
+  port->name = fields.takeString();
+  port->type = fields.takeInt32();
+  port->rank = std::clamp(fields.takeInt32(), 0, TENSORC_MAX_RANK);
   auto *axes = storage.Allocate<tensorc_axis>(port->rank);
-  uint64_t axis = readPointer(address + offsetof(tensorc_port, axes));
-  for (int32_t index = 0; index < port->rank; ++index, axis += sizeof(tensorc_axis)) {
-    axes[index] = read<tensorc_axis>(axis);
-    axes[index].name = readString(axis + offsetof(tensorc_axis, name));
-  }
+  Fields list = fields.follow();
+  for (int32_t index = 0; index < port->rank; ++index)
+    axes[index] = {list.takeInt64(), list.takeInt64(), list.takeInt64(), list.takeString()};
   port->axes = axes;
   return port;
 }
 
-const tensorc_port *const *Image::readPorts(uint64_t pointerAddress, size_t count) {
-  if (count > pointers.size()) {
-    hasStrayed = true;
-    return nullptr;
-  }
-  auto *ports = storage.Allocate<const tensorc_port *>(count);
-  for (size_t index = 0; index < count; ++index)
-    ports[index] = readPort(readPointer(readPointer(pointerAddress) + index * sizeof(void *)));
-  return ports;
+const tensorc_port *const *ModelReader::readPorts(Fields pointers, size_t count) {
+  SmallVector<const tensorc_port *> ports;
+  while (ports.size() < count && !hasStrayed)
+    ports.push_back(readPort(pointers.follow()));
+  return ArrayRef(ports).copy(storage).data();
 }
 
-tensorc_model Image::readModel(uint64_t address) {
-  auto model = read<tensorc_model>(address);
-  model.name = readString(address + offsetof(tensorc_model, name));
-  model.inputs = readPorts(address + offsetof(tensorc_model, inputs), model.input_count);
-  model.outputs = readPorts(address + offsetof(tensorc_model, outputs), model.output_count);
-  model.states = readPorts(address + offsetof(tensorc_model, states), model.state_count);
-  model.compiler_version = readString(address + offsetof(tensorc_model, compiler_version));
-  model.target = readString(address + offsetof(tensorc_model, target));
-  model.cpus = readString(address + offsetof(tensorc_model, cpus));
-  model.flags = readString(address + offsetof(tensorc_model, flags));
+std::optional<tensorc_model> ModelReader::readModel(Fields fields) {
+  constexpr size_t leastFields = 15, mostBytes = 1024;
+  tensorc_model model = {sizeof(tensorc_model), TENSORC_ABI_VERSION};
+  size_t bytes = fields.takeSize();
+  if (bytes < leastFields * image.pointerBytes || bytes > mostBytes ||
+      fields.takeInt64() != TENSORC_ABI_VERSION)
+    return std::nullopt;
+  fields.follow().takeSize();
+  model.name = fields.takeString();
+  if (hasStrayed)
+    return std::nullopt;
+  auto readList = [&](size_t &count) {
+    count = fields.takeSize();
+    return readPorts(fields.follow(), count);
+  };
+  model.inputs = readList(model.input_count);
+  model.outputs = readList(model.output_count);
+  model.states = readList(model.state_count);
+  for (const char **text : {&model.compiler_version, &model.target, &model.cpus, &model.flags})
+    *text = fields.takeString();
+  model.weight_bytes = fields.takeInt64();
   return model;
+}
+
+/// Only code knows the model's address. But no other struct has a size and the ABI's version before
+/// two pointers, and every format puts the weights after it.
+Expected<tensorc_model> ModelReader::find() {
+  for (auto [start, bytes] : image.segments) {
+    for (uint64_t offset = -start % 8; offset < bytes.size(); offset += 8) {
+      hasStrayed = false;
+      if (std::optional<tensorc_model> model = readModel({image, start + offset, hasStrayed}))
+        return hasStrayed ? Expected<tensorc_model>(makeError("the library is damaged")) : *model;
+    }
+  }
+  return makeError("{0}", tensorc_status_string(TENSORC_UNSUPPORTED_ABI));
 }
 
 static Expected<tensorc_model> parseLibrary(llvm::MemoryBufferRef contents,
                                             llvm::BumpPtrAllocator &storage) {
-  if (llvm::identify_magic(contents.getBuffer()) != llvm::file_magic::elf_shared_object)
-    return makeError("this is not a shared library");
-  auto object = llvm::object::ObjectFile::createELFObjectFile(contents);
-  if (!object)
-    return prefixError("the library is truncated or damaged", object.takeError());
-  auto isEntry = [](const llvm::object::ELFSymbolRef &symbol) {
-    return llvm::expectedToOptional(symbol.getName()) == TENSORC_ENTRY_NAME;
-  };
-  const auto *elf = dyn_cast<ELF64LEObjectFile>(object->get());
-  if (!elf || llvm::none_of(elf->getDynamicSymbolIterators(), isEntry))
-    return makeError("this library was not made by tensorc");
-  Image image(*elf, storage);
-  std::optional<uint64_t> address = image.findModel();
-  if (!address)
-    return makeError("{0}", tensorc_status_string(TENSORC_UNSUPPORTED_ABI));
-  tensorc_model model = image.readModel(*address);
-  if (image.isDamaged())
-    return makeError("the library is damaged");
-  return model;
+  for (const Platform *platform : Platform::getAll()) {
+    if (llvm::identify_magic(contents.getBuffer()) != platform->format.traits.libraryMagic)
+      continue;
+    Expected<LibraryImage> image = platform->format.readLibrary(contents);
+    if (!image)
+      return prefixError("the library is truncated or damaged", image.takeError());
+    if (!image->isMadeByTensorc)
+      return makeError("this library was not made by tensorc");
+    return ModelReader(*image, storage).find();
+  }
+  return makeError("this is not a shared library");
 }
 
 Expected<LibraryFile> LibraryFile::read(StringRef path) {

@@ -2,10 +2,11 @@
 
 #include "cli/Driver/Compilation.h"
 #include "cli/Execute/LibraryFile.h"
-#include "llvm/BinaryFormat/Magic.h"
+#include "cli/Execute/Remote.h"
+#include "compiler/Dialect/Attributes.h"
+#include "compiler/Emit/Format/ObjectFormat.h"
+#include "compiler/Emit/Platform.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/TargetParser/Host.h"
-#include "llvm/TargetParser/Triple.h"
 
 #include <chrono>
 #include <dlfcn.h>
@@ -13,23 +14,28 @@
 using namespace tensorc;
 
 bool tensorc::isLibrary(StringRef path) {
-  llvm::file_magic magic;
-  return hasEnding(path, ".so") ||
-         (!llvm::identify_magic(path, magic) &&
-          (magic == llvm::file_magic::elf_shared_object ||
-           magic == llvm::file_magic::elf_relocatable || magic == llvm::file_magic::archive));
+  llvm::file_magic magic = llvm::file_magic::unknown;
+  std::ignore = llvm::identify_magic(path, magic);
+  return magic == llvm::file_magic::elf_relocatable || magic == llvm::file_magic::archive ||
+         llvm::any_of(Platform::getAll(), [&](const Platform *platform) {
+           const ObjectFormat::Traits &format = platform->format.traits;
+           return magic == format.libraryMagic || hasEnding(path, format.ending);
+         });
 }
 
-Expected<const tensorc_model *> tensorc::loadLibrary(StringRef path) {
+Expected<const tensorc_model *> tensorc::loadLibrary(StringRef path, bool mayEmulate) {
   // `dlopen` would crash on a truncated file, and would run the constructors of a foreign one.
   Expected<LibraryFile> file = LibraryFile::read(path);
   if (!file)
     return file.takeError();
-  llvm::Triple host(llvm::sys::getProcessTriple());
-  llvm::Triple target(file->getModel().target);
-  if (target.getArch() != host.getArch())
+  StringRef triple = file->getModel().target;
+  const Platform *platform = Platform::find(triple);
+  if (platform != &Platform::getHost()) {
+    if (platform && mayEmulate)
+      return loadRemotely(path, std::move(*file), *platform);
     return makeError("{0}: the library is for {1}, and this machine is {2}", path,
-                     target.getArchName(), host.getArchName());
+                     platform ? StringRef(platform->name) : triple, Platform::getHost().name);
+  }
   // Without a slash, `dlopen` would search the system's folders.
   std::string name = (path.contains('/') ? "" : "./") + path.str();
   void *library = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -40,19 +46,23 @@ Expected<const tensorc_model *> tensorc::loadLibrary(StringRef path) {
 }
 
 static FailureOr<const tensorc_model *> loadOrReport(StringRef path) {
-  Expected<const tensorc_model *> model = loadLibrary(path);
+  Expected<const tensorc_model *> model = loadLibrary(path, /*mayEmulate=*/true);
   if (!model)
     return reportError(model.takeError());
   return *model;
 }
 
 FailureOr<const tensorc_model *> tensorc::compileAndLoad(Compilation &compilation) {
-  if (failed(compilation.runThrough(getLastStageName())))
+  std::string triple = readTarget(compilation.getModule()).triple;
+  if (failed(reportError(checkRunnable(triple))) ||
+      failed(compilation.runThrough(getLastStageName())))
     return failure();
   Expected<TemporaryFolder> folder = TemporaryFolder::create();
   if (!folder)
     return reportError(folder.takeError());
-  std::string path = folder->getPath() + "/libmodel.so";
+  const Platform *platform = Platform::find(triple);
+  std::string path =
+      folder->getPath() + "/libmodel" + (platform ? platform->format.traits.ending.str() : "");
   if (failed(compilation.emit(path, EmitKind::Shared, "model")))
     return failure();
   return loadOrReport(path);

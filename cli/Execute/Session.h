@@ -15,8 +15,9 @@ using Ports = ArrayRef<const tensorc_port *>;
 /// Whether the file is a compiled library rather than a model.
 bool isLibrary(StringRef path);
 
-/// The model in a shared library, which stays loaded for the life of the process.
-Expected<const tensorc_model *> loadLibrary(StringRef path);
+/// The model in a shared library, which stays loaded for the life of the process. With
+/// `mayEmulate`, one for another platform runs in a process of its own; see Remote.h.
+Expected<const tensorc_model *> loadLibrary(StringRef path, bool mayEmulate = false);
 
 /// Finishes a compilation that has been loaded, and loads the result. Failure has been printed.
 FailureOr<const tensorc_model *> compileAndLoad(Compilation &compilation);

@@ -60,7 +60,7 @@ static void setAttributes(llvm::Function &function, const Target &target, String
   if (function.isDeclaration())
     return;
   function.setUWTableKind(llvm::UWTableKind::Async); // For profilers and debuggers.
-  function.addFnAttr("target-cpu", target.cpu);
+  function.addFnAttr("target-cpu", getCodegenCpu(target));
   function.addFnAttr("target-features", features);
   if (!target.isArm())
     function.addFnAttr("prefer-vector-width", std::to_string(target.getVectorBytes() * 8));
@@ -152,7 +152,7 @@ std::string tensorc::generateCode(llvm::Module &module, const Target &target,
   llvm::legacy::PassManager passes;
   passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
   [[maybe_unused]] bool unsupported = machine->addPassesToEmitFile(passes, os, nullptr, type);
-  assert(!unsupported && "both back ends write objects and assembly");
+  assert(!unsupported && "every back end writes objects and assembly");
   passes.run(module);
   return std::string(code);
 }

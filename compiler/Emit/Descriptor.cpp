@@ -1,5 +1,6 @@
 // Writes the structs of abi.h and tensorc.h as LLVM constants, field by field.
 
+#include "compiler/Emit/Codegen.h"
 #include "compiler/Emit/Interface.h"
 #include "compiler/Emit/Targets.h"
 #include "compiler/Emit/Weights.h"
@@ -26,10 +27,9 @@ public:
     Constant *results = bindings(interface.results, /*hasSymbols=*/false);
     Constant *variants = pointerToArray(llvm::map_to_vector(
         interface.variants, [&](const Variant &entry) { return variant(entry); }));
-    Constant *program =
-        pointerTo(record({model(), b.getInt64(interface.arguments.size()), arguments,
-                          b.getInt64(interface.results.size()), results, b.getInt64(symbols.size()),
-                          b.getInt64(interface.variants.size()), variants, weights}));
+    Constant *program = pointerTo(record(
+        {model(), size(interface.arguments.size()), arguments, size(interface.results.size()),
+         results, size(symbols.size()), size(interface.variants.size()), variants, weights}));
     defineEntry(interface.getEntrySymbol(), program);
     if (kind == EmitKind::Shared)
       defineEntry(TENSORC_ENTRY_NAME, program);
@@ -38,6 +38,18 @@ public:
 private:
   Constant *record(ArrayRef<Constant *> fields) {
     return llvm::ConstantStruct::getAnon(module.getContext(), fields);
+  }
+
+  /// A `size_t`.
+  Constant *size(uint64_t value) {
+    return llvm::ConstantInt::get(b.getIntPtrTy(module.getDataLayout()), value);
+  }
+
+  /// A struct that starts with its `struct_size`, and goes on with `fields`.
+  Constant *sizedRecord(SmallVector<Constant *> fields) {
+    fields.insert(fields.begin(), size(0));
+    fields.front() = size(module.getDataLayout().getTypeAllocSize(record(fields)->getType()));
+    return record(fields);
   }
 
   Constant *pointerTo(Constant *value) {
@@ -77,11 +89,11 @@ private:
   Constant *port(const Port &port) {
     Constant *&pointer = ports[&port];
     if (!pointer)
-      pointer = pointerTo(record(
-          {b.getInt64(sizeof(tensorc_port)), string(port.name),
-           b.getInt32(getAbiType(port.elementType).value_or(0)), b.getInt32(port.axes.size()),
-           pointerToArray(
-               llvm::map_to_vector(port.axes, [&](const Axis &entry) { return axis(entry); }))}));
+      pointer = pointerTo(
+          sizedRecord({string(port.name), b.getInt32(getAbiType(port.elementType).value_or(0)),
+                       b.getInt32(port.axes.size()),
+                       pointerToArray(llvm::map_to_vector(
+                           port.axes, [&](const Axis &entry) { return axis(entry); }))}));
     return pointer;
   }
 
@@ -109,17 +121,16 @@ private:
   }
 
   Constant *model() {
-    SmallVector<Constant *> fields = {b.getInt64(sizeof(tensorc_model)),
-                                      b.getInt64(TENSORC_ABI_VERSION),
+    SmallVector<Constant *> fields = {b.getInt64(TENSORC_ABI_VERSION),
                                       declareData("tensorc_rt_functions"), string(interface.name)};
     for (const auto &list : {interface.getInputs(), interface.getOutputs(), interface.getStates()})
       fields.append(
-          {b.getInt64(list.size()), pointerToArray(llvm::map_to_vector(
-                                        list, [&](const Port *entry) { return port(*entry); }))});
+          {size(list.size()), pointerToArray(llvm::map_to_vector(
+                                  list, [&](const Port *entry) { return port(*entry); }))});
     fields.append({string(getVersion()), string(interface.variants.front().target.triple),
-                   string(interface.getCpus()), string(interface.flags),
+                   string(interface.cpus), string(interface.flags),
                    b.getInt64(interface.weightBytes)});
-    return record(fields);
+    return sizedRecord(fields);
   }
 
   void defineEntry(StringRef name, Constant *program) {
@@ -142,8 +153,7 @@ private:
 std::unique_ptr<llvm::Module> tensorc::buildDescriptor(llvm::LLVMContext &context,
                                                        const Interface &interface, EmitKind kind) {
   auto module = std::make_unique<llvm::Module>(interface.name, context);
+  configure(*module, interface.variants.front().target);
   DescriptorBuilder(*module, interface).build(kind);
-  module->setModuleInlineAsm(
-      printWeightsSection(interface.variants.front().target, interface.getWeightsSymbol()));
   return module;
 }

@@ -10,7 +10,7 @@ namespace tensorc {
 /// Empty if this build has no such file.
 llvm::MemoryBufferRef getEmbeddedFile(const Twine &name);
 
-/// A file that exists once for each architecture.
+/// A file that exists once for each architecture, whatever the system.
 inline llvm::MemoryBufferRef getEmbeddedFile(const llvm::Triple &triple, StringRef name) {
   return getEmbeddedFile(llvm::Triple::getArchTypeName(triple.getArch()) + "/" + name);
 }

@@ -2,16 +2,15 @@
 
 #include "compiler/Dialect/Attributes.h"
 #include "compiler/Emit/Codegen.h"
+#include "compiler/Emit/Format/ObjectFormat.h"
 #include "compiler/Emit/Linker.h"
-#include "compiler/Emit/OutputFiles.h"
+#include "compiler/Emit/Output.h"
 #include "compiler/Emit/Parts.h"
-#include "compiler/Emit/SideFiles.h"
 #include "compiler/Emit/Targets.h"
-#include "compiler/Emit/Weights.h"
 #include "compiler/Support/Refusal.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Object/ArchiveWriter.h"
-#include "llvm/Support/Path.h"
 
 #include <map>
 
@@ -21,10 +20,10 @@ using namespace tensorc;
 static constexpr StringLiteral weightsMark = "\ncompiled by tensorc\n";
 
 namespace {
-class Emitter {
+class Emitter : Output {
 public:
   Emitter(Interface interface, const EmitOptions &options)
-      : interface(std::move(interface)), options(options) {}
+      : Output{std::move(interface), options} {}
 
   LogicalResult addVariants(ArrayRef<ModuleOp> modules);
   llvm::Error write();
@@ -34,21 +33,14 @@ private:
   llvm::Error writeObject(OutputFiles &destination);
   llvm::Error writeStaticLibrary();
   llvm::Error writeText();
-  llvm::Error checkSideFile(StringRef path, function_ref<bool(StringRef)> isOurs) const;
 
-  std::unique_ptr<llvm::Module> describe();
   /// The whole model and its runtime, optimised.
   std::unique_ptr<llvm::Module> buildOneModule();
-  std::string getPathBeside(const Twine &name) const;
+  const ObjectFormat &getFormat() const { return getPlatform().format; }
 
-  Interface interface;
-  const EmitOptions &options;
-  Target baseline;
-  WeightSection weights;
   llvm::LLVMContext context;
   /// One for each of the interface's variants.
   SmallVector<std::unique_ptr<llvm::Module>> code;
-  OutputFiles files;
 };
 } // namespace
 
@@ -62,7 +54,7 @@ static int countRequiredFeatures(ModuleOp module) {
 LogicalResult Emitter::addVariants(ArrayRef<ModuleOp> modules) {
   std::multimap<int, ModuleOp, std::greater<>> byDemands;
   for (ModuleOp module : modules) {
-    if (std::string triple = readTarget(module).triple; !isSupportedTriple(triple))
+    if (std::string triple = readTarget(module).triple; !Platform::find(triple))
       return refuse(module.getLoc()) << "unknown target '" << triple << "'";
     byDemands.emplace(countRequiredFeatures(module), module);
   }
@@ -76,57 +68,38 @@ LogicalResult Emitter::addVariants(ArrayRef<ModuleOp> modules) {
       return failure();
   }
   interface.weightBytes = weights.getSize();
+  interface.cpus = llvm::join(
+      llvm::map_to_vector(interface.variants, [](Variant &variant) { return variant.target.cpu; }),
+      ",");
   baseline = getBaseline(interface.variants.front().target);
-  return success();
-}
-
-std::string Emitter::getPathBeside(const Twine &name) const {
-  SmallString<128> path(llvm::sys::path::parent_path(options.path));
-  llvm::sys::path::append(path, name);
-  return std::string(path);
-}
-
-llvm::Error Emitter::checkSideFile(StringRef path, function_ref<bool(StringRef)> isOurs) const {
-  constexpr StringLiteral advice = "pick another --name";
-  if (llvm::sys::path::filename(path) == llvm::sys::path::filename(options.path))
-    return llvm::createStringError("the output and a file beside it would both be '" + path +
-                                   "'; " + advice);
-  return checkReplaceable(path, isOurs, advice);
-}
-
-std::unique_ptr<llvm::Module> Emitter::describe() {
-  auto module = buildDescriptor(context, interface, options.kind);
-  configure(*module, baseline);
-  return module;
+  return getPlatform().checkWeightBytes(modules.front()->getLoc(), weights.getSize());
 }
 
 std::unique_ptr<llvm::Module> Emitter::buildOneModule() {
   for (auto [module, variant] : llvm::zip_equal(code, interface.variants))
     optimize(*module, variant.target);
-  std::unique_ptr<llvm::Module> module = describe();
+  std::unique_ptr<llvm::Module> module = describe(context);
   linkIntoOneModule(*module, code, interface.getEntrySymbol());
   return module;
 }
 
 llvm::Error Emitter::writeSharedLibrary() {
-  std::vector<std::string> objects = {
-      generateCode(*describe(), baseline, llvm::CodeGenFileType::ObjectFile)};
   std::vector<Part> parts;
-  for (auto [module, variant] : llvm::zip_equal(code, interface.variants))
+  SmallVector<size_t> ends;
+  for (auto [module, variant] : llvm::zip_equal(code, interface.variants)) {
     llvm::append_range(parts, splitIntoParts(std::move(module), variant.target));
-  llvm::append_range(objects, compileParts(parts));
-  llvm::Expected<std::string> library = linkSharedLibrary(objects, baseline, getPathBeside("."));
-  if (!library)
-    return library.takeError();
-  return files.add(
-      options.path, [&](raw_ostream &os) { return spliceWeights(*library, weights, os); },
-      /*isExecutable=*/true);
+    ends.push_back(parts.size());
+  }
+  std::vector<Objects> objects(ends.size());
+  for (auto [index, object] : llvm::enumerate(compileParts(parts)))
+    objects[llvm::upper_bound(ends, index) - ends.begin()].push_back(std::move(object));
+  return getFormat().writeLibrary(*this, objects);
 }
 
 llvm::Error Emitter::writeObject(OutputFiles &destination) {
   std::string object = generateCode(*buildOneModule(), baseline, llvm::CodeGenFileType::ObjectFile);
-  return destination.add(options.path,
-                         [&](raw_ostream &os) { return spliceWeights(object, weights, os); });
+  return destination.add(
+      options.path, [&](raw_ostream &os) { return getFormat().writeObject(*this, object, os); });
 }
 
 llvm::Error Emitter::writeStaticLibrary() {
@@ -144,14 +117,16 @@ llvm::Error Emitter::writeStaticLibrary() {
   member->MemberName = memberName;
   return files.add(options.path, [&](raw_ostream &os) {
     return llvm::writeArchiveToStream(os, *member, llvm::SymtabWritingMode::NormalSymtab,
-                                      llvm::object::Archive::K_GNU, /*Deterministic=*/true,
+                                      getFormat().traits.archiveKind, /*Deterministic=*/true,
                                       /*Thin=*/false);
   });
 }
 
 llvm::Error Emitter::writeText() {
   std::string weightsFile = weights.getSize() > 0 ? interface.name + ".weights" : "";
-  if (!weightsFile.empty() && !OutputFiles::isStream(options.path)) {
+  // The assembler would read the side file while printing, so it is named in the text alone.
+  std::string section = getFormat().printWeightsSection(*this, weightsFile);
+  if (!weightsFile.empty() && !section.empty() && !OutputFiles::isStream(options.path)) {
     std::string path = getPathBeside(weightsFile);
     if (llvm::Error error =
             checkSideFile(path, [](StringRef bytes) { return bytes.ends_with(weightsMark); }))
@@ -164,8 +139,6 @@ llvm::Error Emitter::writeText() {
       return error;
   }
   std::unique_ptr<llvm::Module> module = buildOneModule();
-  // The assembler would read the side file while printing, so it is named in the text alone.
-  std::string section = printWeightsSection(baseline, interface.getWeightsSymbol(), weightsFile);
   module->setModuleInlineAsm(options.kind == EmitKind::Llvm ? section : "");
   return files.add(options.path, [&](raw_ostream &os) {
     if (options.kind == EmitKind::Llvm) {
@@ -181,7 +154,8 @@ llvm::Error Emitter::writeText() {
 }
 
 llvm::Error Emitter::write() {
-  bool hasHeader = !OutputFiles::isStream(options.path);
+  bool hasHeader = !OutputFiles::isStream(options.path) &&
+                   (options.kind != EmitKind::Shared || getFormat().traits.isCalledFromC);
   std::string header = getPathBeside(interface.name + ".h");
   if (hasHeader)
     if (llvm::Error error = checkSideFile(header, isPrintedHeader))

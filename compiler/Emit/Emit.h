@@ -24,8 +24,8 @@ struct EmitOptions {
 };
 
 /// One target for each of `cpus`. An empty `triple` is this machine's. No `cpus` means this
-/// machine's CPU, or the baseline of another architecture. An error, at `loc`, lists the valid
-/// choices.
+/// machine's CPU, or another platform's usual ones; `all` is several. An error, at `loc`, lists the
+/// valid choices.
 FailureOr<std::vector<Target>> resolveTargets(Location loc, StringRef triple,
                                               ArrayRef<std::string> cpus);
 

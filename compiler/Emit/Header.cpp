@@ -43,7 +43,7 @@ std::string tensorc::printHeader(const Interface &interface) {
   llvm::raw_string_ostream os(text);
   os << llvm::formatv("/* The model '{0}', compiled by tensorc {1} for {2} ({3}).\n",
                       makeCommentSafe(interface.name), getVersion(),
-                      interface.variants.front().target.triple, interface.getCpus());
+                      interface.variants.front().target.triple, interface.cpus);
   printPorts(os, "Inputs", interface.getInputs());
   printPorts(os, "Outputs", interface.getOutputs());
   printPorts(os, "States", interface.getStates());

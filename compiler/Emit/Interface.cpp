@@ -138,9 +138,3 @@ SmallVector<const Port *> Interface::getOutputs() const {
 SmallVector<const Port *> Interface::getStates() const {
   return selectPorts(arguments, TENSORC_ROLE_STATE);
 }
-
-std::string Interface::getCpus() const {
-  return llvm::join(
-      llvm::map_to_vector(variants, [](const Variant &variant) { return variant.target.cpu; }),
-      ",");
-}

@@ -35,6 +35,8 @@ struct Interface {
   std::vector<Binding> arguments, results;
   /// In the order in which the runtime tries them.
   std::vector<Variant> variants;
+  /// The names of the CPUs that the library has code for, with commas.
+  std::string cpus;
   uint64_t weightBytes = 0;
 
   /// Leaves the variants and the weights to the caller. Fails for what the C API cannot express.
@@ -43,7 +45,6 @@ struct Interface {
   SmallVector<const Port *> getInputs() const;
   SmallVector<const Port *> getOutputs() const;
   SmallVector<const Port *> getStates() const;
-  std::string getCpus() const;
 
   std::string getEntrySymbol() const { return prefix + "_model"; }
   std::string getWeightsSymbol() const { return prefix + "_weights"; }
@@ -54,8 +55,7 @@ std::string printHeader(const Interface &interface);
 /// Whether `text` starts and ends as a header of any release does.
 bool isPrintedHeader(StringRef text);
 
-/// A module with the `tensorc_program`, the functions that return it, and a placeholder for the
-/// weights.
+/// A module with the `tensorc_program` and the functions that return it. It declares the weights.
 std::unique_ptr<llvm::Module> buildDescriptor(llvm::LLVMContext &context,
                                               const Interface &interface, EmitKind kind);
 

@@ -1,8 +1,10 @@
 // Joins generated code with the embedded runtime, with no tool from the system.
 #pragma once
 
-#include "compiler/Target/Target.h"
+#include "compiler/Support/Llvm.h"
+#include "lld/Common/Driver.h"
 #include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <memory>
 
@@ -12,16 +14,30 @@ class Module;
 
 namespace tensorc {
 
+struct Output;
+
 /// The linker rejected code of ours. Any other error from this file is the file system's.
 struct LinkError : llvm::ErrorInfo<LinkError, llvm::StringError> {
   using ErrorInfo::ErrorInfo;
   static inline char ID;
 };
 
-/// Runs LLD on the objects, the runtime and the stubs of the C library, and returns the library's
-/// bytes. Its files go in the system's temporary folder, or failing that in `fallbackDirectory`.
-llvm::Expected<std::string> linkSharedLibrary(ArrayRef<std::string> objects, const Target &target,
-                                              StringRef fallbackDirectory);
+/// One run of LLD. Its files go in the system's temporary folder, or failing that beside the
+/// output.
+struct Link {
+  using Files = std::vector<std::unique_ptr<llvm::MemoryBuffer>>;
+
+  /// Links `inputs`, the objects, the runtime and the platform's libraries. Gives `outputs`.
+  llvm::Expected<Files> run(const Output &output, StringRef descriptor,
+                            ArrayRef<std::vector<std::string>> code) const;
+
+  lld::DriverDef driver;
+  std::vector<std::string> arguments;
+  /// The name and the contents of each.
+  std::vector<std::pair<std::string, StringRef>> inputs;
+  /// The flag that takes the path of each, and its name. A flag may be an argument of its own.
+  std::vector<std::pair<StringRef, std::string>> outputs;
+};
 
 /// Adds `parts` and the runtime's bitcode to `module`, and makes all but `entry` local, so that the
 /// result links with any other model.

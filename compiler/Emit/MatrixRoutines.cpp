@@ -33,6 +33,9 @@ llvm::Error tensorc::linkMatrixRoutines(llvm::Module &module, const Target &targ
     }
   };
   auto routines = llvm::cantFail(llvm::getLazyBitcodeModule(bitcode, module.getContext()));
+  // They were built for Linux, and hold nothing that differs on another system.
+  routines->setTargetTriple(module.getTargetTriple());
+  routines->setDataLayout(module.getDataLayout());
   [[maybe_unused]] bool failed = llvm::Linker::linkModules(
       module, std::move(routines), llvm::Linker::LinkOnlyNeeded, internalize);
   assert(!failed && "the routines are built for the model's architecture");

@@ -75,11 +75,12 @@ llvm::Error OutputFiles::add(StringRef path, Writer write, bool isExecutable) {
   return error ? std::move(error) : cannotWrite(path, closing);
 }
 
-llvm::Error OutputFiles::add(StringRef path, StringRef contents) {
-  return add(path, [&](raw_ostream &os) {
+llvm::Error OutputFiles::add(StringRef path, StringRef contents, bool isExecutable) {
+  auto write = [&](raw_ostream &os) {
     os << contents;
     return llvm::Error::success();
-  });
+  };
+  return add(path, write, isExecutable);
 }
 
 llvm::Error OutputFiles::commit() {

@@ -22,7 +22,7 @@ public:
 
   /// A stream is written at once, and not replaced.
   llvm::Error add(StringRef path, Writer write, bool isExecutable = false);
-  llvm::Error add(StringRef path, StringRef contents);
+  llvm::Error add(StringRef path, StringRef contents, bool isExecutable = false);
 
   /// Where the file that was added last can be read until it is committed.
   StringRef getLastTemporaryPath() const { return files.back().temporary; }

@@ -1,7 +1,7 @@
 #include "compiler/Emit/Targets.h"
 
-#include "compiler/Emit/Embedded.h"
 #include "compiler/Emit/Emit.h"
+#include "compiler/Emit/Platform.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -21,6 +21,16 @@ struct Feature {
   StringLiteral name;
   int word;
   uint32_t bits;
+};
+
+/// What a `CpuFamily` is.
+struct Cpus {
+  StringLiteral oldest, oldestFeatures;
+  /// What `--cpu all` means: the oldest, and each that has much faster code than the one before.
+  StringLiteral all;
+  ArrayRef<Feature> features;
+  /// Empty if it has all those that LLVM lists.
+  StringLiteral valid = "";
 };
 } // namespace
 
@@ -77,22 +87,38 @@ static constexpr Feature armFeatures[] = {
     {"fptoint", TENSORC_HWCAP2, 1U << 8}, {"i8mm", TENSORC_HWCAP2, 1U << 13},
     {"bf16", TENSORC_HWCAP2, 1U << 14},
 };
+// It is the loader that checks this one, by asking the engine whether a module is valid.
+static constexpr Feature wasmFeatures[] = {{"relaxed-simd", 0, 1}};
 
-static ArrayRef<Feature> getFeatures(const Target &target) {
-  return target.isArm() ? ArrayRef<Feature>(armFeatures) : ArrayRef<Feature>(x86Features);
+static Cpus getCpus(const Target &target) {
+  switch (Platform::of(target).cpus) {
+  case CpuFamily::X86:
+    return {"x86-64", "+sse2", "x86-64,x86-64-v2,x86-64-v3,x86-64-v4", x86Features};
+  case CpuFamily::Arm:
+    return {"generic", "+neon", "generic,neoverse-n1", armFeatures};
+  case CpuFamily::AppleArm: // POSIX has no way to ask what a later one adds.
+    return {"apple-m1",
+            "+neon,+fullfp16,+rdm,+complxnum,+dotprod,+fp16fml,+fptoint",
+            "apple-m1",
+            {},
+            "apple-m1,apple-m2,apple-m3,apple-m4,apple-m5"};
+  case CpuFamily::Wasm:
+    return {"generic", "+simd128", "generic,relaxed-simd", wasmFeatures, "generic,relaxed-simd"};
+  }
+  llvm_unreachable("every family is described");
 }
+
+static ArrayRef<Feature> getFeatures(const Target &target) { return getCpus(target).features; }
+
+static bool isWasm(const Target &target) { return Platform::of(target).cpus == CpuFamily::Wasm; }
 
 Target tensorc::getBaseline(const Target &target) {
-  return {target.triple, target.isArm() ? "generic" : "x86-64", target.isArm() ? "+neon" : "+sse2"};
+  Cpus cpus = getCpus(target);
+  return {target.triple, cpus.oldest.str(), cpus.oldestFeatures.str()};
 }
 
-bool tensorc::isSupportedTriple(StringRef triple) {
-  llvm::Triple parsed(llvm::Triple::normalize(triple));
-  if (getEmbeddedFile(parsed, "runtime.o").getBuffer().empty())
-    return false;
-  return !triple.contains('-') ||
-         (parsed.isOSLinux() &&
-          (!parsed.hasEnvironment() || parsed.getEnvironment() == llvm::Triple::GNU));
+StringRef tensorc::getCodegenCpu(const Target &target) {
+  return isWasm(target) ? "generic" : StringRef(target.cpu);
 }
 
 static const llvm::Target &getBackEnd(const Target &target) {
@@ -108,6 +134,10 @@ static const llvm::Target &getBackEnd(const Target &target) {
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
     LLVMInitializeAArch64AsmParser();
+    LLVMInitializeWebAssemblyTargetInfo();
+    LLVMInitializeWebAssemblyTarget();
+    LLVMInitializeWebAssemblyTargetMC();
+    LLVMInitializeWebAssemblyAsmPrinter();
   });
   std::string error;
   const llvm::Target *backEnd =
@@ -118,8 +148,8 @@ static const llvm::Target &getBackEnd(const Target &target) {
 
 static std::unique_ptr<llvm::MCSubtargetInfo> describeCpu(const Target &target,
                                                           StringRef features = "") {
-  return std::unique_ptr<llvm::MCSubtargetInfo>(
-      getBackEnd(target).createMCSubtargetInfo(llvm::Triple(target.triple), target.cpu, features));
+  return std::unique_ptr<llvm::MCSubtargetInfo>(getBackEnd(target).createMCSubtargetInfo(
+      llvm::Triple(target.triple), getCodegenCpu(target), features));
 }
 
 /// The features that some CPU adds to the baseline's instructions. The others describe speed.
@@ -153,17 +183,20 @@ FeatureWords tensorc::getRequiredFeatures(const Target &target) {
 
 std::unique_ptr<llvm::TargetMachine> tensorc::createTargetMachine(const Target &target) {
   llvm::TargetOptions options;
-  // Thread-local variables then need no symbol of the dynamic loader.
-  options.EnableTLSDESC = true;
+  llvm::Triple triple(target.triple);
+  // Thread-local variables then need no symbol of the dynamic loader. Android's has no such way.
+  options.EnableTLSDESC = !triple.isAndroid();
   options.MCOptions.AsmVerbose = true;
   return std::unique_ptr<llvm::TargetMachine>(getBackEnd(target).createTargetMachine(
-      llvm::Triple(target.triple), target.cpu, getCodegenFeatures(target), options,
-      llvm::Reloc::PIC_));
+      triple, getCodegenCpu(target), getCodegenFeatures(target), options,
+      isWasm(target) ? llvm::Reloc::Static : llvm::Reloc::PIC_));
 }
 
 static SmallVector<StringRef> listCpus(const Target &target) {
   SmallVector<StringRef> names;
-  if (target.isArm()) {
+  if (StringRef valid = getCpus(target).valid; !valid.empty()) {
+    valid.split(names, ',');
+  } else if (target.isArm()) {
     for (const auto &cpu : describeCpu(getBaseline(target))->getAllProcessorDescriptions())
       names.push_back(cpu.Key);
   } else {
@@ -191,23 +224,21 @@ static void setFeatures(Target &target, const llvm::StringMap<bool> &overrides) 
 
 FailureOr<std::vector<Target>> tensorc::resolveTargets(Location loc, StringRef triple,
                                                        ArrayRef<std::string> cpus) {
-  llvm::Triple host(llvm::sys::getProcessTriple());
-  if (triple.empty())
-    triple = host.getArchName();
-  if (!isSupportedTriple(triple)) {
-    auto valid = llvm::filter_to_vector(
-        SmallVector<StringRef>{"x86_64-linux-gnu", "aarch64-linux-gnu"}, isSupportedTriple);
+  const Platform &host = Platform::getHost();
+  const Platform *platform = triple.empty() ? &host : Platform::find(triple);
+  if (!platform)
     return emitError(loc) << "unknown target '" << triple << "'; the valid ones are "
-                          << llvm::join(valid, ", ");
-  }
-  llvm::Triple::ArchType arch = llvm::Triple(llvm::Triple::normalize(triple)).getArch();
-  Target baseline =
-      getBaseline({.triple = (llvm::Triple::getArchTypeName(arch) + "-unknown-linux-gnu").str()});
-  bool isHost = arch == host.getArch();
+                          << llvm::join(
+                                 llvm::map_range(Platform::getAll(), std::mem_fn(&Platform::name)),
+                                 ", ");
+  Target baseline = getBaseline({.triple = platform->triple.str()});
+  bool isHost = llvm::Triple(platform->triple).getArch() == llvm::Triple(host.triple).getArch();
 
-  SetVector<StringRef> names(cpus.begin(), cpus.end());
-  if (names.empty())
-    names.insert(isHost ? StringRef("native") : StringRef(baseline.cpu));
+  SetVector<StringRef> names;
+  if (cpus.empty())
+    names.insert_range(llvm::split(platform == &host ? "native" : platform->defaultCpus, ','));
+  for (StringRef cpu : cpus)
+    names.insert_range(llvm::split(cpu == "all" ? getCpus(baseline).all : cpu, ','));
   SmallVector<StringRef> valid = listCpus(baseline);
   std::vector<Target> targets;
   for (StringRef name : names) {
@@ -218,10 +249,11 @@ FailureOr<std::vector<Target>> tensorc::resolveTargets(Location loc, StringRef t
       setFeatures(target, llvm::sys::getHostCPUFeatures());
     } else if (llvm::is_contained(valid, name)) {
       target.cpu = name;
-      setFeatures(target, {});
+      // One of WebAssembly's is named after its feature.
+      setFeatures(target, {{name, true}});
     } else {
-      return emitError(loc) << "unknown CPU '" << name << "' for " << triple
-                            << "; the valid ones are " << (isHost ? "native, " : "")
+      return emitError(loc) << "unknown CPU '" << name << "' for " << platform->name
+                            << "; the valid ones are all, " << (isHost ? "native, " : "")
                             << llvm::join(valid, ", ");
     }
   }

@@ -1,10 +1,8 @@
-// A model's large constants. They never pass through LLVM or the linker: those see a placeholder
-// section, and the bytes go from their blobs straight into the output file.
+// A model's large constants. They are kept apart from its code, for an object format to place.
 #pragma once
 
 #include "compiler/Support/Constants.h"
-#include "compiler/Target/Target.h"
-#include "llvm/Support/Error.h"
+#include "mlir/IR/BuiltinOps.h"
 
 #include <vector>
 
@@ -31,11 +29,5 @@ private:
   std::vector<ConstantData> blobs;
   uint64_t size = 0;
 };
-
-/// Assembly for the section that starts at `symbol`, and holds `file`, if any, and the placeholder.
-std::string printWeightsSection(const Target &target, StringRef symbol, StringRef file = "");
-
-/// Writes an object or a shared library with `weights` in the place of its placeholder.
-llvm::Error spliceWeights(StringRef elf, const WeightSection &weights, raw_ostream &os);
 
 } // namespace tensorc

@@ -5,6 +5,8 @@
 using namespace tensorc;
 
 static ArrayRef<MicroKernel> getMicroKernels(const Target &target) {
+  if (target.has("simd128"))
+    return getWasmMicroKernels();
   return target.isArm() ? getAArch64MicroKernels() : getX86MicroKernels();
 }
 
@@ -22,7 +24,8 @@ const MicroKernel *MicroKernel::choose(const Target &target, Types types, bool m
 }
 
 const MicroKernel *MicroKernel::find(StringRef name) {
-  for (ArrayRef<MicroKernel> table : {getX86MicroKernels(), getAArch64MicroKernels()})
+  for (ArrayRef<MicroKernel> table :
+       {getX86MicroKernels(), getAArch64MicroKernels(), getWasmMicroKernels()})
     for (const MicroKernel &kernel : table)
       if (kernel.name == name)
         return &kernel;

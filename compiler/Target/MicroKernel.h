@@ -56,5 +56,6 @@ struct MicroKernel {
 /// The micro-kernels of each architecture. Of those for the same types, the best comes first.
 ArrayRef<MicroKernel> getX86MicroKernels();
 ArrayRef<MicroKernel> getAArch64MicroKernels();
+ArrayRef<MicroKernel> getWasmMicroKernels();
 
 } // namespace tensorc

@@ -46,7 +46,17 @@ static constexpr MicroKernel aarch64[] = {
   {"neon-i32",        "",        {i32, i32, i32},   6, 16,  16,   1,     emitPlainStep},
   {"neon-i64",        "",        {i64, i64, i64},   6,  8,   8,   1,     emitPlainStep},
 };
+
+static constexpr MicroKernel wasm[] = {
+  {"wasm-f32",        "",        {f32, f32, f32},   6,  8,  16,   1,     emitPlainStep},
+  {"wasm-f64",        "",        {f64, f64, f64},   6,  4,   8,   1,     emitPlainStep},
+  {"wasm-i16-i8",     "",        {i16, i8,  i32},   6,  8,  16,   2,     emitPairStep},
+  {"wasm-i16",        "",        {i16, i16, i32},   6,  8,  16,   2,     emitPairStep},
+  {"wasm-i32",        "",        {i32, i32, i32},   6,  8,  16,   1,     emitPlainStep},
+  {"wasm-i64",        "",        {i64, i64, i64},   6,  4,   8,   1,     emitPlainStep},
+};
 // clang-format on
 
 ArrayRef<MicroKernel> tensorc::getX86MicroKernels() { return x86; }
 ArrayRef<MicroKernel> tensorc::getAArch64MicroKernels() { return aarch64; }
+ArrayRef<MicroKernel> tensorc::getWasmMicroKernels() { return wasm; }

@@ -2,20 +2,32 @@
  * it is linked without libgcc or compiler-rt. */
 #include "../src/floats.h"
 
+/* Some targets pass these helpers a 16-bit float as an integer. */
+#if defined(__wasm__) || (defined(__APPLE__) && defined(__x86_64__))
+typedef uint16_t passed_half;
+#else
+typedef _Float16 passed_half;
+#endif
+#if defined(__wasm__)
+typedef uint16_t passed_brain;
+#else
+typedef __bf16 passed_brain;
+#endif
+
 typedef union float16_bits {
   uint16_t bits;
-  _Float16 half;
-  __bf16 brain;
+  passed_half half;
+  passed_brain brain;
 } float16_bits;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): LLVM fixes the names.
  */
-float __extendhfsf2(_Float16 x) { return tc_widen_half((float16_bits){.half = x}.bits); }
-double __extendhfdf2(_Float16 x) { return __extendhfsf2(x); }
-_Float16 __truncdfhf2(double x) { return (float16_bits){tc_narrow_float(x, 10)}.half; }
-_Float16 __truncsfhf2(float x) { return (float16_bits){tc_narrow_float(x, 10)}.half; }
-__bf16 __truncdfbf2(double x) { return (float16_bits){tc_narrow_float(x, 7)}.brain; }
-__bf16 __truncsfbf2(float x) { return (float16_bits){tc_narrow_float(x, 7)}.brain; }
+float __extendhfsf2(passed_half x) { return tc_widen_half((float16_bits){.half = x}.bits); }
+double __extendhfdf2(passed_half x) { return __extendhfsf2(x); }
+passed_half __truncdfhf2(double x) { return (float16_bits){tc_narrow_float(x, 10)}.half; }
+passed_half __truncsfhf2(float x) { return (float16_bits){tc_narrow_float(x, 10)}.half; }
+passed_brain __truncdfbf2(double x) { return (float16_bits){tc_narrow_float(x, 7)}.brain; }
+passed_brain __truncsfbf2(float x) { return (float16_bits){tc_narrow_float(x, 7)}.brain; }
 
 double __powidf2(double base, int exponent) {
   double power = 1;

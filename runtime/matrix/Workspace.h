@@ -11,7 +11,6 @@
 #include <string>
 #include <vector>
 
-#include <sys/mman.h>
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -33,21 +32,24 @@ public:
     Workspace &self = *getCurrent();
     bytes = (bytes + 2 * sizeof(Header) - 1) / sizeof(Header) * sizeof(Header);
     if (bytes <= static_cast<size_t>(self.end - self.next)) {
-      self.top = new (self.next) Header{self.top, bytes, State::Live};
+      self.top = new (self.next) Header{self.top, nullptr, State::Live};
       self.next += bytes;
       return self.top + 1;
     }
     // The compiler sizes the workspace for what Eigen 3.4 needs. Another version may need more.
-    void *pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return pages == MAP_FAILED ? nullptr : new (pages) Header{nullptr, bytes, State::Mapped} + 1;
+    char *origin = static_cast<char *>(std::malloc(bytes + sizeof(Header)));
+    if (!origin)
+      return nullptr;
+    char *aligned = origin + -reinterpret_cast<uintptr_t>(origin) % sizeof(Header);
+    return new (aligned) Header{nullptr, origin, State::OnHeap} + 1;
   }
 
   [[gnu::noinline]] static void release(void *block) {
     if (!block)
       return;
     Header *header = static_cast<Header *>(block) - 1;
-    if (header->state == State::Mapped) {
-      munmap(header, header->bytes);
+    if (header->state == State::OnHeap) {
+      std::free(header->origin);
       return;
     }
     header->state = State::Freed;
@@ -58,10 +60,10 @@ public:
   }
 
 private:
-  enum class State : uint8_t { Live, Freed, Mapped };
+  enum class State : uint8_t { Live, Freed, OnHeap };
   struct alignas(64) Header {
     Header *below;
-    size_t bytes;
+    void *origin; ///< Of a block on the heap.
     State state;
   };
 

@@ -14,7 +14,7 @@ static void *block_data(tc_block *block) { return (char *)block + TC_ALIGNMENT; 
 static size_t class_bytes(int size_class) { return ((size_t)1 << size_class) + TC_ALIGNMENT; }
 
 void *tc_blocks_acquire(tc_blocks *blocks, tc_allocator *allocator, int64_t bytes) {
-  if (bytes < 0 || bytes > INT64_MAX / 2)
+  if (bytes < 0 || bytes > PTRDIFF_MAX / 2)
     return NULL;
   int size_class = 64 - __builtin_clzll((uint64_t)(bytes > 64 ? bytes : 64) - 1);
   tc_block *block = blocks->idle[size_class];

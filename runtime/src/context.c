@@ -4,6 +4,7 @@
 #include "cpu.h"
 #include "run.h"
 #include "state.h"
+#include "system.h"
 
 #include <string.h>
 

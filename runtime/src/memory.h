@@ -24,6 +24,9 @@ static inline size_t tc_round_up(size_t value, size_t step) {
   return (value + step - 1) / step * step;
 }
 
+/* Whether a block could have this size: it has not overflowed, and pointers are wide enough. */
+static inline bool tc_is_byte_count(int64_t bytes) { return (uint64_t)bytes <= PTRDIFF_MAX; }
+
 tc_allocator tc_allocator_from(const tensorc_options *options);
 void *tc_allocate(tc_allocator *allocator, size_t bytes);
 void tc_deallocate(tc_allocator *allocator, void *block, size_t bytes);
@@ -37,7 +40,3 @@ static inline void tc_buffer_swap(tc_buffer *a, tc_buffer *b) {
   *a = *b;
   *b = held;
 }
-
-/* Asks the kernel to map the weights now and in large pages, not fault by fault in the first run.
- */
-void tc_prepare_weights(const void *weights, uint64_t bytes);

@@ -32,7 +32,7 @@ int32_t tensorc_rt_parallel_for(tensorc_call *call, tensorc_task task, void *clo
   /* Whole pages apart, so that one worker's prefetcher does not pull in another's lines. */
   size_t stride = tc_round_up((size_t)scratch_bytes, 4096);
   int64_t bytes = 0;
-  if (scratch_bytes < 0 ||
+  if (!tc_is_byte_count(scratch_bytes) ||
       __builtin_mul_overflow(stride, tc_team_workers(&context->team, count), &bytes))
     bytes = -1;
   char *scratch = tc_reserve(context, &context->scratch, bytes, "the workers' scratch");

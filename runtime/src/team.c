@@ -2,13 +2,6 @@
 
 #include "cpu.h"
 
-#include <linux/futex.h>
-#include <sched.h>
-#include <signal.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
-
 /* The gate counts the workers inside a loop, says whether more may enter, and numbers the loops. */
 static const uint64_t gate_inside = 0xffff;
 static const uint64_t gate_open = 0x10000;
@@ -77,13 +70,11 @@ static bool spin(spinner *wait) {
   tc_cpu_relax();
   if (++wait->turns % 64 != 0)
     return true;
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  int64_t now_ns = time.tv_sec * 1000000000 + time.tv_nsec;
+  int64_t now_ns = tc_now_ns();
   if (wait->start_ns == 0)
     wait->start_ns = now_ns;
   if (now_ns - wait->start_ns > yield_after_ns)
-    sched_yield();
+    tc_thread_yield();
   return now_ns - wait->start_ns < sleep_after_ns;
 }
 
@@ -93,10 +84,10 @@ static void await_round_after(tc_team *team, uint64_t round) {
     if (spin(&wait))
       continue;
     /* Either the caller sees this sleeper, or the sleeper sees the caller's new round. */
-    uint32_t alarm = atomic_load(&team->alarm);
+    uint32_t rings = atomic_load(&team->alarm.rings);
     atomic_fetch_add(&team->sleepers, 1);
     if (atomic_load(&team->gate) / gate_round == round)
-      syscall(SYS_futex, &team->alarm, FUTEX_WAIT_PRIVATE, alarm, NULL, NULL, 0);
+      tc_alarm_wait(&team->alarm, rings);
   }
 }
 
@@ -105,12 +96,11 @@ static void begin_round(tc_team *team, uint64_t open) {
   /* Clearing the count here means one system call for a sleeper, however slowly it wakes. */
   if (atomic_load(&team->sleepers) > 0) {
     atomic_store(&team->sleepers, 0);
-    atomic_fetch_add(&team->alarm, 1);
-    syscall(SYS_futex, &team->alarm, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
+    tc_alarm_ring(&team->alarm);
   }
 }
 
-static void *worker_main(void *argument) {
+static void worker_main(void *argument) {
   tc_worker *self = argument;
   tc_team *team = self->team;
   for (;;) {
@@ -119,13 +109,13 @@ static void *worker_main(void *argument) {
       take_part(team, (int32_t)(self - team->workers));
     atomic_fetch_sub_explicit(&team->gate, 1, memory_order_release);
     if (atomic_load(&team->stopping))
-      return NULL;
+      return;
     await_round_after(team, gate / gate_round);
   }
 }
 
 static void forget_threads_of_parent(tc_team *team) {
-  pid_t process = getpid();
+  int64_t process = tc_process_id();
   if (team->owner == process)
     return;
   team->owner = process;
@@ -136,21 +126,14 @@ static void forget_threads_of_parent(tc_team *team) {
 
 /* If the system refuses a thread, the others do its share. */
 static void start_threads(tc_team *team) {
-  /* The host's signals belong on the host's threads; faults and profiler ticks are the thread's. */
-  static const int own_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
-  sigset_t blocked;
-  sigset_t original;
-  sigfillset(&blocked);
-  for (size_t i = 0; i < sizeof own_signals / sizeof *own_signals; ++i)
-    sigdelset(&blocked, own_signals[i]);
-  pthread_sigmask(SIG_SETMASK, &blocked, &original);
+  tc_alarm_init(&team->alarm);
   for (; team->started + 1 < team->size; ++team->started) {
     tc_worker *worker = &team->workers[team->started + 1];
     worker->team = team;
-    if (pthread_create(&worker->thread, NULL, worker_main, worker) != 0)
+    worker->thread = (tc_thread){.main = worker_main, .argument = worker};
+    if (!tc_thread_start(&worker->thread))
       break;
   }
-  pthread_sigmask(SIG_SETMASK, &original, NULL);
 }
 
 static void run_on_own_threads(tc_team *team) {
@@ -205,5 +188,5 @@ void tc_team_stop(tc_team *team) {
   atomic_store(&team->stopping, true);
   begin_round(team, 0);
   for (int32_t i = 1; i <= team->started; ++i)
-    pthread_join(team->workers[i].thread, NULL);
+    tc_thread_join(&team->workers[i].thread);
 }

@@ -6,12 +6,11 @@
 #pragma once
 
 #include "memory.h"
+#include "system.h"
 #include "tensorc/abi.h"
 
-#include <pthread.h>
 #include <stdalign.h>
 #include <stdatomic.h>
-#include <sys/types.h>
 
 typedef struct tc_loop {
   tensorc_task task;
@@ -25,7 +24,7 @@ typedef struct tc_worker {
   /* The chunks that are left: the first in the low half, and the end in the high half. */
   alignas(TC_ALIGNMENT) _Atomic uint64_t range;
   struct tc_team *team;
-  pthread_t thread;
+  tc_thread thread;
   char padding[TC_ALIGNMENT]; /* Processors fetch cache lines in pairs. */
 } tc_worker;
 
@@ -38,7 +37,6 @@ typedef struct tc_team {
   uint64_t float_mode;
 
   _Atomic uint32_t sleepers;
-  _Atomic uint32_t alarm; /* The futex that sleepers wait on. */
   _Atomic bool stopping;
 
   int32_t size;
@@ -47,8 +45,10 @@ typedef struct tc_team {
   void *executor;
 
   int32_t started; /* Workers 1 to `started` have a thread, in the process `owner`. */
-  pid_t owner;
+  int64_t owner;
   bool owner_checked; /* Clear it when the process may have forked. */
+
+  tc_alarm alarm; /* What sleepers wait on. */
 } tc_team;
 
 /* `team` and `workers`, which has `size` entries, start zeroed. No thread starts until needed. */

@@ -14,6 +14,8 @@ def _environment(tmp_path_factory):
     os.environ["PATH"] = f"{support.BIN}{os.pathsep}{os.environ['PATH']}"
     os.environ["TENSORC_VERIFY"] = "1"
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.setdefault("WINEPREFIX", str(support.BIN.parent / "wine"))
+    os.environ["WINEDEBUG"] = "-all"
 
 
 @pytest.fixture

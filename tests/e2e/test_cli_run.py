@@ -206,7 +206,7 @@ def test_inspect_library_of_another_architecture(model, tmp_path):
     report = json.loads(tensorc("inspect", path, "--json").stdout)
     assert report["target"].startswith(other) and report["arena_bytes"] is None
     assert [port["shape"] for port in report["inputs"]] == [["batch", "seq", 5], [24]]
-    assert f"the library is for {other}" in tensorc("run", path, status=1).stderr
+    assert f"the library is for {other}" in tensorc("inspect", path).stdout
 
 
 def test_ops_lists_operators():

@@ -13,6 +13,7 @@ TARGETS = {
     "avx": (X86, "x86-64-v3"),
     "sse": (X86, "x86-64-v2"),
     "neon": (ARM, "generic"),
+    "wasm": ("wasm32", "generic"),
 }
 INSTRUCTIONS = {
     "avx512-f32-fma": r"vfmadd\d+ps.*zmm",
@@ -43,6 +44,12 @@ INSTRUCTIONS = {
     "neon-i16": r"smull2?\tv\d+\.4s",
     "neon-i32": r"mla\tv\d+\.4s",
     "neon-i64": r"\t(mul|madd)\tx",
+    "wasm-f32": r"f32x4\.mul",
+    "wasm-f64": r"f64x2\.mul",
+    "wasm-i16-i8": r"i32x4\.(ext)?mul",
+    "wasm-i16": r"i32x4\.(ext)?mul",
+    "wasm-i32": r"i32x4\.mul",
+    "wasm-i64": r"i64x2\.mul",
 }
 
 
@@ -68,7 +75,9 @@ def test_every_row_is_listed_here():
 
 def function_bodies(assembly, prefix):
     return "".join(
-        re.findall(rf"^{prefix}\w*:.*?\.cfi_endproc", assembly, re.MULTILINE | re.DOTALL)
+        re.findall(
+            rf"^{prefix}\w*:.*?(?:\.cfi_endproc|end_function)", assembly, re.MULTILINE | re.DOTALL
+        )
     )
 
 

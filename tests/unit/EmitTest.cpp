@@ -1,5 +1,6 @@
 #include "compiler/Emit/Emit.h"
 #include "compiler/Dialect/Attributes.h"
+#include "compiler/Emit/Platform.h"
 #include "compiler/Emit/Targets.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Parser/Parser.h"
@@ -89,8 +90,10 @@ TEST_F(EmitTest, LibraryLoadsAndReadsItsWeights) {
   dlclose(library);
 }
 
-TEST_F(EmitTest, WritesEveryKindForEveryArchitecture) {
-  for (StringRef triple : {"x86_64-linux-gnu", "aarch64-linux-gnu"}) {
+TEST_F(EmitTest, WritesEveryKindForEveryPlatform) {
+  ASSERT_EQ(Platform::getAll().size(), 10U);
+  for (const Platform *platform : Platform::getAll()) {
+    StringRef triple = platform->name;
     for (EmitKind kind :
          {EmitKind::Shared, EmitKind::Static, EmitKind::Object, EmitKind::Asm, EmitKind::Llvm}) {
       std::string path = getPath((triple + Twine(static_cast<int>(kind))).str());
@@ -152,7 +155,7 @@ TEST_F(EmitTest, LlvmKeepsEveryFeatureThatThePassesCountOn) {
 }
 
 TEST_F(EmitTest, ListsTheValidTargetsAndCpus) {
-  EXPECT_TRUE(resolve("aarch64-apple-darwin").empty());
+  EXPECT_TRUE(resolve("aarch64-apple-ios").empty());
   EXPECT_THAT(messages, HasSubstr("x86_64-linux-gnu, aarch64-linux-gnu"));
   EXPECT_TRUE(resolve("aarch64-linux-gnu", {"znver3"}).empty());
   EXPECT_THAT(messages, HasSubstr("neoverse-n1"));

@@ -81,12 +81,14 @@ typedef struct tensorc_program {
 } tensorc_program;
 
 /* compiler/Emit writes these structs field by field. */
+#if UINTPTR_MAX == UINT64_MAX
 static_assert(sizeof(tensorc_axis) == 32, "layout");
 static_assert(sizeof(tensorc_port) == 32, "layout");
 static_assert(sizeof(tensorc_model) == 120, "layout");
 static_assert(sizeof(tensorc_variant) == 56, "layout");
 static_assert(sizeof(tensorc_binding) == 32, "layout");
 static_assert(sizeof(tensorc_program) == 184, "layout");
+#endif
 static_assert(sizeof(tensorc_tensor) == 160, "layout");
 
 /* ---- What the runtime provides ----

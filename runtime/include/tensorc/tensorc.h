@@ -309,8 +309,8 @@ static inline size_t tensorc_tensor_bytes(const tensorc_tensor *tensor) {
   for (int32_t axis = 0; axis < tensor->rank && axis < TENSORC_MAX_RANK; ++axis) {
     if (tensor->shape[axis] <= 0)
       return 0;
-    size_t size = (size_t)tensor->shape[axis];
-    bytes = bytes > SIZE_MAX / size ? SIZE_MAX : bytes * size;
+    uint64_t size = (uint64_t)tensor->shape[axis];
+    bytes = bytes > SIZE_MAX / size ? SIZE_MAX : bytes * (size_t)size;
   }
   return bytes;
 }

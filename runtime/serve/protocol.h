@@ -1,0 +1,21 @@
+/* How the command line runs a library that it cannot load: a server does, under Wine, QEMU or Node,
+ * and the two talk over its standard input and output. It ends when its input does.
+ *
+ * A number is an int64. A text is its length and its bytes. A list of tensors is their count, and
+ * for each its type, rank and sizes, then its elements as a text. A request starts with one of the
+ * numbers below. A reply starts with a status and a text, and ends there if that is an error. */
+#pragma once
+
+enum {
+  /* A library's path. It takes the place of the last one, and its file may then be removed. */
+  TENSORC_SERVE_LOAD = 0,
+  /* The threads and the seed of a context, which takes the place of the last one. */
+  TENSORC_SERVE_CREATE = 1,
+  /* The inputs. The reply has the outputs. */
+  TENSORC_SERVE_RUN = 2,
+  /* The same, with no elements. */
+  TENSORC_SERVE_SHAPES = 3,
+  TENSORC_SERVE_RESET = 4,
+  /* The reply's text is the CPU, and the numbers of `tensorc_context_info` follow. */
+  TENSORC_SERVE_QUERY = 5
+};
