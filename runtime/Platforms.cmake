@@ -71,7 +71,7 @@ find_file(TENSORC_WASM_LIBC libc.a PATHS /usr/lib/wasm32-wasi NO_DEFAULT_PATH)
 find_file(TENSORC_WASM_BUILTINS libclang_rt.builtins-wasm32.a NO_DEFAULT_PATH
           PATHS ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/lib/wasi)
 if(TENSORC_wasm32_HEADERS AND TENSORC_WASM_LIBC AND TENSORC_WASM_BUILTINS)
-  set(wasm32-wasm_flags -nostdlibinc -isystem ${TENSORC_wasm32_HEADERS} -D__wasi__)
+  set(wasm32-wasm_flags -nostdlibinc -isystem ${TENSORC_wasm32_HEADERS} -D__wasi__ -Os)
   list(APPEND architectures wasm32)
   list(APPEND platforms wasm32-wasm)
   cmake_path(REPLACE_FILENAME TENSORC_WASM_LIBC libc-printscan-long-double.a OUTPUT_VARIABLE printf)
@@ -87,7 +87,7 @@ endif()
 function(tensorc_get_clang variable platform)
   string(REGEX MATCH "(.+)-(.+)" platform ${platform})
   set(${variable} ${TENSORC_CLANG} --target=${CMAKE_MATCH_1}-${${CMAKE_MATCH_2}_triple}
-      ${${CMAKE_MATCH_1}_flags} ${${platform}_flags} -std=c11 -O2 -U_FORTIFY_SOURCE
+      -std=c11 -O2 ${${CMAKE_MATCH_1}_flags} ${${platform}_flags} -U_FORTIFY_SOURCE
       -fno-stack-protector -fno-ident -I ${CMAKE_CURRENT_SOURCE_DIR}/include
       -Wall -Wextra -Wno-unused-command-line-argument PARENT_SCOPE)
 endfunction()

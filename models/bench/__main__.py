@@ -8,9 +8,11 @@ from pathlib import Path
 import onnxruntime
 import openvino
 
-from models.bench import linalg, loops, rows, startup, steady
+from models.bench import linalg, loops, rows, startup, steady, targets
 from models.bench.engines import OPTIONAL_PEERS, VARIANTS
 from models.zoo.judges import MismatchError
+
+_EXTRAS = (loops, linalg, targets)
 
 
 def _make_parser() -> argparse.ArgumentParser:
@@ -38,7 +40,7 @@ def main() -> int:
     parser = _make_parser()
     arguments = parser.parse_args()
     try:
-        names = [name for name in arguments.names if name not in (loops.NAME, linalg.NAME)]
+        names = [name for name in arguments.names if name not in [e.NAME for e in _EXTRAS]]
         groups = rows.select(names) if names or not arguments.names else {}
     except ValueError as error:
         parser.error(str(error))
@@ -47,6 +49,7 @@ def main() -> int:
             print(f"{group}: {' '.join(row.name for row in members)}")
         print(f"{loops.NAME}: raised loops and --batch, beside the same models batched by hand")
         print(f"{linalg.NAME}: factorisations and solves, beside NumPy and SciPy")
+        print(f"{targets.NAME}: Windows under Wine and WebAssembly under Node, beside Linux")
         return 0
 
     print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
@@ -55,7 +58,7 @@ def main() -> int:
         try:
             if groups:
                 (startup if arguments.startup else steady).compare(groups, arguments, Path(scratch))
-            for extra in (loops, linalg):
+            for extra in _EXTRAS:
                 if extra.NAME in arguments.names or not (arguments.names or arguments.startup):
                     print()
                     extra.compare(arguments, Path(scratch))

@@ -1,6 +1,7 @@
 /* LLVM calls these where the CPU has no instruction for them, and only glibc has them. */
 
-double roundeven(double x) {
+/* Under the name `roundeven`, LLVM would turn the call below into one of `roundevenf`. */
+static double round_to_even(double x) {
   double magnitude = __builtin_fabs(x);
   if (!(magnitude < 0x1p52))
     return x;
@@ -10,4 +11,5 @@ double roundeven(double x) {
   return __builtin_copysign((double)whole, x);
 }
 
-float roundevenf(float x) { return (float)roundeven(x); }
+double roundeven(double x) { return round_to_even(x); }
+float roundevenf(float x) { return (float)round_to_even(x); }

@@ -2,13 +2,12 @@
 
 import html
 import re
-import shutil
 import subprocess
 
 import pytest
+from browser import BROWSER, FLAGS, needs_browser
 from support import parse_model, random, save_model, tensorc
 
-BROWSER = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 HOSTILE = """</script><!-- <img src=x onerror="document.title='taken'"> @SCRIPT@"""
 LAYERS = """g (float[batch, 512] x) => (float[batch, 512] y) {
     [dense0] a = MatMul(x, w0)
@@ -18,7 +17,7 @@ LAYERS = """g (float[batch, 512] x) => (float[batch, 512] y) {
     [last] y = MatMul(d, w0)
 }"""
 
-pytestmark = pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")
+pytestmark = needs_browser
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +31,7 @@ def show(tmp_path_factory):
 
     def load(address):
         url = f"{(folder / 'index.html').as_uri()}#{address}"
-        # The browser's sandbox cannot start as root, which CI is. The page is this test's own.
-        flags = ["--headless", "--no-sandbox", "--disable-background-networking"]
-        flags.append("--host-resolver-rules=MAP * ~NOTFOUND")
-        command = [BROWSER, *flags, f"--user-data-dir={folder / 'profile'}", "--dump-dom", url]
+        command = [BROWSER, *FLAGS, f"--user-data-dir={folder / 'profile'}", "--dump-dom", url]
         page = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
         pattern = r'<title>(.*?)</title>.*<div id="nodes">(.*?)</aside>.*?<main[^>]*>(.*?)</main>'
         return re.search(pattern, page, re.S).groups()

@@ -34,7 +34,9 @@ def main():
     parser.add_argument("first", type=int)
     parser.add_argument("end", type=int)
     parser.add_argument("folder", type=Path, help="where to leave the graphs that have a fault")
-    parser.add_argument("--machine", choices=TARGETS, help="run on this one, through QEMU")
+    parser.add_argument(
+        "--machine", choices=TARGETS, help="run on this one, through QEMU, Wine or Node"
+    )
     options = parser.parse_args()
     # The reference can crash too, so it runs in a process that can be replaced.
     worker, outcomes = ProcessPoolExecutor(1), collections.Counter()

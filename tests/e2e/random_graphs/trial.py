@@ -7,6 +7,7 @@ import re
 import numpy as np
 import onnx
 from guarded import Refusal, run_guarded
+from served import THREADS, run_served
 from support import save_model
 
 from .compiler import Compiler, Hang
@@ -17,6 +18,8 @@ AVX512 = ["--cpu=x86-64-v4"]
 TARGETS = {
     "x86_64": (*[[]] * 8, ["--cpu=x86-64"], ["--cpu=x86-64-v2"], ["--cpu=sandybridge"], AVX512),
     "aarch64": (["--target=aarch64", "--cpu=generic"], ["--target=aarch64", "--cpu=neoverse-n1"]),
+    "windows": tuple(["--target=x86_64-windows", f"--cpu=x86-64{v}"] for v in ("", "-v2", "-v3")),
+    "wasm": (["--target=wasm32"], ["--target=wasm32", "--cpu=all"]),
 }
 OPTIONS = {"--strict-math": 0.1, "--no-raise": 0.1, "--verify": 0.3}
 COMPILER = Compiler()
@@ -87,7 +90,10 @@ class Trial:
         for flags, runs in self.compilations(judge.model):
             self.flags = shared + flags
             feeds = [[gather(self.runs[run], name) for name in names] for run in runs]
-            results = run_guarded(self.compile(path), len(outputs), feeds, self.machine)
+            if self.machine in THREADS:
+                results = run_served(self.compile(path), feeds, self.machine)
+            else:
+                results = run_guarded(self.compile(path), len(outputs), feeds, self.machine)
             for run, actual in zip(runs, results, strict=True):
                 assert not isinstance(actual, Refusal), f"run {run}: {actual.message}"
                 for k, example in enumerate(self.runs[run][: None if axes else 1]):
