@@ -29,7 +29,7 @@ pytestmark = on_x86
 
 
 def save_needy_case(folder):
-    """A model that needs all that a platform supplies: libm, builtins, Eigen, and its thread-locals."""
+    """A model that needs all that a platform supplies: libm, builtins and thread-locals."""
     text = """g (double[n, k, k] a, float[m] x) =>
         (double[n] d, float[m] r, float[m] h, float[m] b, double[m] s, float[m] t) {
       d = Det(a)

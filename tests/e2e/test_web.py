@@ -159,7 +159,8 @@ def test_the_page_recognises_drawn_digits(tmp_path):
                 tensorc("compile", model, "--cpu=all", "-o", site / "layer.wasm")
                 cpu, y = page.evaluate("""import('./layer.mjs').then(async ({ load }) => {
                     const model = await load();
-                    const { y } = await model.run({ x: { data: Array(64).fill(1), dims: [1, 64] } });
+                    const x = { data: Array(64).fill(1), dims: [1, 64] };
+                    const { y } = await model.run({ x });
                     return [model.getInfo().cpu, [...y.data]];
                 })""")
         finally:
