@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from models.runners import Runner
-from models.zoo import published, quantized
+from models.zoo import published, quantized, tools
+from models.zoo.built import Built
 from models.zoo.cache import cached
 from models.zoo.greedy import check_greedy_decoding
 from models.zoo.judges import Close, Judge, SameDirection, SameLength, SameOverall, SameSpectrum
@@ -18,7 +20,7 @@ from models.zoo.vocoder import Cut, InStages
 @dataclass(frozen=True)
 class Entry:
     name: str
-    source: Exported | Converted | Published | DenseLayers | quantized.Derived
+    source: Built | Exported | Converted | Published | DenseLayers | quantized.Derived
     judge: Judge = field(default_factory=Close)
     scenario: Callable[[Runner, Path], None] | None = None
     """A check that spans several runs."""
@@ -130,9 +132,14 @@ _FULL_SIZE = [
         Published(OnHub(_MINILM, "onnx/model.onnx"), published.bert_inputs, published.to_four_bits),
         scenario=quantized.AsAccurateAsOnnxRuntime(_fetcher("minilm")),
     ),
-    Entry("minilm_fused", quantized.Derived(_fetcher("minilm"), quantized.to_fused_bert)),
+    Entry(
+        "minilm_fused",
+        quantized.Derived(_fetcher("minilm"), partial(tools.fuse_transformer, "bert")),
+    ),
     replace(
-        _derived("resnet50_int8", "resnet50", quantized.to_qdq, SameDirection(min_cosine=0.99)),
+        _derived(
+            "resnet50_int8", "resnet50", tools.quantize_to_qdq, SameDirection(min_cosine=0.99)
+        ),
         openvino_fault="saturates its int8 sums on CPUs without VNNI",
     ),
     _derived("distilgpt2_q4", "distilgpt2", quantized.to_four_bit_decoder, Close()),
@@ -165,6 +172,13 @@ _TORCHSCRIPT_ONLY = [
     "control_flow.branches",
 ]
 _DYNAMO_ONLY = ["control_flow.scan_recurrence"]
+_BUILT = ["llama", "qwen3", "phi3", "gemma2", "lfm2", "qwen3_5", "qwen3_5_moe"]
+# What the transformer optimiser calls each, if it is a transformer.
+_SHRUNK_KINDS = {
+    **dict.fromkeys(["mobilenet_v3", "convnext", "unet", "bigru"], ""),
+    **{"bert_opset14": "bert", "gpt2": "gpt2", "llama": "gpt_neox", "t5_encoder": "t5"},
+    **{"swin": "swin", "whisper_encoder": "bart"},
+}
 
 
 def _shrunk(recipes: list[str], suffix: str, *, dynamo: bool, opset: int | None) -> list[Entry]:
@@ -184,6 +198,24 @@ GROUPS: dict[str, list[Entry]] = {
     ],
     "dynamo": _shrunk(_BOTH_EXPORTERS + _DYNAMO_ONLY, "dynamo", dynamo=True, opset=None),
     "dynamo23": _shrunk(_BOTH_EXPORTERS + _DYNAMO_ONLY, "dynamo23", dynamo=True, opset=23),
+    "genai": [
+        *(Entry(f"{name}_genai", Built(name, "fp32")) for name in [*_BUILT, "gpt_oss"]),
+        # With 4-bit weights, ONNX Runtime also rounds the activations to 8 bits.
+        *(Entry(f"{name}_genai_q4", Built(name, "int4"), SameOverall(0.05)) for name in _BUILT),
+    ],
+    "tools": [
+        Entry(f"{name}_{tool}", quantized.Derived(_fetcher(f"{name}_script"), convert), judge)
+        for name, kind in _SHRUNK_KINDS.items()
+        for tool, convert, judge in [
+            ("extended", tools.save_optimized, Close()),
+            ("dynamic", tools.quantize_dynamically, SameOverall(0.05)),
+            ("qoperator", tools.quantize_to_operators, SameOverall(0.05)),
+            ("qdq_extended", tools.quantize_and_optimize, SameOverall(0.05)),
+            *([("fused", partial(tools.fuse_transformer, kind), Close())] if kind else []),
+        ]
+        # The static quantiser breaks T5's relative positions.
+        if not (kind == "t5" and tool.startswith("q"))
+    ],
     "ir": [
         Entry(f"{recipe.partition('.')[2]}_ir", Converted(recipe)) for recipe in _BOTH_EXPORTERS
     ],

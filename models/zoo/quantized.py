@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 
 from models.layout import DataSet, read_data_sets, write_data_sets
-from models.runners import Runner, Tensors, load_onnxruntime
+from models.runners import Runner, load_onnxruntime
 from models.zoo.judges import MismatchError
 from models.zoo.published import to_four_bits
 
@@ -50,32 +49,6 @@ class AsAccurateAsOnnxRuntime:
             theirs += float(np.square(next(iter(data.outputs.values())) - exact).sum())
         if (ratio := (ours / theirs) ** 0.5) > 1.1:
             raise MismatchError(f"the error against f32 is {ratio:.2f} times ONNX Runtime's")
-
-
-def to_qdq(original: Path, model: Path) -> None:
-    """Static int8 quantisation, with a scale for each output channel."""
-    from onnxruntime import quantization
-
-    samples = iter(data.inputs for data in read_data_sets(original))
-
-    class Samples:
-        def get_next(self) -> Tensors | None:
-            return next(samples, None)
-
-    quantization.quantize_static(
-        original / "model.onnx",
-        model,
-        Samples(),
-        per_channel=True,
-        activation_type=quantization.QuantType.QUInt8,
-    )
-
-
-def to_fused_bert(original: Path, model: Path) -> None:
-    from onnxruntime.transformers.optimizer import optimize_model
-
-    optimized: Any = optimize_model(str(original / "model.onnx"), "bert", opt_level=0)
-    optimized.save_model_to_file(str(model))
 
 
 def _split_gemms(graph: onnx.GraphProto) -> None:
