@@ -176,8 +176,12 @@ _BUILT = ["llama", "qwen3", "phi3", "gemma2", "lfm2", "qwen3_5", "qwen3_5_moe"]
 # What the transformer optimiser calls each, if it is a transformer.
 _SHRUNK_KINDS = {
     **dict.fromkeys(["mobilenet_v3", "convnext", "unet", "bigru"], ""),
-    **{"bert_opset14": "bert", "gpt2": "gpt2", "llama": "gpt_neox", "t5_encoder": "t5"},
-    **{"swin": "swin", "whisper_encoder": "bart"},
+    "bert_opset14": "bert",
+    "gpt2": "gpt2",
+    "llama": "gpt_neox",
+    "t5_encoder": "t5",
+    "swin": "swin",
+    "whisper_encoder": "bart",
 }
 
 

@@ -1,4 +1,4 @@
-"""ONNX Runtime's optimisers and quantisers. Each takes a zoo folder, and the model file to write."""
+"""ONNX Runtime's optimisers and quantisers. Each takes a zoo folder and the file to write."""
 
 from pathlib import Path
 from typing import Any

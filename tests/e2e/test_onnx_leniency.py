@@ -25,6 +25,55 @@ RETIRED = {
 CASES = [
     *(case(name, IMAGE, f"y = {node}", IMAGES, opset=7) for name, node in RETIRED.items()),
     case(
+        "axis_squeezed_twice",
+        "float[n, 1, h] x",
+        "y = Squeeze(x, axes)",
+        IMAGES,
+        weights={"axes": ints(1, -2)},
+    ),
+    case("copy_from_a_device", IMAGE, "y = MemcpyToHost(x)", IMAGES),
+    case(
+        "condition_of_any_shape",
+        "float[h, 2] x, bool[n, w] c",
+        "y = Compress<axis = 0>(x, c)",
+        IMAGES,
+    ),
+    *(
+        case(
+            f"rounding_of_{mode}_resize",
+            IMAGE,
+            f'y = Resize<mode = "{mode}", nearest_mode = "{rounding}">(x, , scales)',
+            IMAGES,
+            weights={"scales": np.float32([1, 1, 2, 0.5])},
+        )
+        for mode, rounding in [("nearest", ""), ("linear", "simple")]
+    ),
+    case(
+        "scan_with_lengths",
+        "int64[n] lengths, float[n, 3] first, float[n, h, 3] x",
+        """last, y = Scan<num_scan_inputs = 1, directions = [1],
+             body = step (float[3] s, float[3] r) => (float[3] u, float[3] v) {
+               u = Add(s, r) v = Neg(u) }>(lengths, first, x)""",
+        IMAGES,
+        opset=8,
+        lengths=between(1, "h"),
+    ),
+    case(
+        "statistics_of_fused_norms",
+        "float[n, h, 5] x, float[5] g",
+        f"""a, rms = SimplifiedLayerNormalization(x, g)
+            b, mean, deviation = {MS}.SkipLayerNormalization(x, a, g)
+            y = Sum(rms, mean, deviation)""",
+        IMAGES,
+    ),
+    case(
+        "quantised_row_out_of_range",
+        "int64[h] at",
+        f"y = {MS}.GatherBlockQuantized<block_size = 16>(table, at, scales)",
+        IMAGES,
+        weights={"table": random((3, 8), "B"), "scales": random((3, 1))},
+    ),
+    case(
         "dynamic_slice",
         f"{IMAGE}, int64[1] start",
         "y = DynamicSlice(x, start, end, axis)",
@@ -87,6 +136,14 @@ def test_pool_window_may_be_larger_than_its_input(opset, compile_model):
     model = compile_model(graph("float[1, 2, h, w] x", nodes, opset=opset))
     for size in [(3, 8), (2, 8), (1, 3), (7, 3), (4, 2), (2, 1)]:
         model.check(x=random((1, 2, *size)))
+
+
+def test_gemm_takes_a_vector_for_a_row(compile_model):
+    """ONNX Runtime runs this wherever its shape inference does not know the rank."""
+    x, w = random(4), random((4, 3))
+    compile_model(graph("float[4] x", "y = Gemm(x, w)", {"w": w})).check(
+        x=x, expected=[x[None] @ w]
+    )
 
 
 def test_static_pool_window_may_be_larger_than_its_input(compile_model):

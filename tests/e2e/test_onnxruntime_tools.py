@@ -71,12 +71,14 @@ def test_quantised_embedding(compile_model, tmp_path):
         model.check(ids=abs(random(shape, "i")), mask=np.ones(shape, "i"))
 
 
-@pytest.mark.parametrize("codes", [MatMulBnb4Quantizer.FP4, MatMulBnb4Quantizer.NF4])
-def test_weights_in_the_formats_of_bitsandbytes(codes, compile_model):
-    original = make_graph("float[n, s, 37] x", "y = MatMul(x, w)", {"w": random((37, 19))})
+@pytest.mark.parametrize(
+    ("codes", "depth"), [(MatMulBnb4Quantizer.FP4, 37), (MatMulBnb4Quantizer.NF4, 48)]
+)
+def test_weights_in_the_formats_of_bitsandbytes(codes, depth, compile_model):
+    original = make_graph(f"float[n, s, {depth}] x", "y = MatMul(x, w)", {"w": random((depth, 19))})
     quantizer = MatMulBnb4Quantizer(original, codes, block_size=16)
     quantizer.process()
     assert quantizer.model.model.graph.node[0].op_type == "MatMulBnb4"
     model = compile_model(quantizer.model.model)
-    for shape in [(1, 1, 37), (3, 7, 37)]:
+    for shape in [(1, 1, depth), (3, 7, depth)]:
         model.check(x=random(shape))

@@ -29,9 +29,12 @@ Tensor nonZero(Builder &b, const Tensor &x) {
 }
 
 FailureOr<Tensor> compress(Builder &b, const Tensor &x, const Tensor &mask, int64_t axis) {
-  if (mask.getRank() != 1)
-    return b.error("the condition must be a vector, but has shape " + toString(mask.shape));
-  return gather(b, x, findTrue(b, mask), axis);
+  FailureOr<int64_t> taken = b.normalizeAxis(axis, x.getRank());
+  if (failed(taken))
+    return failure();
+  Dim count = mask.getElementCount();
+  Tensor flags = narrow(b, reshape(b, mask, {count}), 0, 0, min(count, x.shape[*taken]));
+  return gather(b, x, findTrue(b, flags), axis);
 }
 
 FailureOr<Tensor> nonMaxSuppression(Builder &b, const Tensor &boxes, const Tensor &scores,

@@ -11,7 +11,7 @@ Tensor findTrue(Builder &b, const Tensor &mask);
 /// The positions of the elements that are not zero, as a `[rank, count]` matrix of `i64`.
 Tensor nonZero(Builder &b, const Tensor &x);
 
-/// The entries of `axis` at which the vector `mask` is true. It may be shorter than the axis.
+/// The entries of `axis` at which the flattened `mask` is true. It may have any length.
 FailureOr<Tensor> compress(Builder &b, const Tensor &x, const Tensor &mask, int64_t axis);
 
 struct SuppressionOptions {

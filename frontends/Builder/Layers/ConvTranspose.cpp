@@ -322,7 +322,7 @@ FailureOr<Tensor> convTranspose(Builder &b, const Tensor &x, const Tensor &weigh
   ArrayRef<Dim> kernel = ArrayRef(weights.shape).drop_front(2);
   for (auto [axis, taps] : llvm::enumerate(kernel)) {
     b.require(both(lt(0, taps), le(taps, INT32_MAX)),
-              "the kernel's size is {0}, but must be from 1 to 2^31 - 1", taps);
+              "the kernel must have sizes from 1 to 2^31 - 1, but has {0}", taps);
     if (b.hasFailed())
       return failure();
     const Dim &input = x.shape[axis + 2];

@@ -6,6 +6,7 @@
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/Builder/Layers/Conv.h"
+#include "frontends/Builder/Math/Reduce.h"
 
 namespace tensorc {
 
@@ -44,8 +45,7 @@ FailureOr<StatefulResult> linearAttention(Builder &b, const Tensor &queries, con
   };
   Shape stateShape = {batch, heads, features, values.shape[3]};
   Tensor initial = expand(options.state, stateShape);
-  Tensor kept = expand(options.decay ? map(b, widen(b, *options.decay), exp) : options.decay,
-                       {batch, steps, heads, features});
+  Tensor kept = map(b, expand(options.decay, {batch, steps, heads, features}), exp);
   Tensor rates = expand(options.rate, {batch, steps, heads});
   if (b.hasFailed())
     return failure();
@@ -54,30 +54,37 @@ FailureOr<StatefulResult> linearAttention(Builder &b, const Tensor &queries, con
       b, map(b, widen(b, queries), [&](const Scalar &x) { return x * scale; }), heads);
   Tensor allKeys = squeeze(b, groupByStateHead(b, widen(b, keys), heads), {3});
   Tensor allValues = widen(b, values);
-  Shape rowShape = {batch, heads, allQueries.shape[3], values.shape[3]};
+  Dim group = allQueries.shape[3];
+
+  // A step reads the old state once, for its key and its queries together. What the queries would
+  // find of the step's own change follows from how much they overlap with the key.
+  Tensor asProbe = unsqueeze(b, allKeys, {3});
+  Tensor overlaps = reduce(b, map(b, allQueries, asProbe, std::multiplies<>()), Reduction::Sum, {4},
+                           /*keepDims=*/true);
+  FailureOr<Tensor> joined = concat(b, {allQueries, asProbe}, 3);
+  if (failed(joined))
+    return failure();
+  Tensor probes = map(b, *joined, unsqueeze(b, kept, {3}), std::multiplies<>());
 
   auto step = [&](const Dim &time, ArrayRef<Tensor> carried) {
     auto now = [&](const Tensor &x) { return extractRow(b, x, 1, time); };
-    auto recall = [&](const Tensor &state, const Tensor &probes) {
-      enum Loop : int64_t { Batch, Head, Probe, Value, Key };
-      return contract(b, Access(probes, ArrayRef<int64_t>{Batch, Head, Probe, Key}),
-                      Access(state, ArrayRef<int64_t>{Batch, Head, Key, Value}),
-                      {batch, heads, probes.shape[2], state.shape[3]}, {Batch, Head, Probe, Value});
-    };
-    Tensor state = carried[0];
-    if (options.decay)
-      state = map(b, state, unsqueeze(b, now(kept), {3}), std::multiplies<>());
-    Tensor key = now(allKeys);
+    enum Loop : int64_t { Batch, Head, Probe, Value, Key };
+    Tensor recalled =
+        contract(b, Access(now(probes), ArrayRef<int64_t>{Batch, Head, Probe, Key}),
+                 Access(carried[0], ArrayRef<int64_t>{Batch, Head, Key, Value}),
+                 {batch, heads, group + 1, values.shape[3]}, {Batch, Head, Probe, Value});
     Tensor change = unsqueeze(b, now(allValues), {2});
     if (options.rate)
-      change =
-          map(b, {change, recall(state, unsqueeze(b, key, {2})), unsqueeze(b, now(rates), {2, 3})},
-              type, [](auto in) { return (in[0] - in[1]) * in[2]; });
-    state = map(b, {state, unsqueeze(b, key, {3}), change}, type,
-                [](auto in) { return in[0] + in[1] * in[2]; });
-    return Tensors{state, insertRow(b, recall(state, now(allQueries)), carried[1], 1, time)};
+      change = map(b, {change, narrow(b, recalled, 2, group, 1), unsqueeze(b, now(rates), {2, 3})},
+                   type, [](auto in) { return (in[0] - in[1]) * in[2]; });
+    Tensor output = map(b, {narrow(b, recalled, 2, 0, group), now(overlaps), change}, type,
+                        [](auto in) { return in[0] + in[1] * in[2]; });
+    Tensor state =
+        map(b, {carried[0], unsqueeze(b, now(kept), {3}), unsqueeze(b, now(allKeys), {3}), change},
+            type, [](auto in) { return in[0] * in[1] + in[2] * in[3]; });
+    return Tensors{state, insertRow(b, output, carried[1], 1, time)};
   };
-  rowShape.insert(rowShape.begin() + 1, steps);
+  Shape rowShape = {batch, steps, heads, group, values.shape[3]};
   FailureOr<Tensors> last = repeat(b, steps, {initial, b.empty(rowShape, type)}, step);
   if (failed(last))
     return failure();

@@ -4,6 +4,7 @@
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Math/Matmul.h"
 
 namespace tensorc {
 
@@ -15,6 +16,42 @@ FailureOr<Tensor> unpackFields(Builder &b, const Tensor &bytes, int64_t bits) {
   Type f32 = b.getF32Type();
   PackedBlocks packed{bytes, b.full(onePerRow, f32, 1), b.full(onePerRow, f32, 0), bits, INT32_MAX};
   return dequantizePacked(b, packed, f32);
+}
+
+FailureOr<Tensor> multiplyByPacked(Builder &b, const Tensor &x, const PackedBlocks &packed) {
+  if (!llvm::is_contained({2, 4, 8}, packed.bits) || packed.blockSize < 1 ||
+      packed.blockSize % (8 / packed.bits) || !packed.bytes.elementType.isUnsignedInteger(8))
+    return b.error("needs unsigned weights of 2, 4 or 8 bits, in blocks of whole bytes");
+  Type type = x.elementType;
+  Dim outputs = packed.scales.shape[0];
+  Dim blocks = packed.scales.shape[1];
+  Dim fields = 8 / packed.bits;
+  Dim bytes = packed.blockSize / (8 / packed.bits);
+  Tensor zeroPoints = packed.zeroPoints ? *packed.zeroPoints
+                                        : b.full({outputs, blocks}, type, 1 << (packed.bits - 1));
+  if (!isFloat(zeroPoints.elementType))
+    zeroPoints = unpackFields(b, zeroPoints, packed.bits).value_or(zeroPoints);
+  b.require(le(blocks, zeroPoints.shape[1]), "there are {0} zero points for {1} blocks",
+            {zeroPoints.shape[1], blocks});
+
+  // The sum may take its terms in any order. With the same field of every byte side by side, the
+  // weights expand in whole vectors, and only `x` is shuffled.
+  enum Loop : int64_t { Output, Field, Block, Byte };
+  Tensor dealt = moveAxis(b, reshape(b, x, {x.shape[0], blocks, bytes, fields}), 3, 1);
+  SmallVector<Access, 0> inputs = {
+      {reshape(b, packed.bytes, {outputs, blocks, bytes}), ArrayRef<int64_t>{Output, Block, Byte}},
+      {narrow(b, zeroPoints, 1, 0, blocks), ArrayRef<int64_t>{Output, Block}},
+      {packed.scales, ArrayRef<int64_t>{Output, Block}}};
+  if (b.hasFailed())
+    return failure();
+  Tensor weights =
+      generateWith(b, inputs, {outputs, fields, blocks, bytes}, type, [&](auto in, auto at) {
+        Type i32 = b.getI32Type();
+        Scalar steps =
+            (in[0].to(i32) >> (at[Field] * packed.bits).to(i32)) & ((1 << packed.bits) - 1);
+        return (steps.to(type) - in[1].to(type)) * in[2].to(type);
+      });
+  return matmul(b, flatten(b, dealt, 1), flatten(b, weights, 1), {.transposeRhs = true});
 }
 
 /// The columns sorted by their group, if `groups` is a constant that fills each block in turn.
@@ -79,7 +116,7 @@ LogicalResult applyGroupIndices(Builder &b, const Tensor &groups, Tensor &x, Pac
   return failure(b.hasFailed());
 }
 
-static Tensor getCodebook(Builder &b, Codebook codebook) {
+static ArrayRef<float> getValues(Codebook codebook) {
   static constexpr std::array<float, 16> float4 = {
       0,     1.F / 192,  2.F / 3,  1,  1.F / 3,  0.5,  1.F / 6,  0.25,
       -0.0F, -1.F / 192, -2.F / 3, -1, -1.F / 3, -0.5, -1.F / 6, -0.25};
@@ -89,9 +126,17 @@ static Tensor getCodebook(Builder &b, Codebook codebook) {
       -0.28444138F, -0.18477343F, -0.091050036F, 0,
       0.0795803F,   0.1609302F,   0.2461123F,    0.33791524F,
       0.44070983F,  0.562617F,    0.72295684F,   1};
-  ArrayRef<float> values = codebook == Codebook::Float4 ? float4 : normalFloat4;
-  return b.constant(DenseElementsAttr::get(RankedTensorType::get({16}, b.getF32Type()), values),
-                    b.getF32Type());
+  return codebook == Codebook::Float4 ? float4 : normalFloat4;
+}
+
+/// A tree of selections, one level for each bit of `code`, which runs in vectors.
+static Scalar lookUp(const Scalar &code, ArrayRef<float> values, Type type) {
+  size_t half = values.size() / 2;
+  if (half == 0)
+    return code.getBuilder().scalar(values.front(), type);
+  Scalar low = lookUp(code, values.take_front(half), type);
+  Scalar high = lookUp(code, values.drop_front(half), type);
+  return select((code & half) == 0, low, high);
 }
 
 FailureOr<Tensor> dequantizeCodes(Builder &b, const Tensor &bytes, const Tensor &scales,
@@ -105,13 +150,21 @@ FailureOr<Tensor> dequantizeCodes(Builder &b, const Tensor &bytes, const Tensor 
   Tensor factors = reshape(b, widen(b, scales), {ceilDiv(count, blockSize)});
   if (b.hasFailed())
     return failure();
-  Tensor values = getCodebook(b, codebook);
-  return generate(b, {rows, columns}, factors.elementType, [&](auto at) {
-    Scalar offset = at[0] * columns + at[1];
-    Scalar code = (b.extract(codes, {offset >> 1}).toIndex() >> (4 - (offset & 1) * 4)) & 15;
-    return b.extract(values, {code}).to(factors.elementType) *
-           b.extract(factors, {offset / blockSize});
+  // As a map over constants whose axes are rows, blocks and their elements, this merges into a
+  // product, and the weights are never stored as floats.
+  Shape view = {ceilDiv(count, blockSize), blockSize};
+  if (columns % blockSize == 0)
+    view = {rows, columns / blockSize, blockSize};
+  Tensor fields = generate(b, {product(view)}, bytes.elementType, [&](auto at) {
+    Scalar byte = b.extract(codes, {min(at[0] >> 1, codes.shape[0] - 1)});
+    return select((at[0] & 1) == 0, byte >> 4, byte & 15);
   });
+  Access perBlock(reshape(b, factors, ArrayRef(view).drop_back()));
+  Tensor weights = generateWith(
+      b, {reshape(b, fields, view), perBlock}, view, factors.elementType, [&](auto in, auto) {
+        return lookUp(in[0].to(b.getI32Type()), getValues(codebook), in[1].getType()) * in[1];
+      });
+  return reshape(b, narrow(b, reshape(b, weights, {product(view)}), 0, 0, count), {rows, columns});
 }
 
 } // namespace tensorc

@@ -8,6 +8,10 @@ namespace tensorc {
 /// The unsigned fields of `bits` bits, low bits first, along the last axis of `bytes`, as `f32`.
 FailureOr<Tensor> unpackFields(Builder &b, const Tensor &bytes, int64_t bits);
 
+/// The product of the matrix `x` and the transposed matrix `packed`, whose blocks must be whole.
+/// It expands the weights on each run, and is for those that are chosen at run time.
+FailureOr<Tensor> multiplyByPacked(Builder &b, const Tensor &x, const PackedBlocks &packed);
+
 /// For the product of `x` and the transposed matrix `packed`, whose column `k` takes the parameters
 /// of block `groups[k]`, as GPTQ writes it. Rewrites both so that the blocks are consecutive.
 LogicalResult applyGroupIndices(Builder &b, const Tensor &groups, Tensor &x, PackedBlocks &packed);

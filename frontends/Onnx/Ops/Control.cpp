@@ -125,18 +125,45 @@ static FailureOr<Data> importScan(Node &node, Builder &b) {
               *body);
 }
 
+/// Scans only the first `length` rows, and fills the scan outputs up with zeros.
+static FailureOr<Data> scanPrefix(Builder &b, Tensors inputs, int64_t count, const Dim &length,
+                                  const ScanAxes &in, const Subgraph &body) {
+  Dim steps;
+  for (Tensor &x : MutableArrayRef(inputs).take_back(std::max<int64_t>(count, 0))) {
+    steps = x.shape.empty() ? 0 : x.shape[0];
+    b.require(both(le(0, length), le(length, steps)),
+              "a sequence has length {0}, but there are {1} steps", {length, steps});
+    x = slice(b, x, SliceRange{0, 0, length});
+  }
+  FailureOr<Data> results =
+      b.hasFailed() ? FailureOr<Data>() : scan(b, inputs, count, in, {}, body);
+  if (failed(results))
+    return failure();
+  for (Datum &rows : llvm::drop_begin(*results, inputs.size() - count)) {
+    Shape after(rows.tensor->getRank(), 0);
+    after[0] = steps - rows.tensor->shape[0];
+    Shape shape = rows.tensor->shape;
+    shape[0] = steps;
+    rows = reshape(b, pad(b, *rows.tensor, Shape(after.size(), 0), after), shape);
+  }
+  return results;
+}
+
 /// In opset 8, every input and output has a batch axis in front.
 static FailureOr<Data> importBatchedScan(Node &node, Builder &b) {
   FailureOr<Subgraph> body = node.graph("body");
   if (failed(body))
     return failure();
-  if (node.hasInput(0))
-    return b.error("the input 'sequence_lens' is not supported");
   int64_t count = node.integer("num_scan_inputs");
   ScanAxes in{.directions = node.integers("directions", limits::parts)};
-  Tensors inputs = node.inputs(1);
+  Tensors inputs = node.inputs();
   return scan(b, inputs, std::ssize(inputs), {}, {}, [&](ArrayRef<Datum> example) {
-    return scan(b, getTensors(example), count, in, {}, *body);
+    Tensors rows = getTensors(example);
+    if (!node.hasInput(0))
+      return scan(b, rows, count, in, {}, *body);
+    Dim length = b.toDim(b.getOnlyElement(rows.front()));
+    rows.erase(rows.begin());
+    return scanPrefix(b, rows, count, length, in, *body);
   });
 }
 

@@ -29,6 +29,12 @@ static FailureOr<Tensor> importSqueeze(Node &node, Builder &b) {
   FailureOr<Shape> axes = node.dims("axes", 1);
   if (failed(axes))
     return failure();
+  // ONNX Runtime lets an axis be named twice.
+  int64_t rank = node.input(0).getRank();
+  std::set<Dim, Dim::Order> named;
+  llvm::erase_if(*axes, [&](const Dim &axis) {
+    return axis.isConstant() && !named.insert(select(lt(axis, 0), axis + rank, axis)).second;
+  });
   return axes->empty() ? squeezeAll(b, node.input(0)) : squeeze(b, node.input(0), *axes);
 }
 

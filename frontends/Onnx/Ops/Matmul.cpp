@@ -1,6 +1,7 @@
 #include "frontends/Builder/Math/Matmul.h"
 
 #include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {
@@ -11,11 +12,15 @@ static FailureOr<Tensor> importMatMul(Node &node, Builder &b) {
 
 static FailureOr<Tensor> importGemm(Node &node, Builder &b) {
   node.ignore("broadcast");
-  // From opset 29 on, the first operand may be a vector or a batch.
-  if ((node.getOpset() < 29 && node.input(0).getRank() != 2) || node.input(1).getRank() != 2)
+  // From opset 29 on, the first operand may be a vector or a batch. Before, ONNX Runtime takes a
+  // vector for a row.
+  Tensor lhs = node.input(0);
+  if (node.getOpset() < 29 && lhs.getRank() == 1)
+    lhs = unsqueeze(b, lhs, {0});
+  if ((node.getOpset() < 29 && lhs.getRank() != 2) || node.input(1).getRank() != 2)
     return b.error("its operands must be matrices, but are " + toString(node.input(0).shape) +
                    " and " + toString(node.input(1).shape));
-  return matmul(b, node.input(0), node.input(1),
+  return matmul(b, lhs, node.input(1),
                 {.transposeLhs = node.flag("transA", false),
                  .transposeRhs = node.flag("transB", false),
                  .scale = node.real("alpha", 1),

@@ -26,25 +26,29 @@ struct ExpertLayer {
   /// 0 for a scale for each output.
   int64_t blockSize = 0;
 
-  FailureOr<Tensor> getMatrix(Builder &b, const Dim &expert, const Dim &depth) const;
+  FailureOr<Tensor> multiply(Builder &b, const Dim &expert, const Tensor &x) const;
   FailureOr<Tensor> apply(Builder &b, const Dim &expert, const Tensor &rows) const;
 };
 
 enum class ExpertActivation : uint8_t { Relu, Gelu, Silu, Identity, SwiGlu };
 } // namespace
 
-/// `[outputs, depth]`. Older files declare the two axes the other way round, for the same bytes.
-FailureOr<Tensor> ExpertLayer::getMatrix(Builder &b, const Dim &expert, const Dim &depth) const {
+/// A matrix is `[outputs, depth]`. Older files declare the axes the other way round, for the same
+/// bytes.
+FailureOr<Tensor> ExpertLayer::multiply(Builder &b, const Dim &expert, const Tensor &x) const {
+  const Dim &depth = x.shape[1];
   auto getRows = [&](const Tensor &all, const Dim &rows) {
     Tensor own = extractRow(b, all, 0, expert);
     return reshape(b, own, {rows, floorDiv(own.getElementCount(), max(rows, 1))});
   };
-  if (!scales)
-    return widen(b, getRows(weights, floorDiv(weights.shape[1] * weights.shape[2], max(depth, 1))));
+  if (!scales) {
+    Tensor matrix = getRows(weights, floorDiv(weights.shape[1] * weights.shape[2], max(depth, 1)));
+    return matmul(b, x, widen(b, matrix), {.transposeRhs = true});
+  }
   Dim outputs = scales->shape[1];
   bool isBlocked = scales->getRank() == 3;
   PackedBlocks packed{getRows(weights, outputs), getRows(*scales, outputs), std::nullopt, bits,
-                      isBlocked && blockSize ? blockSize : depth.getConstant().value_or(INT32_MAX)};
+                      isBlocked && blockSize ? blockSize : depth.getStaticSize()};
   if (zeroPoints && isBlocked) {
     packed.zeroPoints = getRows(*zeroPoints, outputs);
   } else if (zeroPoints) {
@@ -54,16 +58,14 @@ FailureOr<Tensor> ExpertLayer::getMatrix(Builder &b, const Dim &expert, const Di
       return failure();
     packed.zeroPoints = reshape(b, slice(b, *fields, {{1, 0, outputs}}), {outputs, 1});
   }
-  return dequantizePacked(b, packed, b.getF32Type());
+  return b.hasFailed() ? FailureOr<Tensor>() : multiplyByPacked(b, x, packed);
 }
 
 FailureOr<Tensor> ExpertLayer::apply(Builder &b, const Dim &expert, const Tensor &rows) const {
-  FailureOr<Tensor> matrix = getMatrix(b, expert, rows.shape[1]);
-  if (failed(matrix) || b.hasFailed())
-    return failure();
-  return matmul(b, rows, convert(b, *matrix, rows.elementType),
-                {.transposeRhs = true,
-                 .bias = bias ? std::optional(extractRow(b, *bias, 0, expert)) : std::nullopt});
+  FailureOr<Tensor> product = multiply(b, expert, rows);
+  if (failed(product) || !bias)
+    return product;
+  return map(b, *product, extractRow(b, *bias, 0, expert), std::plus<>());
 }
 
 /// Applies the activation to what the first layer gives. SwiGLU takes gates and values from that
@@ -102,6 +104,11 @@ static FailureOr<Tensor> importExperts(Node &node, Builder &b, ArrayRef<ExpertLa
   if (x.getRank() < 2)
     return b.error("needs rows of tokens, but the input has shape " + toString(x.shape));
   Tensor tokens = flatten(b, widen(b, x), x.getRank() - 1);
+  // The hidden size need not be declared, since the weights of the last layer give it.
+  const ExpertLayer &last = layers.back();
+  if (last.scales && last.scales->getRank() > 1)
+    b.requireEqual(tokens.shape[1], last.scales->shape[1],
+                   "the sizes of an expert's input and output");
   b.requireEqual(tokens.shape[0], scores.shape[0], "the numbers of tokens and of their routes");
   for (const ExpertLayer &layer : layers)
     for (const std::optional<Tensor> &part :

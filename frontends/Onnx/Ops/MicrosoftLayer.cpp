@@ -50,18 +50,26 @@ static FailureOr<Tensor> importScaledSilu(Node &node, Builder &b) {
   return map(b, node.input(0), [&](const Scalar &x) { return swish(x.widen() * scale, 1); });
 }
 
-static FailureOr<Tensor> importSimplifiedLayerNormalization(Node &node, Builder &b) {
+/// What an RMS norm along `axes` multiplies by.
+static Tensor invertRms(Builder &b, const Tensor &x, ArrayRef<int64_t> axes, double epsilon) {
+  Tensor squares = map(b, widen(b, x), [](const Scalar &e) { return e * e; });
+  Tensor mean = reduce(b, squares, Reduction::Mean, axes, /*keepDims=*/true);
+  return convert(b, invertDeviation(b, mean, epsilon), b.getF32Type());
+}
+
+static FailureOr<Tensors> importSimplifiedLayerNormalization(Node &node, Builder &b) {
   node.ignore("stash_type");
   const Tensor &x = node.input(0);
   FailureOr<int64_t> axis = node.axis("axis", -1, x.getRank());
   if (failed(axis) || failed(requireFloats(node, b)))
     return failure();
-  Tensor normal = rmsNorm(b, widen(b, x), llvm::to_vector(llvm::seq(*axis, x.getRank())),
-                          node.real("epsilon", 1e-5), {node.input(1)});
-  return convert(b, normal, node.input(1).elementType);
+  auto axes = llvm::to_vector(llvm::seq(*axis, x.getRank()));
+  double epsilon = node.real("epsilon", 1e-5);
+  Tensor normal = rmsNorm(b, widen(b, x), axes, epsilon, {node.input(1)});
+  return Tensors{convert(b, normal, node.input(1).elementType),
+                 node.hasOutput(1) ? invertRms(b, x, axes, epsilon) : Tensor()};
 }
 
-/// The outputs between the first and the last are for training.
 template <bool isSimplified>
 static FailureOr<Tensors> importSkipLayerNormalization(Node &node, Builder &b) {
   if (failed(requireFloats(node, b)) || failed(b.normalizeAxis(-1, node.input(0).getRank())))
@@ -70,11 +78,14 @@ static FailureOr<Tensors> importSkipLayerNormalization(Node &node, Builder &b) {
   Tensor sum = addInputs(node, b, {0, isSimplified ? 3U : 4U, 1});
   int64_t axis = sum.getRank() - 1;
   double epsilon = node.real("epsilon", 1e-12);
-  Tensor normal =
-      isSimplified
-          ? rmsNorm(b, sum, axis, epsilon, {node.input(2)})
-          : layerNorm(b, sum, axis, epsilon, {node.input(2), node.optionalInput(3)}).output;
-  return Tensors{convert(b, normal, type), {}, {}, convert(b, sum, type)};
+  if (isSimplified)
+    return Tensors{convert(b, rmsNorm(b, sum, axis, epsilon, {node.input(2)}), type),
+                   {},
+                   node.hasOutput(2) ? invertRms(b, sum, axis, epsilon) : Tensor(),
+                   convert(b, sum, type)};
+  LayerNormResult result = layerNorm(b, sum, axis, epsilon, {node.input(2), node.optionalInput(3)});
+  return Tensors{convert(b, result.output, type), convert(b, result.mean, b.getF32Type()),
+                 convert(b, result.inverseDeviation, b.getF32Type()), convert(b, sum, type)};
 }
 
 /// The quantised form has the scales of the five tables from input 8 on, and then their zero

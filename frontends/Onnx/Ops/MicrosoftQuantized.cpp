@@ -1,6 +1,7 @@
 // The ops that ONNX Runtime's quantisation tools write.
 
 #include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Index.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/Builder/Layers/Pool.h"
@@ -76,13 +77,21 @@ static FailureOr<Tensor> importGatherBlockQuantized(Node &node, Builder &b) {
   FailureOr<int64_t> blocked = node.axis("quantize_axis", 1, rank);
   if (b.hasFailed())
     return failure();
+  if (table.scales.getRank() != rank)
+    return b.error("the scales need the rank of the data, but have shape " +
+                   toString(table.scales.shape));
   bool isPacked = table.bytes.elementType.isUnsignedInteger(8);
   if (*gathered == *blocked || (isPacked && *blocked != rank - 1))
     return b.error(
         "blocks along the gathered axis, or of bytes along any but the last, are not supported");
-  auto take = [&](Tensor &x) { x = gather(b, x, node.input(1), *gathered).value_or(x); };
+  // An index out of range gets a scale of 0, and so gives zeros.
+  const Tensor &indices = node.input(1);
+  Tensor clamped = map(b, indices, [&](const Scalar &index) {
+    return wrapIndex(index, table.bytes.shape[*gathered]);
+  });
+  auto take = [&](Tensor &x) { x = gather(b, x, clamped, *gathered).value_or(x); };
   take(table.bytes);
-  take(table.scales);
+  table.scales = gatherOrZero(b, table.scales, indices, *gathered, 0).value_or(table.scales);
   if (table.zeroPoints)
     take(*table.zeroPoints);
   if (b.hasFailed())
@@ -224,7 +233,7 @@ void addMicrosoftQuantizedOps(OpTable &ops) {
   ops.add("MatMulNBits", microsoftOp(3, "f q f . i1 f", {{"weight_prepacked", 0}}),
           importMatMulNBits);
   ops.add("MatMulBnb4", microsoftOp(3, "T q T"), importMatMulBnb4);
-  ops.add("GatherBlockQuantized", microsoftOp(3, 4), importGatherBlockQuantized);
+  ops.add("GatherBlockQuantized", microsoftOp(3, ". i f ."), importGatherBlockQuantized);
   ops.add("MatMulIntegerToFloat", microsoftOp(4, 7), importMatMulIntegerToFloat);
   ops.add("DynamicQuantizeMatMul", microsoftOp(3, 5), importDynamicQuantizeMatMul);
   ops.add("QGemm", microsoftOp(6, 9), importQGemm);

@@ -45,6 +45,18 @@ static SmallVector<int64_t> readResizedAxes(Node &node, Builder &b) {
   return axes;
 }
 
+/// ONNX Runtime reads this only if it applies, and takes an empty one for the rounding of Upsample.
+static NearestRounding readNearestRounding(Node &node) {
+  using enum NearestRounding;
+  if (node.string("nearest_mode", "floor").empty() ||
+      readResizeMode(node) != Interpolation::Nearest)
+    return Simple;
+  return node.choice<NearestRounding>("nearest_mode", {{"round_prefer_floor", HalfDown},
+                                                       {"round_prefer_ceil", HalfUp},
+                                                       {"floor", Floor},
+                                                       {"ceil", Ceil}});
+}
+
 static FailureOr<Tensor> importResize(Node &node, Builder &b) {
   ResizeOptions options{
       .axes = readResizedAxes(node, b),
@@ -55,11 +67,7 @@ static FailureOr<Tensor> importResize(Node &node, Builder &b) {
                                            {"not_larger", AspectPolicy::NotLarger},
                                            {"not_smaller", AspectPolicy::NotSmaller}}),
       .filter = {readResizeMode(node), node.real("cubic_coeff_a", -0.75)},
-      .rounding = node.choice<NearestRounding>("nearest_mode",
-                                               {{"round_prefer_floor", NearestRounding::HalfDown},
-                                                {"round_prefer_ceil", NearestRounding::HalfUp},
-                                                {"floor", NearestRounding::Floor},
-                                                {"ceil", NearestRounding::Ceil}}),
+      .rounding = readNearestRounding(node),
       .tieTolerance = 1e-6F, // As in ONNX Runtime.
       .antialias = node.flag("antialias", false),
       .excludeOutside = node.flag("exclude_outside", false),

@@ -64,6 +64,9 @@ void addRetiredOps(OpTable &ops) {
   ops.add("Crop", contribOp("", 1, "f4"), importCrop);
   ops.add("ImageScaler", contribOp("", 1, "f4"), importImageScaler);
   ops.add("MeanVarianceNormalization", {}, importMeanVarianceNormalization);
+  // A file that was optimised for a GPU has copies between the devices.
+  for (StringRef name : {"MemcpyFromHost", "MemcpyToHost"})
+    ops.add(name, contribOp("", 1, "."), [](Node &node, Builder &) { return node.input(0); });
   ops.add("Scale", contribOp("", 1, "f"), importScale);
 }
 
