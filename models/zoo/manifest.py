@@ -1,6 +1,6 @@
 """The list of the zoo's models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -192,6 +192,21 @@ def _shrunk(recipes: list[str], suffix: str, *, dynamo: bool, opset: int | None)
     ]
 
 
+def _by_tools(name: str, kind: str) -> Iterator[Entry]:
+    def derive(suffix: str, convert: Callable[[Path, Path], None], judge: Judge) -> Entry:
+        return Entry(
+            f"{name}_{suffix}", quantized.Derived(_fetcher(f"{name}_script"), convert), judge
+        )
+
+    yield derive("extended", tools.save_optimized, Close())
+    if kind:
+        yield derive("fused", partial(tools.fuse_transformer, kind), Close())
+    yield derive("dynamic", tools.quantize_dynamically, SameOverall(0.05))
+    if kind != "t5":  # The static quantiser breaks T5's relative positions.
+        yield derive("qoperator", tools.quantize_to_operators, SameOverall(0.05))
+        yield derive("qdq_extended", tools.quantize_and_optimize, SameOverall(0.05))
+
+
 GROUPS: dict[str, list[Entry]] = {
     "full": _FULL_SIZE,
     "large": [Entry("dense_3gb", DenseLayers(8192, 12), scenario=check_compilers_heap)],
@@ -207,19 +222,7 @@ GROUPS: dict[str, list[Entry]] = {
         # With 4-bit weights, ONNX Runtime also rounds the activations to 8 bits.
         *(Entry(f"{name}_genai_q4", Built(name, "int4"), SameOverall(0.05)) for name in _BUILT),
     ],
-    "tools": [
-        Entry(f"{name}_{tool}", quantized.Derived(_fetcher(f"{name}_script"), convert), judge)
-        for name, kind in _SHRUNK_KINDS.items()
-        for tool, convert, judge in [
-            ("extended", tools.save_optimized, Close()),
-            ("dynamic", tools.quantize_dynamically, SameOverall(0.05)),
-            ("qoperator", tools.quantize_to_operators, SameOverall(0.05)),
-            ("qdq_extended", tools.quantize_and_optimize, SameOverall(0.05)),
-            *([("fused", partial(tools.fuse_transformer, kind), Close())] if kind else []),
-        ]
-        # The static quantiser breaks T5's relative positions.
-        if not (kind == "t5" and tool.startswith("q"))
-    ],
+    "tools": [entry for name, kind in _SHRUNK_KINDS.items() for entry in _by_tools(name, kind)],
     "ir": [
         Entry(f"{recipe.partition('.')[2]}_ir", Converted(recipe)) for recipe in _BOTH_EXPORTERS
     ],
