@@ -7,6 +7,7 @@
 #include "cli/Execute/LibraryFile.h"
 #include "cli/Explain/Flops.h"
 #include "cli/Text.h"
+#include "compiler/Emit/Forms.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 using namespace tensorc;
@@ -25,7 +26,8 @@ public:
     add(key, text.str());
     set(key, toJson(text));
   }
-  void addPort(StringLiteral list, StringRef name, tensorc_type type, ArrayRef<Axis> axes);
+  void addPort(StringLiteral list, StringRef name, tensorc_type type, ArrayRef<Axis> axes,
+               const tensorc_form &form, bool isRanked = true);
 
   void print(bool asJson) {
     clearProgress();
@@ -42,7 +44,7 @@ private:
 } // namespace
 
 void Description::addPort(StringLiteral list, StringRef name, tensorc_type type,
-                          ArrayRef<Axis> axes) {
+                          ArrayRef<Axis> axes, const tensorc_form &form, bool isRanked) {
   json::Array shape;
   json::Object bounds;
   SmallVector<std::string> texts;
@@ -62,12 +64,24 @@ void Description::addPort(StringLiteral list, StringRef name, tensorc_type type,
     }
   }
   add(list.drop_back(),
-      formatv("{0}: {1}[{2}]", name, tensorc_type_name(type), llvm::join(texts, ", ")));
+      formatv("{0}: {1}", name,
+              formatPortType(type, form, isRanked ? llvm::join(texts, ", ") : "...")));
+  json::Object port{{"name", toJson(name)},
+                    {"type", tensorc_type_name(type)},
+                    {"shape", std::move(shape)},
+                    {"bounds", std::move(bounds)}};
+  for (auto [key, isSet] : {std::pair{"sequence", (form.flags & TENSORC_FORM_SEQUENCE) != 0},
+                            {"optional", form.flags & TENSORC_FORM_OPTIONAL},
+                            {"default", form.flags & TENSORC_FORM_DEFAULT},
+                            {"unranked", !isRanked}})
+    if (isSet)
+      port[key] = true;
+  if (form.flags & TENSORC_FORM_MAP)
+    port["key_type"] = tensorc_type_name(form.key_type);
+  if (form.spare_axes > 0)
+    port["spare_axes"] = form.spare_axes;
   fields.try_emplace(list, json::Array());
-  fields.getArray(list)->push_back(json::Object{{"name", toJson(name)},
-                                                {"type", tensorc_type_name(type)},
-                                                {"shape", std::move(shape)},
-                                                {"bounds", std::move(bounds)}});
+  fields.getArray(list)->push_back(std::move(port));
 }
 
 static void addPorts(Description &description, StringLiteral list, Ports ports) {
@@ -75,7 +89,7 @@ static void addPorts(Description &description, StringLiteral list, Ports ports) 
     auto axes = llvm::map_to_vector(getAxes(*port), [](const tensorc_axis &axis) {
       return Axis{axis.size, axis.name, axis.min, axis.max};
     });
-    description.addPort(list, port->name, port->type, axes);
+    description.addPort(list, port->name, port->type, axes, tensorc_port_form(port));
   }
 }
 
@@ -130,8 +144,15 @@ static Error inspectLibrary(const InspectCommand &command, Description &descript
 static void addSignature(Description &description, const Signature &signature) {
   auto add = [&](StringLiteral list, StringRef name, const Port &port) {
     std::optional<int32_t> type = port.elementType ? getAbiType(port.elementType) : std::nullopt;
-    description.addPort(list, name, type.value_or(0), port.axes);
+    description.addPort(list, name, type.value_or(0), port.axes, getAbiForm(port), port.isRanked);
   };
+  if (signature.hasAdaptedPorts()) {
+    for (const Port &port : signature.adaptedInputs)
+      add("inputs", port.name, port);
+    for (const Port &port : signature.adaptedOutputs)
+      add("outputs", port.name, port);
+    return;
+  }
   for (auto [index, port] : llvm::enumerate(signature.inputs))
     if (llvm::none_of(signature.states, [at = static_cast<int64_t>(index)](const State &state) {
           return state.input == at || state.freshInput == at;

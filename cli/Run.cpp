@@ -3,7 +3,9 @@
 #include "cli/CommandLine.h"
 #include "cli/Data/Npy.h"
 #include "cli/Execute/Inputs.h"
+#include "cli/Execute/Variants.h"
 #include "cli/Files.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace tensorc;
 
@@ -19,38 +21,74 @@ static void printElements(const Array &array, raw_ostream &os) {
   }
 }
 
+static void printValue(const Array &value, const std::string &name) {
+  constexpr size_t mostItems = 8;
+  llvm::outs() << escapeControls(name) << ": " << value.formatType() << "\n";
+  printElements(value, llvm::outs());
+  for (auto [index, item] : llvm::enumerate(ArrayRef(value.items).take_front(mostItems)))
+    printValue(item, name + "/" + value.getItemName(index));
+  if (value.items.size() > mostItems)
+    llvm::outs() << "...\n";
+}
+
+/// A tensor goes to `STEM.npy`, and the items of anything else to the folder `STEM`.
+static Error saveValue(const Array &value, const std::string &stem) {
+  if (!value.isContainer() && value.type != TENSORC_NONE)
+    return writeFile(stem + ".npy", [&](raw_ostream &os) { printNpy(value, os); });
+  for (auto [index, item] : llvm::enumerate(value.items))
+    if (Error error = saveValue(item, stem + "/" + value.getItemName(index)))
+      return error;
+  return Error::success();
+}
+
 static Error showResults(ArrayRef<Array> results, StringRef folder) {
   FileNames names;
   for (const Array &result : results) {
-    if (folder.empty()) {
-      llvm::outs() << formatArrays(result) << "\n";
-      printElements(result, llvm::outs());
+    if (folder.empty() || result.type == TENSORC_NONE) {
+      printValue(result, result.name);
       continue;
     }
-    std::string path = formatv("{0}/{1}.npy", folder.rtrim('/'), names.add(result.name));
-    if (Error error = writeFile(path, [&](raw_ostream &os) { printNpy(result, os); }))
+    std::string stem = formatv("{0}/{1}", folder.rtrim('/'), names.add(result.name));
+    if (Error error = saveValue(result, stem))
       return error;
-    llvm::outs() << formatArrays(result) << " -> " << path << "\n";
+    llvm::outs() << formatArrays(result) << " -> " << stem
+                 << (result.isContainer() ? "/\n" : ".npy\n");
   }
   return Error::success();
 }
 
-static Error run(const tensorc_model &model, const RunCommand &command) {
+static Expected<std::vector<Array>> readInputs(const tensorc_model &model,
+                                               const RunCommand &command) {
   Expected<PortValues> given = readInputFlags(getInputs(model), command.inputs);
   if (!given)
     return given.takeError();
   Expected<std::vector<Array>> inputs = given->takeAll();
   if (!inputs)
     return makeError("{0}; pass --input NAME=FILE", llvm::toString(inputs.takeError()));
-  Expected<Session> session = Session::create(model, command.threads, command.seed);
-  if (Error error = session ? session->run(*inputs).takeError() : session.takeError())
+  return inputs;
+}
+
+static Error run(Session &session, const RunCommand &command) {
+  Expected<std::vector<Array>> inputs = readInputs(session.getModel(), command);
+  if (!inputs)
+    return inputs.takeError();
+  if (Error error = session.run(*inputs).takeError())
     return prefixError(command.model, std::move(error));
-  return showResults(session->getResults(), command.outputDir);
+  return showResults(session.getResults(), command.outputDir);
 }
 
 ExitStatus tensorc::execute(const RunCommand &command) {
   if (isLibrary(command.model) && !command.flags.spell().empty())
     return reportLateFlag(command.flags);
-  FailureOr<const tensorc_model *> model = openModel(command.model, command.flags);
-  return failed(model) ? ExitStatus::Failure : toExitStatus(run(**model, command));
+  Variants variants(command.model, command.flags, command.threads, command.seed);
+  // A pipe can be read only once.
+  bool isRereadable = llvm::all_of(command.inputs, [](StringRef flag) {
+    return llvm::sys::fs::is_regular_file(flag) ||
+           llvm::sys::fs::is_regular_file(flag.split('=').second);
+  });
+  FailureOr<Session *> session =
+      isRereadable
+          ? variants.select([&](const tensorc_model &model) { return readInputs(model, command); })
+          : variants.open();
+  return failed(session) ? ExitStatus::Failure : toExitStatus(run(**session, command));
 }

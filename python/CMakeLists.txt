@@ -3,9 +3,9 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 set(package ${PROJECT_BINARY_DIR}/python/tensorc)
 
-add_library(TensorcPython MODULE native.c)
+add_library(TensorcPython MODULE native.c values.c)
 set_target_properties(TensorcPython PROPERTIES
-  OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
+  C_VISIBILITY_PRESET hidden OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_definitions(TensorcPython PRIVATE
   Py_LIMITED_API=0x030A0000 TENSORC_VERSION="${PROJECT_VERSION}")
 target_compile_options(TensorcPython PRIVATE -Wall -Wextra -Wno-unused-parameter)

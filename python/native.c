@@ -1,15 +1,8 @@
 /* tensorc._native: the C API for Python. It takes only feeds that need no conversion, and leaves
  * the rest, with their error messages, to the package. _native.pyi documents each function. */
-#include <Python.h>
-
-#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
-#include <numpy/arrayobject.h>
-
-#include "tensorc/tensorc.h"
+#include "values.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
-#include <string.h>
 
 static const char library_capsule[] = "tensorc.library";
 static const char context_capsule[] = "tensorc.context";
@@ -51,28 +44,27 @@ static PyObject *load(PyObject *module, PyObject *path) {
   return library;
 }
 
-/* Puts `item` in a new list. A null item, after an error, drops the list. */
-static PyObject *put(PyObject *list, size_t index, PyObject *item) {
-  if (item && PyList_SetItem(list, (Py_ssize_t)index, item) == 0)
-    return list;
-  Py_DECREF(list);
-  return NULL;
-}
-
 static PyObject *describe_ports(const tensorc_port *const *ports, size_t count) {
   PyObject *list = PyList_New((Py_ssize_t)count);
   for (size_t i = 0; list && i < count; ++i) {
     PyObject *axes = PyList_New(ports[i]->rank);
     for (int32_t j = 0; axes && j < ports[i]->rank; ++j) {
       const tensorc_axis *axis = &ports[i]->axes[j];
-      axes = put(axes, (size_t)j,
-                 Py_BuildValue("LLLs", (long long)axis->size, (long long)axis->min,
-                               (long long)axis->max, axis->name));
+      axes = put_item(axes, (size_t)j,
+                      Py_BuildValue("LLLs", (long long)axis->size, (long long)axis->min,
+                                    (long long)axis->max, axis->name));
     }
-    list =
-        put(list, i, Py_BuildValue("ssN", ports[i]->name, tensorc_type_name(ports[i]->type), axes));
+    tensorc_form form = tensorc_port_form(ports[i]);
+    list = put_item(list, i,
+                    Py_BuildValue("ssNIz", ports[i]->name, tensorc_type_name(ports[i]->type), axes,
+                                  form.flags,
+                                  form.key_type ? tensorc_type_name(form.key_type) : NULL));
   }
   return list;
+}
+
+static size_t count_inputs(const tensorc_model *model) {
+  return model->input_count + tensorc_default_count(model);
 }
 
 static PyObject *describe(PyObject *module, PyObject *library) {
@@ -80,7 +72,7 @@ static PyObject *describe(PyObject *module, PyObject *library) {
   if (!model)
     return NULL;
   return Py_BuildValue(
-      "NNN{s:s,s:s,s:s,s:s,s:s,s:K}", describe_ports(model->inputs, model->input_count),
+      "NNN{s:s,s:s,s:s,s:s,s:s,s:K}", describe_ports(model->inputs, count_inputs(model)),
       describe_ports(model->outputs, model->output_count),
       describe_ports(model->states, model->state_count), "name", model->name, "compiler_version",
       model->compiler_version, "target", model->target, "cpus", model->cpus, "flags", model->flags,
@@ -123,7 +115,7 @@ static PyObject *create(PyObject *module, PyObject *arguments) {
   const tensorc_model *model = PyCapsule_GetPointer(library, library_capsule);
   if (!model)
     return NULL;
-  size_t count = model->input_count + model->output_count;
+  size_t count = count_inputs(model) + model->output_count;
   binding *self =
       PyMem_Calloc(1, sizeof(binding) + count * (sizeof(tensorc_tensor) + sizeof *self->strides));
   if (!self)
@@ -141,44 +133,17 @@ static PyObject *create(PyObject *module, PyObject *arguments) {
   return capsule;
 }
 
-/* Points a tensor at an array, if that is one that can be used as it stands. An array that is not
- * dense can be if there is room for its `strides`. */
-static bool view_array(PyObject *value, PyArray_Descr *dtype, const tensorc_port *port,
-                       tensorc_tensor *tensor, int64_t *strides) {
-  PyArrayObject *array = (PyArrayObject *)value;
-  if (!value || !PyArray_Check(value) || !PyArray_ISBEHAVED_RO(array) ||
-      !(strides || PyArray_IS_C_CONTIGUOUS(array)) ||
-      !(PyArray_DESCR(array) == dtype || PyArray_EquivTypes(PyArray_DESCR(array), dtype)))
-    return false;
-  *tensor = (tensorc_tensor){PyArray_DATA(array), port->type, PyArray_NDIM(array), {0}, strides, 0};
-  for (int axis = 0; axis < tensor->rank && axis < TENSORC_MAX_RANK; ++axis) {
-    tensor->shape[axis] = PyArray_DIM(array, axis);
-    if (strides)
-      strides[axis] = PyArray_STRIDE(array, axis) / (npy_intp)tensorc_type_size(port->type);
-  }
-  return true;
-}
-
-/* An array of the tensor's shape, with a copy of its elements if it has any. */
-static PyObject *make_array(PyArray_Descr *dtype, const tensorc_tensor *tensor) {
-  Py_INCREF((PyObject *)dtype);
-  PyObject *array = PyArray_NewFromDescr(&PyArray_Type, dtype, tensor->rank,
-                                         (const npy_intp *)tensor->shape, NULL, NULL, 0, NULL);
-  if (array && tensor->data)
-    memcpy(PyArray_DATA((PyArrayObject *)array), tensor->data, tensorc_tensor_bytes(tensor));
-  return array;
-}
-
-static bool is_shape_known(const tensorc_tensor *tensor) {
+/* Whether the output is an array of numbers whose shape is known before the run. */
+static bool is_foreseen(const tensorc_tensor *tensor) {
   for (int32_t axis = 0; axis < tensor->rank; ++axis)
     if (tensor->shape[axis] < 0)
       return false;
-  return true;
+  return tensor->rank >= 0 && tensor->type != TENSORC_STRING && tensorc_type_size(tensor->type) > 0;
 }
 
 /* The array that receives an output: `given`, or a new one if that is None. */
-static PyObject *bind_output(binding *self, size_t index, PyObject *given) {
-  size_t position = self->model->input_count + index;
+static PyObject *bind_output_item(binding *self, size_t index, PyObject *given) {
+  size_t position = count_inputs(self->model) + index;
   tensorc_tensor *output = &self->tensors[position];
   if (given == Py_None) {
     PyObject *array = make_array(dtype_at(self, position), output);
@@ -186,16 +151,18 @@ static PyObject *bind_output(binding *self, size_t index, PyObject *given) {
     return array;
   }
   const tensorc_port *port = self->model->outputs[index];
-  if (view_array(given, dtype_at(self, position), port, output, self->strides[position]) &&
+  if (port->type != TENSORC_STRING &&
+      view_array(given, dtype_at(self, position), port, output, self->strides[position]) &&
       PyArray_ISWRITEABLE((PyArrayObject *)given))
     return Py_NewRef(given);
   return PyErr_Format(PyExc_TypeError, "output '%s': out must be a writable array of %s",
-                      port->name, tensorc_type_name(port->type));
+                      port->name,
+                      port->type == TENSORC_STRING ? "numbers" : tensorc_type_name(port->type));
 }
 
 /* Results go straight into arrays, except new ones whose size only the run can tell. */
 static PyObject *run_on_inputs(binding *self, PyObject *out) {
-  size_t input_count = self->model->input_count;
+  size_t input_count = count_inputs(self->model);
   size_t output_count = self->model->output_count;
   tensorc_tensor *outputs = self->tensors + input_count;
   tensorc_status status =
@@ -208,8 +175,8 @@ static PyObject *run_on_inputs(binding *self, PyObject *out) {
     outputs[i].data = NULL;
     outputs[i].strides = NULL;
     PyObject *given = out ? PyTuple_GetItem(out, (Py_ssize_t)i) : Py_None;
-    if (given != Py_None || is_shape_known(&outputs[i]))
-      results = put(results, i, given ? bind_output(self, i, given) : NULL);
+    if (given != Py_None || is_foreseen(&outputs[i]))
+      results = put_item(results, i, given ? bind_output_item(self, i, given) : NULL);
   }
   if (!results)
     return NULL;
@@ -223,7 +190,7 @@ static PyObject *run_on_inputs(binding *self, PyObject *out) {
   }
   for (size_t i = 0; results && i < output_count; ++i)
     if (outputs[i].flags & TENSORC_CONTEXT_OWNED)
-      results = put(results, i, make_array(dtype_at(self, input_count + i), &outputs[i]));
+      results = put_item(results, i, make_value(dtype_at(self, input_count + i), &outputs[i]));
   return results;
 }
 
@@ -235,21 +202,27 @@ static PyObject *run(PyObject *module, PyObject *const *arguments, Py_ssize_t co
   if (!self)
     return NULL;
   PyObject *feed = arguments[1];
-  Py_ssize_t input_count = (Py_ssize_t)self->model->input_count;
-  if (!PyDict_Check(feed) || PyDict_Size(feed) != input_count)
+  Py_ssize_t input_count = (Py_ssize_t)count_inputs(self->model);
+  if (!PyDict_Check(feed))
     Py_RETURN_NONE;
-  /* Another thread may change the feed during the run, so the arrays are held here. */
-  PyObject *held = PyTuple_New(input_count);
-  if (!held)
-    return NULL;
-  for (Py_ssize_t i = 0; i < input_count; ++i) {
+  /* Another thread may change the feed during the run, so its values are held here. */
+  PyObject *held = PyList_New(0);
+  Py_ssize_t found = 0;
+  bool fits = held != NULL;
+  for (Py_ssize_t i = 0; fits && i < input_count; ++i) {
     PyObject *value = PyDict_GetItem(feed, PyTuple_GetItem(self->names, i));
-    if (!view_array(value, dtype_at(self, (size_t)i), self->model->inputs[i], &self->tensors[i],
-                    out ? self->strides[i] : NULL)) {
-      Py_DECREF(held);
-      Py_RETURN_NONE;
-    }
-    PyTuple_SetItem(held, i, Py_NewRef(value));
+    const tensorc_port *port = self->model->inputs[i];
+    PyArray_Descr *dtype = dtype_at(self, (size_t)i);
+    found += value != NULL;
+    if (out && port->type != TENSORC_STRING && !tensorc_port_form(port).flags)
+      fits = view_array(value, dtype, port, &self->tensors[i], self->strides[i]) &&
+             PyList_Append(held, value) == 0;
+    else
+      fits = view_value(value, dtype, port, &self->tensors[i], held);
+  }
+  if (!fits || found != PyDict_Size(feed)) {
+    Py_XDECREF(held);
+    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
   }
   PyObject *results = run_on_inputs(self, out);
   Py_DECREF(held);
@@ -271,7 +244,7 @@ static PyObject *query(PyObject *module, PyObject *capsule) {
 /* ---- State ---- */
 
 static PyArray_Descr *state_dtype(const binding *self, size_t index) {
-  return dtype_at(self, self->model->input_count + self->model->output_count + index);
+  return dtype_at(self, count_inputs(self->model) + self->model->output_count + index);
 }
 
 static PyObject *reset_state(PyObject *module, PyObject *capsule) {
@@ -288,8 +261,8 @@ static PyObject *get_state(PyObject *module, PyObject *capsule) {
   for (size_t i = 0; values && i < self->model->state_count; ++i) {
     tensorc_tensor value = {0};
     bool has_value = tensorc_state_get(self->context, i, &value) == TENSORC_OK;
-    values =
-        put(values, i, has_value ? make_array(state_dtype(self, i), &value) : Py_NewRef(Py_None));
+    values = put_item(values, i,
+                      has_value ? make_array(state_dtype(self, i), &value) : Py_NewRef(Py_None));
   }
   return values;
 }

@@ -72,13 +72,37 @@ Expected<Array> Array::create(tensorc_type type, ArrayRef<int64_t> shape) {
   if (!count)
     return count.takeError();
   try {
+    if (type == TENSORC_STRING)
+      return ofStrings(shape, std::vector<std::string>(*count / sizeof(tensorc_string)));
     return Array{.type = type, .shape = shape.vec(), .bytes = std::vector<char>(*count)};
   } catch (const std::bad_alloc &) {
     return makeError("there is not enough memory for a tensor of shape {0}", formatList(shape));
   }
 }
 
+Array Array::ofStrings(ArrayRef<int64_t> shape, std::vector<std::string> strings) {
+  return {.type = TENSORC_STRING, .shape = shape.vec(), .strings = std::move(strings)};
+}
+
+Array Array::ofItems(tensorc_type type, std::vector<Array> items) {
+  return {.type = type, .shape = {std::ssize(items)}, .items = std::move(items)};
+}
+
 Array Array::copy(const tensorc_tensor &dense) {
+  if (dense.type == TENSORC_SEQUENCE || dense.type == TENSORC_MAP) {
+    std::vector<Array> items;
+    for (const tensorc_tensor &item :
+         ArrayRef(static_cast<tensorc_tensor *>(dense.data), dense.shape[0]))
+      items.push_back(copy(item));
+    return ofItems(dense.type, std::move(items));
+  }
+  if (dense.type == TENSORC_STRING) {
+    std::vector<std::string> strings;
+    for (auto [text, size] : ArrayRef(static_cast<tensorc_string *>(dense.data),
+                                      tensorc_tensor_bytes(&dense) / sizeof(tensorc_string)))
+      strings.emplace_back(text, size);
+    return ofStrings(ArrayRef(dense.shape, dense.rank), std::move(strings));
+  }
   const auto *data = static_cast<const char *>(dense.data);
   return {.type = dense.type,
           .shape = {dense.shape, dense.shape + dense.rank},
@@ -90,6 +114,16 @@ tensorc_tensor Array::getView() const {
                       .type = type,
                       .rank = static_cast<int32_t>(shape.size())};
   llvm::copy(shape, view.shape);
+  if (type == TENSORC_STRING) {
+    stringViews.resize(strings.size());
+    for (auto [stringView, string] : llvm::zip_equal(stringViews, strings))
+      stringView = {string.data(), string.size()};
+    view.data = stringViews.data();
+  } else if (isContainer()) {
+    itemViews.resize(items.size());
+    llvm::transform(items, itemViews.begin(), std::mem_fn(&Array::getView));
+    view.data = itemViews.data();
+  }
   return view;
 }
 
@@ -108,6 +142,10 @@ long double Array::get(size_t index) const {
 }
 
 void Array::set(size_t index, double value) {
+  if (type == TENSORC_STRING) {
+    strings[index] = formatv("{0}", llvm::format("%g", value));
+    return;
+  }
   auto bits = static_cast<uint64_t>(static_cast<int64_t>(value));
   if (type == TENSORC_F32) {
     bits = llvm::bit_cast<uint32_t>(static_cast<float>(value));
@@ -122,6 +160,8 @@ void Array::set(size_t index, double value) {
 }
 
 std::string Array::formatElement(size_t index) const {
+  if (type == TENSORC_STRING)
+    return '"' + escapeControls(strings[index]) + '"';
   if (type == TENSORC_BOOL)
     return get(index) != 0 ? "true" : "false";
   int digits = !isFloat(type) ? 20 : type == TENSORC_F64 ? 15 : 7;
@@ -136,4 +176,8 @@ std::vector<int64_t> Array::locate(size_t index) const {
   return coordinates;
 }
 
-std::string Array::formatType() const { return tensorc_type_name(type) + formatList(shape); }
+std::string Array::formatType() const {
+  if (type == TENSORC_NONE)
+    return "none";
+  return tensorc_type_name(type) + formatList(type == TENSORC_MAP ? items.front().shape : shape);
+}

@@ -5,7 +5,6 @@
 #include "cli/Files.h"
 #include "compiler/Emit/Emit.h"
 #include "frontends/Onnx/TensorFile.h"
-#include "mlir/IR/Diagnostics.h"
 
 using namespace tensorc;
 
@@ -33,23 +32,52 @@ Expected<std::vector<Array>> tensorc::parseNpz(StringRef contents) {
   return arrays;
 }
 
-static Expected<Array> readTensorProto(StringRef path) {
+static Expected<Array> toArray(TensorFile &value) {
+  using Kind = TensorFile::Kind;
+  Array array{.type = TENSORC_NONE};
+  if (value.kind == Kind::Tensor) {
+    // The values of a map without entries have no type.
+    array = {.type = value.elementType ? getAbiType(value.elementType).value_or(0) : TENSORC_F32,
+             .isUntyped = !value.elementType,
+             .shape = std::move(value.shape),
+             .bytes = std::move(value.bytes),
+             .strings = std::move(value.strings)};
+    if (Error error = getByteCount(array.type, array.shape).takeError())
+      return error;
+  } else if (value.kind != Kind::Optional) {
+    std::vector<Array> items;
+    for (TensorFile &item : value.items)
+      if (Error error = toArray(item).moveInto(items.emplace_back()))
+        return error;
+    array =
+        Array::ofItems(value.kind == Kind::Map ? TENSORC_MAP : TENSORC_SEQUENCE, std::move(items));
+  }
+  array.name = value.name;
+  return array;
+}
+
+static Expected<Array> readProto(StringRef path, uint32_t form) {
+  using Kind = TensorFile::Kind;
   MLIRContext context(MLIRContext::Threading::DISABLED);
-  std::string cause;
-  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &error) { cause = error.str(); });
-  FailureOr<TensorFile> tensor = readTensorFile(path, context);
-  if (failed(tensor))
-    return makeError("{0}",
-                     StringRef(cause).starts_with(path) ? cause : (path + ": " + cause).str());
-  std::optional<int32_t> type = getAbiType(tensor->elementType);
-  if (!type)
-    return makeError("{0}: the element type {1} is not supported", path, tensor->elementType);
-  if (Error error = getByteCount(*type, tensor->shape).takeError())
-    return prefixError(path, std::move(error));
-  return Array{.name = std::move(tensor->name),
-               .type = *type,
-               .shape = std::move(tensor->shape),
-               .bytes = std::move(tensor->bytes)};
+  Kind kind = form & TENSORC_FORM_OPTIONAL   ? Kind::Optional
+              : form & TENSORC_FORM_SEQUENCE ? Kind::Sequence
+              : form & TENSORC_FORM_MAP      ? Kind::Map
+                                             : Kind::Tensor;
+  Expected<TensorFile> value = readTensorFile(path, kind, context);
+  Expected<Array> array = value ? toArray(*value) : value.takeError();
+  if (!array)
+    return prefixError(path, array.takeError());
+  return array;
+}
+
+static Expected<Array> gatherItems(std::vector<Array> arrays, uint32_t form) {
+  if (!(form & TENSORC_FORM_MAP))
+    return Array::ofItems(TENSORC_SEQUENCE, std::move(arrays));
+  llvm::sort(arrays, [](const Array &a, const Array &b) { return a.name < b.name; });
+  if ((form & TENSORC_FORM_SEQUENCE) || arrays.size() != 2 || arrays[0].name != "keys" ||
+      arrays[1].name != "values")
+    return makeError("a map needs a .pb file, or a .npz with the arrays 'keys' and 'values'");
+  return Array::ofItems(TENSORC_MAP, std::move(arrays));
 }
 
 static Expected<std::vector<Array>> toList(Expected<Array> array) {
@@ -60,7 +88,8 @@ static Expected<std::vector<Array>> toList(Expected<Array> array) {
   return arrays;
 }
 
-Expected<std::vector<Array>> tensorc::readArrays(StringRef path) {
+Expected<std::vector<Array>> tensorc::readArrays(StringRef path, const tensorc_port *port) {
+  uint32_t form = port ? tensorc_port_form(port).flags : 0;
   auto file = readDataFile(path);
   if (!file)
     return file.takeError();
@@ -69,11 +98,13 @@ Expected<std::vector<Array>> tensorc::readArrays(StringRef path) {
   bool isZip = contents.starts_with("PK\3\4") || contents.starts_with("PK\5\6");
   bool isNpy = contents.starts_with("\x93NUMPY");
   if (!isZip && !isNpy && hasEnding(path, ".pb"))
-    return toList(readTensorProto(path));
+    return toList(readProto(path, form));
   if (!isZip && !isNpy)
     return makeError("{0}: the contents are not those of a .npy or .npz file{1}", path,
                      isArrayFileName(path) ? "" : ", and the name does not end in .pb");
   Expected<std::vector<Array>> arrays = isZip ? parseNpz(contents) : toList(parseNpy(contents));
+  if (arrays && (form & (TENSORC_FORM_SEQUENCE | TENSORC_FORM_MAP)))
+    arrays = toList(gatherItems(std::move(*arrays), form));
   if (!arrays)
     return prefixError(path, arrays.takeError());
   return arrays;

@@ -8,7 +8,9 @@ namespace tensorc {
 bool isArrayFileName(StringRef path);
 
 /// Every array in the file. Those of a .npz are named by their keys, and a .pb may name its own.
-Expected<std::vector<Array>> readArrays(StringRef path);
+/// For a `port` that takes a sequence or a map, the file holds that one value: a .npz has the items
+/// in order, or `keys` and `values`.
+Expected<std::vector<Array>> readArrays(StringRef path, const tensorc_port *port = nullptr);
 
 /// Every array in the contents of a .npz file.
 Expected<std::vector<Array>> parseNpz(StringRef contents);

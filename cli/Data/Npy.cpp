@@ -1,6 +1,8 @@
 #include "cli/Data/Npy.h"
 
+#include "cli/Text.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/EndianStream.h"
 
 #include <cstring>
@@ -50,18 +52,46 @@ static Expected<Header> parseHeader(StringRef dictionary) {
   return header;
 }
 
-/// Fills `array` from elements whose first axis varies fastest.
-static void copyFromFortranOrder(StringRef source, Array &array) {
-  size_t width = tensorc_type_size(array.type);
-  for (size_t index = 0; index < array.size(); ++index) {
-    size_t offset = 0;
-    size_t rest = index;
-    for (int64_t size : llvm::reverse(array.shape)) {
-      offset = offset * size + rest % size;
-      rest /= size;
-    }
-    std::memcpy(&array.bytes[index * width], source.data() + offset * width, width);
+/// Where the file keeps the element that is at `index` in row-major order.
+static size_t findStoredIndex(const Header &header, size_t index) {
+  if (!header.isFortranOrder)
+    return index;
+  size_t offset = 0;
+  for (int64_t size : llvm::reverse(header.shape)) {
+    offset = offset * size + index % size;
+    index /= size;
   }
+  return offset;
+}
+
+/// Each string has a field of one length, of bytes or of UTF-32, that null characters fill up.
+static Expected<Array> parseStrings(const Header &header, StringRef data) {
+  size_t unit = header.typeCode.starts_with("U") ? 4 : 1;
+  uint32_t length = 0;
+  if (header.typeCode.drop_front().getAsInteger(10, length) || length == 0)
+    return makeError("the element type '{0}' is not supported", header.typeCode);
+  Expected<size_t> count = getByteCount(TENSORC_U8, header.shape);
+  if (!count)
+    return count.takeError();
+  if (data.size() / unit / length < *count)
+    return makeError("the file is truncated");
+  std::vector<std::string> strings(*count);
+  for (auto [index, string] : llvm::enumerate(strings)) {
+    StringRef field = data.substr(findStoredIndex(header, index) * length * unit, length * unit);
+    if (unit == 1)
+      string = field;
+    for (size_t at = 0; unit == 4 && at < field.size(); at += unit) {
+      std::array<char, UNI_MAX_UTF8_BYTES_PER_CODE_POINT> encoded;
+      char *end = encoded.data();
+      auto order = header.isBigEndian ? llvm::endianness::big : llvm::endianness::little;
+      if (!llvm::ConvertCodePointToUTF8(llvm::support::endian::read32(&field.data()[at], order),
+                                        end))
+        return makeError("string {0} is not Unicode", index);
+      string.append(encoded.data(), end);
+    }
+    string.resize(StringRef(string).rtrim('\0').size());
+  }
+  return Array::ofStrings(header.shape, std::move(strings));
 }
 
 static Expected<Array> parseElements(const Header &header, StringRef data) {
@@ -69,7 +99,10 @@ static Expected<Array> parseElements(const Header &header, StringRef data) {
       llvm::find_if(typeCodes, [&](const auto &entry) { return entry.first == header.typeCode; });
   bool isUntyped = header.typeCode == "V1" || header.typeCode == "f1";
   if (header.typeCode.starts_with("O"))
-    return makeError("the array holds pickled Python objects, not numbers");
+    return makeError("the array holds pickled Python objects, not numbers; save strings with "
+                     "`array.astype(str)`");
+  if (header.typeCode.starts_with("U") || header.typeCode.starts_with("S"))
+    return parseStrings(header, data);
   if (known == std::end(typeCodes) && !isUntyped)
     return makeError("the element type '{0}' is not supported", header.typeCode);
   tensorc_type type = isUntyped ? TENSORC_U8 : known->second;
@@ -84,12 +117,14 @@ static Expected<Array> parseElements(const Header &header, StringRef data) {
   if (!array)
     return array;
   array->isUntyped = isUntyped;
+  size_t width = tensorc_type_size(type);
   if (header.isFortranOrder)
-    copyFromFortranOrder(data, *array);
+    for (size_t index : llvm::seq(array->size()))
+      std::memcpy(&array->bytes[index * width],
+                  data.data() + findStoredIndex(header, index) * width, width);
   else
     llvm::copy(data.take_front(*byteCount), array->bytes.begin());
 
-  size_t width = tensorc_type_size(type);
   if (header.isBigEndian)
     for (char *at = array->bytes.data(), *end = at + *byteCount; at != end; at += width)
       std::reverse(at, at + width);
@@ -118,11 +153,34 @@ Expected<Array> tensorc::parseNpy(StringRef contents) {
   return parseElements(*header, contents.drop_front(length));
 }
 
+/// Gives the fields of UTF-32, and sets the length of each.
+static std::string encodeStrings(ArrayRef<std::string> strings, size_t &length) {
+  std::vector<std::wstring> decoded(strings.size());
+  length = 1;
+  for (auto [wide, string] : llvm::zip_equal(decoded, strings)) {
+    llvm::ConvertUTF8toWide(toUtf8(string), wide);
+    length = std::max(length, wide.size());
+  }
+  std::string fields;
+  llvm::raw_string_ostream os(fields);
+  for (std::wstring &wide : decoded) {
+    wide.resize(length);
+    for (wchar_t character : wide)
+      llvm::support::endian::write<uint32_t>(os, character, llvm::endianness::little);
+  }
+  return fields;
+}
+
 void tensorc::printNpy(const Array &array, raw_ostream &os) {
+  size_t length = 0;
+  std::string fields = encodeStrings(array.strings, length);
   const auto *known =
       llvm::find_if(typeCodes, [&](const auto &entry) { return entry.second == array.type; });
   std::string header = tensorc_type_size(array.type) == 1 ? "{'descr': '|" : "{'descr': '<";
-  header += known == std::end(typeCodes) ? "V1" : known->first.str();
+  if (array.type == TENSORC_STRING)
+    header += "U" + std::to_string(length);
+  else
+    header += known == std::end(typeCodes) ? "V1" : known->first.str();
   header += "', 'fortran_order': False, 'shape': (";
   for (int64_t size : array.shape)
     header += std::to_string(size) + ", ";
@@ -133,5 +191,5 @@ void tensorc::printNpy(const Array &array, raw_ostream &os) {
 
   os << magic << '\1' << '\0';
   llvm::support::endian::write<uint16_t>(os, header.size(), llvm::endianness::little);
-  os << header << StringRef(array.bytes.data(), array.bytes.size());
+  os << header << fields << StringRef(array.bytes.data(), array.bytes.size());
 }

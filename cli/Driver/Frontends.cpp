@@ -68,6 +68,7 @@ OwningOpRef<ModuleOp> tensorc::importModel(ModelFolder &folder, MLIRContext &con
     emitError(UnknownLoc::get(&context)) << llvm::toString(std::move(error));
     return nullptr;
   }
+  options.isMapped = !mappings.empty();
   OwningOpRef<ModuleOp> module = runFrontend(folder, context, options);
   if (!module || mappings.empty())
     return module;

@@ -39,6 +39,17 @@ static std::optional<Axis> parseAxis(StringRef text) {
   return Axis{.name = text.str()};
 }
 
+std::string tensorc::spellAxis(const Axis &axis) {
+  if (ShapedType::isStatic(axis.size))
+    return std::to_string(axis.size);
+  StringRef name = axis.name;
+  std::optional<Axis> parsed = parseAxis(name.trim().ltrim("[(").rtrim("])"));
+  return parsed && parsed->name == name && name.find_first_of(",=") == StringRef::npos &&
+                 !name.empty()
+             ? axis.name
+             : "?";
+}
+
 Error tensorc::parseShapeFlag(StringRef text, ImportOptions &options) {
   auto [name, value] = text.rsplit('=');
   if (name.empty() || !text.contains('='))

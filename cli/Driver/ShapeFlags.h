@@ -12,4 +12,7 @@ Error parseDimFlag(StringRef text, ImportOptions &options);
 /// `INPUT=D,D,...`, where each D is a number, a name or `?`. Nothing after `=` means a scalar.
 Error parseShapeFlag(StringRef text, ImportOptions &options);
 
+/// An axis as `--shape` takes it: `?` if the flag cannot hold its name.
+std::string spellAxis(const Axis &axis);
+
 } // namespace tensorc

@@ -10,6 +10,14 @@
 
 using namespace tensorc;
 
+static bool hasForm(const tensorc_port *port, uint32_t flags) {
+  return tensorc_port_form(port).flags & flags;
+}
+
+size_t PortValues::countRequired() const {
+  return llvm::count_if(ports, [](auto *port) { return !hasForm(port, TENSORC_FORM_DEFAULT); });
+}
+
 std::optional<size_t> PortValues::find(StringRef name) const {
   for (auto [index, port] : llvm::enumerate(ports))
     if (name == port->name)
@@ -26,7 +34,10 @@ Error PortValues::set(size_t index, Array array, StringRef source) {
     return makeError("{0}: {1} '{2}' is given twice", source, role, port.name);
   if (array.isUntyped && port.type > TENSORC_BF16)
     array.type = port.type;
-  if (role == "input" && array.type != port.type)
+  if (array.type == TENSORC_MAP && array.items.back().isUntyped)
+    array.items.back().type = port.type;
+  if (role == "input" && array.type != port.type && !array.isContainer() &&
+      array.type != TENSORC_NONE)
     return makeError("{0}: input '{1}' must be {2}, but the file holds {3}", source, port.name,
                      tensorc_type_name(port.type), tensorc_type_name(array.type));
   array.name = port.name;
@@ -51,6 +62,8 @@ Expected<std::vector<Array>> PortValues::takeAll() {
   for (auto [port, value] : llvm::zip_equal(ports, values)) {
     if (value)
       arrays.push_back(std::move(*value));
+    else if (hasForm(port, TENSORC_FORM_OPTIONAL | TENSORC_FORM_DEFAULT))
+      arrays.push_back({.name = port->name, .type = TENSORC_NONE});
     else
       missing.push_back(port);
   }
@@ -72,7 +85,11 @@ static std::pair<StringRef, StringRef> splitInputFlag(StringRef flag, const Port
 
 static Error readInputFlag(StringRef flag, PortValues &values) {
   auto [name, path] = splitInputFlag(flag, values);
-  Expected<std::vector<Array>> arrays = readArrays(path);
+  std::optional<size_t> index = values.find(name);
+  if (name.empty() && values.countRequired() == 1)
+    index = 0;
+  Expected<std::vector<Array>> arrays =
+      readArrays(path, index ? values.getPorts()[*index] : nullptr);
   if (!arrays)
     return arrays.takeError();
   if (!name.empty()) {
@@ -81,7 +98,7 @@ static Error readInputFlag(StringRef flag, PortValues &values) {
         return values.set(name, std::move(array), path);
     return makeError("{0}: there is no array '{1}' among {2}", path, name, formatArrays(*arrays));
   }
-  if (arrays->size() == 1 && values.getPorts().size() == 1)
+  if (arrays->size() == 1 && index && !values.find(arrays->front().name))
     return values.set(0, std::move(arrays->front()), path);
   for (Array &array : *arrays) {
     std::string key = array.name;
@@ -147,6 +164,10 @@ static std::vector<tensorc_tensor> proposeShapes(const PortValues &given, DimSiz
       shapes.push_back(array->getView());
       continue;
     }
+    if (hasForm(port, TENSORC_FORM_DEFAULT)) {
+      shapes.push_back({.type = TENSORC_NONE});
+      continue;
+    }
     shapes.push_back({.type = port->type, .rank = port->rank});
     for (auto [position, axis] : llvm::enumerate(getAxes(*port))) {
       int64_t size = std::clamp<int64_t>(position == 0 ? 1 : extent, axis.min, axis.max);
@@ -163,12 +184,16 @@ static std::vector<tensorc_tensor> proposeShapes(const PortValues &given, DimSiz
 static Expected<std::vector<tensorc_tensor>> chooseShapes(Session &session, const PortValues &given,
                                                           DimSizes sizes) {
   for (auto [index, port] : llvm::enumerate(given.getPorts()))
-    if (const std::optional<Array> &array = given[index])
+    if (const std::optional<Array> &array = given[index]; array && !array->isContainer())
       for (auto [axis, size] : llvm::zip(getAxes(*port), array->shape))
         sizes.try_emplace(axis.name, size);
 
   // A short sequence, an image that survives five halvings, and the least that is not empty.
   constexpr int64_t extents[] = {32, 224, 1};
+  constexpr uint32_t containers = TENSORC_FORM_SEQUENCE | TENSORC_FORM_MAP;
+  // A sequence or a map is not among the shapes, which are those of its items.
+  if (llvm::any_of(given.getPorts(), [](auto *port) { return hasForm(port, containers); }))
+    return proposeShapes(given, sizes, extents[0]);
   for (int64_t extent : extents) {
     std::vector<tensorc_tensor> shapes = proposeShapes(given, sizes, extent);
     if (!llvm::errorToBool(session.checkShapes(shapes)))
@@ -177,21 +202,40 @@ static Expected<std::vector<tensorc_tensor>> chooseShapes(Session &session, cons
   return session.checkShapes(proposeShapes(given, sizes, extents[0]));
 }
 
+static Expected<Array> makeUpTensor(tensorc_type type, ArrayRef<int64_t> shape,
+                                    std::mt19937_64 &generator) {
+  Expected<Array> array = Array::create(type, shape);
+  std::normal_distribution<double> normal;
+  for (size_t element = 0, count = array ? array->size() : 0; element < count; ++element)
+    array->set(element, isFloat(type) ? normal(generator) : 1);
+  return array;
+}
+
+/// A sequence gets one item of `shape`, and a map one entry.
+static Expected<Array> makeUpValue(const tensorc_port &port, ArrayRef<int64_t> shape,
+                                   std::mt19937_64 &generator) {
+  if (hasForm(&port, TENSORC_FORM_MAP))
+    return Array::ofItems(TENSORC_MAP,
+                          {llvm::cantFail(makeUpTensor(port.form.key_type, 1, generator)),
+                           llvm::cantFail(makeUpTensor(port.type, 1, generator))});
+  Expected<Array> tensor = makeUpTensor(port.type, shape, generator);
+  if (tensor && hasForm(&port, TENSORC_FORM_SEQUENCE))
+    return Array::ofItems(TENSORC_SEQUENCE, {std::move(*tensor)});
+  return tensor;
+}
+
 Expected<std::vector<Array>> tensorc::completeInputs(Session &session, PortValues given,
                                                      DimSizes sizes) {
   auto shapes = chooseShapes(session, given, std::move(sizes));
   if (!shapes)
     return shapes.takeError();
   std::mt19937_64 generator;
-  std::normal_distribution<double> normal;
-  for (auto [index, shape] : llvm::enumerate(*shapes)) {
-    if (given[index])
+  for (auto [index, port, shape] : llvm::enumerate(given.getPorts(), *shapes)) {
+    if (given[index] || shape.type == TENSORC_NONE)
       continue;
-    Expected<Array> array = Array::create(shape.type, ArrayRef(shape.shape, shape.rank));
+    Expected<Array> array = makeUpValue(*port, ArrayRef(shape.shape, shape.rank), generator);
     if (!array)
       return array.takeError();
-    for (size_t element = 0, count = array->size(); element < count; ++element)
-      array->set(element, isFloat(shape.type) ? normal(generator) : 1);
     llvm::cantFail(given.set(index, std::move(*array), ""));
   }
   return given.takeAll();

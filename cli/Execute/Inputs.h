@@ -14,6 +14,8 @@ public:
   PortValues(Ports ports, StringRef role) : ports(ports), role(role), values(ports.size()) {}
 
   Ports getPorts() const { return ports; }
+  /// How many of them have no default.
+  size_t countRequired() const;
   std::optional<size_t> find(StringRef name) const;
   /// Gives `array` the port's name. `source` names the file for errors.
   Error set(size_t index, Array array, StringRef source);
@@ -21,7 +23,7 @@ public:
 
   const std::optional<Array> &operator[](size_t index) const { return values[index]; }
   bool isEmpty() const;
-  /// Fails, naming them, if some ports have no value.
+  /// Fails, naming them, if some ports that need a value have none.
   Expected<std::vector<Array>> takeAll();
 
 private:

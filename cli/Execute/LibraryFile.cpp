@@ -13,6 +13,7 @@ public:
   Fields(const LibraryImage &image, uint64_t address, bool &hasStrayed)
       : image(image), address(address), hasStrayed(hasStrayed) {}
 
+  uint64_t getAddress() const { return address; }
   int32_t takeInt32() { return static_cast<int32_t>(take(4)); }
   int64_t takeInt64() { return static_cast<int64_t>(take(8)); }
   size_t takeSize() { return take(image.pointerBytes); }
@@ -74,7 +75,8 @@ private:
 
 const tensorc_port *ModelReader::readPort(Fields fields) {
   auto *port = new (storage) tensorc_port{sizeof(tensorc_port)};
-  fields.takeSize();
+  uint64_t end = fields.getAddress();
+  end += fields.takeSize();
   port->name = fields.takeString();
   port->type = fields.takeInt32();
   port->rank = std::clamp(fields.takeInt32(), 0, TENSORC_MAX_RANK);
@@ -83,6 +85,8 @@ const tensorc_port *ModelReader::readPort(Fields fields) {
   for (int32_t index = 0; index < port->rank; ++index)
     axes[index] = {list.takeInt64(), list.takeInt64(), list.takeInt64(), list.takeString()};
   port->axes = axes;
+  if (fields.getAddress() < end)
+    port->form = {static_cast<uint32_t>(fields.takeInt32()), fields.takeInt32(), fields.takeInt32()};
   return port;
 }
 
@@ -96,6 +100,7 @@ const tensorc_port *const *ModelReader::readPorts(Fields pointers, size_t count)
 std::optional<tensorc_model> ModelReader::readModel(Fields fields) {
   constexpr size_t leastFields = 15, mostBytes = 1024;
   tensorc_model model = {sizeof(tensorc_model), TENSORC_ABI_VERSION};
+  uint64_t start = fields.getAddress();
   size_t bytes = fields.takeSize();
   if (bytes < leastFields * image.pointerBytes || bytes > mostBytes ||
       fields.takeInt64() != TENSORC_ABI_VERSION)
@@ -108,12 +113,17 @@ std::optional<tensorc_model> ModelReader::readModel(Fields fields) {
     count = fields.takeSize();
     return readPorts(fields.follow(), count);
   };
-  model.inputs = readList(model.input_count);
+  model.input_count = fields.takeSize();
+  Fields inputs = fields.follow();
   model.outputs = readList(model.output_count);
   model.states = readList(model.state_count);
   for (const char **text : {&model.compiler_version, &model.target, &model.cpus, &model.flags})
     *text = fields.takeString();
   model.weight_bytes = fields.takeInt64();
+  if (fields.getAddress() < start + bytes)
+    model.default_count = fields.takeSize();
+  hasStrayed |= model.default_count > SIZE_MAX - model.input_count;
+  model.inputs = readPorts(inputs, model.input_count + model.default_count);
   return model;
 }
 

@@ -147,6 +147,16 @@ tensorc_tensor Remote::receiveTensor() {
 
 tensorc_status Remote::run(int64_t request, ArrayRef<tensorc_tensor> inputs,
                            MutableArrayRef<tensorc_tensor> outputs) {
+  for (const tensorc_port *port : llvm::concat<const tensorc_port *const>(
+           ArrayRef(model.model.inputs, model.model.input_count),
+           ArrayRef(model.model.outputs, model.model.output_count))) {
+    if (port->type == TENSORC_STRING ||
+        port->form.flags & (TENSORC_FORM_SEQUENCE | TENSORC_FORM_MAP)) {
+      text =
+          formatv("'{0}' is not a tensor of numbers, so it cannot pass to an emulator", port->name);
+      return TENSORC_BAD_TYPE;
+    }
+  }
   server.sendNumber(request);
   server.sendNumber(std::ssize(inputs));
   for (const tensorc_tensor &input : inputs)

@@ -25,7 +25,10 @@ FailureOr<const tensorc_model *> compileAndLoad(Compilation &compilation);
 /// Loads a library, or compiles and loads a model. Failure has been printed.
 FailureOr<const tensorc_model *> openModel(StringRef path, const CompileFlags &flags);
 
-inline Ports getInputs(const tensorc_model &model) { return {model.inputs, model.input_count}; }
+/// With those that have a default, which come last.
+inline Ports getInputs(const tensorc_model &model) {
+  return {model.inputs, model.input_count + tensorc_default_count(&model)};
+}
 inline Ports getOutputs(const tensorc_model &model) { return {model.outputs, model.output_count}; }
 
 inline ArrayRef<tensorc_axis> getAxes(const tensorc_port &port) {

@@ -10,10 +10,46 @@ static long double getError(long double actual, long double expected) {
   return std::isfinite(actual) && std::isfinite(expected) ? std::abs(actual - expected) : HUGE_VALL;
 }
 
+/// The keys and the values of a map, in the order of the keys' spellings.
+static Array sortEntries(const Array &map) {
+  const Array &keys = map.items.front();
+  auto order = llvm::to_vector(llvm::seq(std::min(keys.size(), map.items.back().size())));
+  llvm::sort(order,
+             [&](size_t a, size_t b) { return keys.formatElement(a) < keys.formatElement(b); });
+  Array sorted = map;
+  for (auto [target, source] : llvm::zip_equal(sorted.items, map.items)) {
+    size_t width = tensorc_type_size(source.type);
+    for (auto [to, from] : llvm::enumerate(order)) {
+      if (source.type == TENSORC_STRING)
+        target.strings[to] = source.strings[from];
+      else
+        std::copy_n(&source.bytes[from * width], width, &target.bytes[to * width]);
+    }
+  }
+  return sorted;
+}
+
+static Comparison compareItems(Array actual, const Array &expected, double rtol, double atol) {
+  Comparison whole;
+  for (auto [index, item, wanted] : llvm::enumerate(actual.items, expected.items)) {
+    item.name = actual.name + "/" + actual.getItemName(index);
+    Comparison part = compare(item, wanted, rtol, atol);
+    if (part.worst && (!whole.worst || part.worst->share > whole.worst->share))
+      whole.worst = part.worst;
+    if (whole.mismatch.empty())
+      whole.mismatch = part.mismatch;
+  }
+  return whole;
+}
+
 Comparison tensorc::compare(const Array &actual, const Array &expected, double rtol, double atol) {
   if (actual.type != expected.type || actual.shape != expected.shape)
     return {.mismatch = formatv("output '{0}' is {1}, but {2} is expected", actual.name,
                                 actual.formatType(), expected.formatType())};
+  if (actual.type == TENSORC_MAP)
+    return compareItems(sortEntries(actual), sortEntries(expected), rtol, atol);
+  if (actual.type == TENSORC_SEQUENCE)
+    return compareItems(actual, expected, rtol, atol);
   size_t count = actual.size();
   if (count == 0)
     return {};
@@ -24,8 +60,10 @@ Comparison tensorc::compare(const Array &actual, const Array &expected, double r
   size_t worstIndex = 0;
   std::pair<long double, long double> worst; // The share of the tolerance, then the error.
   for (size_t index = 0; index < count; ++index) {
-    long double wanted = expected.get(index);
-    long double error = getError(actual.get(index), wanted);
+    bool isText = actual.type == TENSORC_STRING;
+    long double wanted = isText ? 0 : expected.get(index);
+    long double error = isText ? actual.strings[index] != expected.strings[index]
+                               : getError(actual.get(index), wanted);
     if (error == 0)
       continue;
     long double share = std::isinf(error) ? error : error / (atol + rtol * std::abs(wanted));

@@ -27,6 +27,11 @@ public:
   bool accepts(const Entry &entry) const {
     return values.find(entry.label) || getNumber(entry.label) || isStack(entry);
   }
+  /// The port that a file of this name is for, if the name says.
+  const tensorc_port *findPort(StringRef fileStem) const {
+    size_t index = values.find(fileStem).value_or(getNumber(fileStem).value_or(SIZE_MAX));
+    return index < values.getPorts().size() ? values.getPorts()[index] : nullptr;
+  }
   void add(Entry entry);
   Expected<PortValues> bind();
 
@@ -35,8 +40,8 @@ private:
   /// Older archives of the ONNX Model Zoo stack their tensors as `inputs` and `outputs`.
   bool isStack(const Entry &entry) const {
     return entry.label == role.str() + "s" && !values.find(entry.label) &&
-           !entry.array.shape.empty() &&
-           std::cmp_equal(entry.array.shape[0], values.getPorts().size());
+           !entry.array.bytes.empty() && !entry.array.shape.empty() &&
+           std::cmp_equal(entry.array.shape[0], values.countRequired());
   }
 
   StringRef role;
@@ -77,7 +82,7 @@ Expected<PortValues> Side::bind() {
   for (Entry &entry : entries) {
     std::string name = entry.array.name;
     bool isNumbered = entry.label.empty() || getNumber(entry.label) ||
-                      StringRef(entry.label).starts_with("arr_") || values.getPorts().size() == 1;
+                      StringRef(entry.label).starts_with("arr_") || values.countRequired() == 1;
     if (Error error = areNamed || !isNumbered
                           ? values.set(name, std::move(entry.array), entry.source)
                           : values.set(entry.position, std::move(entry.array), entry.source))
@@ -93,7 +98,8 @@ static Error readInto(StringRef file, bool isOptional, Side &inputs, Side &outpu
   if (isOptional && !isInput && !isOutput && !inputs.accepts({.label = stem.str()}) &&
       !outputs.accepts({.label = stem.str()}))
     return Error::success();
-  Expected<std::vector<Array>> arrays = readArrays(file);
+  const tensorc_port *port = isOutput ? nullptr : inputs.findPort(stem);
+  Expected<std::vector<Array>> arrays = readArrays(file, port ? port : outputs.findPort(stem));
   if (!arrays)
     return arrays.takeError();
   for (Array &array : *arrays) {

@@ -3,6 +3,7 @@
 #include "cli/Data/Npy.h"
 #include "cli/Driver/Compilation.h"
 #include "cli/Driver/Reproducer.h"
+#include "cli/Execute/Variants.h"
 #include "cli/Text.h"
 #include "cli/Zoo/DataSet.h"
 #include "llvm/ADT/StringExtras.h"
@@ -28,7 +29,8 @@ private:
   Error record(const CaseResult &recorded) const;
   /// Leaves word of what is under way, in case this process never gets to say more.
   Error announce(const Twine &activity) const;
-  Error runAll(const tensorc_model &model);
+  /// The session for a data set, or with an empty path, for none. Failure has been printed.
+  FailureOr<Session *> compile(Variants &variants, StringRef dataSet);
   Error runDataSet(Session &session, StringRef path);
   Error runWithoutData(Session &session);
   Expected<std::vector<Array>> runTimed(Session &session, ArrayRef<Array> inputs);
@@ -72,9 +74,10 @@ Expected<std::vector<Array>> Worker::runTimed(Session &session, ArrayRef<Array> 
 
 Error Worker::keepInputs(ArrayRef<Array> inputs) const {
   for (auto [index, input] : llvm::enumerate(inputs))
-    if (Error error = writeFile(formatv("{0}/{1}.npy", getMismatchInputs(folder), index),
-                                [&](raw_ostream &os) { printNpy(input, os); }))
-      return error;
+    if (!input.isContainer() && input.type != TENSORC_NONE)
+      if (Error error = writeFile(formatv("{0}/{1}.npy", getMismatchInputs(folder), index),
+                                  [&](raw_ostream &os) { printNpy(input, os); }))
+        return error;
   return Error::success();
 }
 
@@ -124,16 +127,21 @@ Error Worker::runWithoutData(Session &session) {
   return Error::success();
 }
 
-Error Worker::runAll(const tensorc_model &model) {
-  Expected<Session> session = Session::create(model, settings.threads, /*seed=*/0);
-  if (!session)
-    return session.takeError();
-  if (found.dataSets.empty())
-    return runWithoutData(*session);
-  for (const std::string &path : found.dataSets)
-    if (Error error = runDataSet(*session, path))
-      return error;
-  return Error::success();
+FailureOr<Session *> Worker::compile(Variants &variants, StringRef dataSet) {
+  if (failed(reportError(announce("compiling"))))
+    return failure();
+  auto readInputs = [&](const tensorc_model &model) -> Expected<std::vector<Array>> {
+    Expected<DataSet> data = readDataSet(dataSet, model);
+    if (!data)
+      return data.takeError();
+    return std::move(data->inputs);
+  };
+  auto start = std::chrono::steady_clock::now();
+  FailureOr<Session *> session = dataSet.empty() ? variants.open() : variants.select(readInputs);
+  if (succeeded(session) && !result.compileSeconds)
+    result.compileSeconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return session;
 }
 
 LogicalResult Worker::run() {
@@ -141,14 +149,15 @@ LogicalResult Worker::run() {
     return reportError("there are data sets here, but no model");
   if (failed(reportError(announce("compiling"))))
     return failure();
-  auto start = std::chrono::steady_clock::now();
-  FailureOr<const tensorc_model *> model = openModel(found.path, settings.flags);
-  if (failed(model))
-    return failure();
-  result.compileSeconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  if (failed(reportError(runAll(**model))))
-    return failure();
+  Variants variants(found.path, settings.flags, settings.threads, /*seed=*/0);
+  if (found.dataSets.empty())
+    if (FailureOr<Session *> session = compile(variants, "");
+        failed(session) || failed(reportError(runWithoutData(**session))))
+      return failure();
+  for (const std::string &path : found.dataSets)
+    if (FailureOr<Session *> session = compile(variants, path);
+        failed(session) || failed(reportError(runDataSet(**session, path))))
+      return failure();
   return reportError(record(result));
 }
 

@@ -137,6 +137,9 @@ LogicalResult tensorc::mapModel(ModuleOp module, const Mapping &mapping) {
     return failure();
   Location loc = module.getLoc();
   std::string flag = mapping.reusesAxes ? "--batch" : "--vmap";
+  for (const Port &port : llvm::concat<Port>(signature->adaptedInputs, signature->adaptedOutputs))
+    if (!port.isPlain())
+      return emitError(loc) << flag << ": '" << port.name << "' is not a tensor of one rank";
   Side inputs{"input", flag, signature->inputs};
   Side outputs{"output", mapping.outputs.empty() ? flag : "--vmap-out", signature->outputs};
   for (const State &state : signature->states) {

@@ -1,5 +1,6 @@
 #include "compiler/Dialect/Ops.h"
 
+#include "compiler/Dialect/Text.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 #include "compiler/Dialect/Dialect.cpp.inc"
@@ -25,4 +26,5 @@ void tensorc::TensorcDialect::initialize() {
 #define GET_OP_LIST
 #include "compiler/Dialect/Ops.cpp.inc"
       >();
+  addOperations<TextOp>();
 }

@@ -1,6 +1,7 @@
 // Writes the structs of abi.h and tensorc.h as LLVM constants, field by field.
 
 #include "compiler/Emit/Codegen.h"
+#include "compiler/Emit/Forms.h"
 #include "compiler/Emit/Interface.h"
 #include "compiler/Emit/Targets.h"
 #include "compiler/Emit/Weights.h"
@@ -28,8 +29,10 @@ public:
     Constant *variants = pointerToArray(llvm::map_to_vector(
         interface.variants, [&](const Variant &entry) { return variant(entry); }));
     Constant *program = pointerTo(record(
-        {model(), size(interface.arguments.size()), arguments, size(interface.results.size()),
+        {programModel(), size(interface.arguments.size()), arguments, size(interface.results.size()),
          results, size(symbols.size()), size(interface.variants.size()), variants, weights}));
+    if (interface.isAdapted())
+      program = adapted(program);
     defineEntry(interface.getEntrySymbol(), program);
     if (kind == EmitKind::Shared)
       defineEntry(TENSORC_ENTRY_NAME, program);
@@ -86,6 +89,12 @@ private:
                    b.getInt64(isStatic ? axis.size : axis.max), string(axis.name)});
   }
 
+  Constant *form(const Port &port) {
+    tensorc_form form = getAbiForm(port);
+    return record({b.getInt32(form.flags), b.getInt32(form.key_type), b.getInt32(form.spare_axes),
+                   b.getInt32(0)});
+  }
+
   Constant *port(const Port &port) {
     Constant *&pointer = ports[&port];
     if (!pointer)
@@ -93,14 +102,14 @@ private:
           sizedRecord({string(port.name), b.getInt32(getAbiType(port.elementType).value_or(0)),
                        b.getInt32(port.axes.size()),
                        pointerToArray(llvm::map_to_vector(
-                           port.axes, [&](const Axis &entry) { return axis(entry); }))}));
+                           port.axes, [&](const Axis &entry) { return axis(entry); })), form(port)}));
     return pointer;
   }
 
   Constant *symbol(const Axis &axis) {
     if (axis.name.empty())
       return b.getInt32(~0U);
-    return b.getInt32(symbols.try_emplace(axis.name, symbols.size()).first->second);
+    return b.getInt32(symbols.try_emplace({axis.name, axis.group}, symbols.size()).first->second);
   }
 
   Constant *bindings(ArrayRef<Binding> list, bool hasSymbols) {
@@ -120,17 +129,41 @@ private:
                    llvm::ConstantDataArray::get(module.getContext(), ArrayRef(features))});
   }
 
-  Constant *model() {
-    SmallVector<Constant *> fields = {b.getInt64(TENSORC_ABI_VERSION),
-                                      declareData("tensorc_rt_functions"), string(interface.name)};
-    for (const auto &list : {interface.getInputs(), interface.getOutputs(), interface.getStates()})
-      fields.append(
-          {size(list.size()), pointerToArray(llvm::map_to_vector(
-                                  list, [&](const Port *entry) { return port(*entry); }))});
+  Constant *model(int64_t version, StringRef functions, ArrayRef<const Port *> inputs,
+                  ArrayRef<const Port *> outputs) {
+    SmallVector<Constant *> fields = {b.getInt64(version),
+                                      declareData(functions), string(interface.name)};
+    auto addPorts = [&](ArrayRef<const Port *> list, size_t uncounted = 0) {
+      fields.append({size(list.size() - uncounted),
+                     pointerToArray(llvm::map_to_vector(
+                         list, [&](const Port *entry) { return port(*entry); }))});
+    };
+    size_t defaultCount = llvm::count_if(inputs, std::mem_fn(&Port::hasDefault));
+    addPorts(inputs, defaultCount);
+    addPorts(outputs);
+    addPorts(interface.getStates());
     fields.append({string(getVersion()), string(interface.variants.front().target.triple),
                    string(interface.cpus), string(interface.flags),
-                   b.getInt64(interface.weightBytes)});
+                   b.getInt64(interface.weightBytes), size(defaultCount)});
     return sizedRecord(fields);
+  }
+
+  /// Behind an adapter it has no version, so that no reader of the file takes it for the user's.
+  Constant *programModel() {
+    return model(interface.isAdapted() ? 0 : TENSORC_ABI_VERSION, "tensorc_rt_functions",
+                 interface.getInputs(), interface.getOutputs());
+  }
+
+  Constant *adapted(Constant *program) {
+    std::string bytes;
+    SmallVector<uint32_t> offsets = {0};
+    for (StringRef text : interface.strings)
+      offsets.push_back(bytes.append(text).append(1, '\0').size());
+    return pointerTo(
+        record({model(TENSORC_ABI_VERSION, "tensorc_rt_adapted_functions",
+                      interface.getUserInputs(), interface.getUserOutputs()),
+                program, size(interface.strings.size()), string(bytes),
+                pointerTo(llvm::ConstantDataArray::get(module.getContext(), offsets))}));
   }
 
   void defineEntry(StringRef name, Constant *program) {
@@ -145,7 +178,7 @@ private:
   llvm::IRBuilder<> b;
   const Interface &interface;
   llvm::StringMap<Constant *> strings;
-  llvm::StringMap<unsigned> symbols;
+  DenseMap<std::pair<StringRef, int64_t>, unsigned> symbols;
   DenseMap<const Port *, Constant *> ports;
 };
 } // namespace

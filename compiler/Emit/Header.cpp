@@ -1,6 +1,7 @@
 // Writes NAME.h: a comment on the model, the C interface, and the one function that it declares.
 
 #include "compiler/Emit/Embedded.h"
+#include "compiler/Emit/Forms.h"
 #include "compiler/Emit/Interface.h"
 #include "tensorc/tensorc.h"
 #include "llvm/ADT/StringExtras.h"
@@ -33,9 +34,10 @@ static void printPorts(raw_ostream &os, StringRef title, ArrayRef<const Port *> 
     return;
   os << " *\n * " << title << ":\n";
   for (auto [index, port] : llvm::enumerate(ports))
-    os << llvm::formatv(" *   {0}  {1}: {2}[{3}]\n", index, makeCommentSafe(port->name),
-                        tensorc_type_name(getAbiType(port->elementType).value_or(0)),
-                        llvm::join(llvm::map_to_vector(port->axes, printAxis), ", "));
+    os << llvm::formatv(
+        " *   {0}  {1}: {2}\n", index, makeCommentSafe(port->name),
+        formatPortType(getAbiType(port->elementType).value_or(0), getAbiForm(*port),
+                       llvm::join(llvm::map_to_vector(port->axes, printAxis), ", ")));
 }
 
 std::string tensorc::printHeader(const Interface &interface) {
@@ -44,8 +46,8 @@ std::string tensorc::printHeader(const Interface &interface) {
   os << llvm::formatv("/* The model '{0}', compiled by tensorc {1} for {2} ({3}).\n",
                       makeCommentSafe(interface.name), getVersion(),
                       interface.variants.front().target.triple, interface.cpus);
-  printPorts(os, "Inputs", interface.getInputs());
-  printPorts(os, "Outputs", interface.getOutputs());
+  printPorts(os, "Inputs", interface.getUserInputs());
+  printPorts(os, "Outputs", interface.getUserOutputs());
   printPorts(os, "States", interface.getStates());
   os << llvm::formatv(R"( */
 #ifndef TENSORC_MODEL_{0}_H

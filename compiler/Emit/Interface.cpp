@@ -7,6 +7,9 @@
 using namespace tensorc;
 
 static std::optional<int32_t> getAbiType(IntegerType type) {
+  // See `getStringType`.
+  if (type.isSignedInteger(64))
+    return TENSORC_STRING;
   bool isUnsigned = type.isUnsigned();
   switch (type.getWidth()) {
   case 1:
@@ -87,6 +90,25 @@ static LogicalResult bindState(Location loc, const State &state, int32_t index,
   return success();
 }
 
+/// Generated code sees a string as its id.
+static void adapt(const Signature &signature, Interface &interface) {
+  interface.adaptedInputs = signature.adaptedInputs;
+  interface.adaptedOutputs = signature.adaptedOutputs;
+  if (!signature.hasAdaptedPorts()) {
+    for (const Port *port : interface.getInputs())
+      interface.adaptedInputs.push_back(*port);
+    for (const Port *port : interface.getOutputs())
+      interface.adaptedOutputs.push_back(*port);
+  }
+  interface.strings = {""};
+  if (signature.strings)
+    for (Attribute string : llvm::drop_begin(signature.strings, !signature.strings.empty()))
+      interface.strings.push_back(isa<StringAttr>(string) ? cast<StringAttr>(string).strref() : "");
+  for (Binding &binding : llvm::concat<Binding>(interface.arguments, interface.results))
+    if (Type &type = binding.port.elementType; getAbiType(type) == TENSORC_STRING)
+      type = IntegerType::get(type.getContext(), 64);
+}
+
 FailureOr<Interface> Interface::get(ModuleOp module, const EmitOptions &options) {
   Location loc = module.getLoc();
   if (options.name.empty() || StringRef(options.name).contains('/'))
@@ -98,7 +120,8 @@ FailureOr<Interface> Interface::get(ModuleOp module, const EmitOptions &options)
   FailureOr<Signature> signature = Signature::read(module);
   if (failed(signature))
     return failure();
-  for (const Port &port : llvm::concat<Port>(signature->inputs, signature->outputs))
+  for (const Port &port : llvm::concat<Port>(signature->inputs, signature->outputs,
+                                             signature->adaptedInputs, signature->adaptedOutputs))
     if (failed(checkPort(loc, port)))
       return failure();
   for (const Port &port : signature->inputs)
@@ -116,6 +139,8 @@ FailureOr<Interface> Interface::get(ModuleOp module, const EmitOptions &options)
       if (binding.role == TENSORC_ROLE_PORT)
         binding.index = next++;
   }
+  if (signature->hasAdaptedPorts() || signature->strings)
+    adapt(*signature, interface);
   return interface;
 }
 
@@ -137,4 +162,14 @@ SmallVector<const Port *> Interface::getOutputs() const {
 
 SmallVector<const Port *> Interface::getStates() const {
   return selectPorts(arguments, TENSORC_ROLE_STATE);
+}
+
+SmallVector<const Port *> Interface::getUserInputs() const {
+  return isAdapted() ? SmallVector<const Port *>(llvm::make_pointer_range(adaptedInputs))
+                     : getInputs();
+}
+
+SmallVector<const Port *> Interface::getUserOutputs() const {
+  return isAdapted() ? SmallVector<const Port *>(llvm::make_pointer_range(adaptedOutputs))
+                     : getOutputs();
 }

@@ -38,13 +38,23 @@ struct Interface {
   /// The names of the CPUs that the library has code for, with commas.
   std::string cpus;
   uint64_t weightBytes = 0;
+  /// As in the Signature.
+  std::vector<Port> adaptedInputs, adaptedOutputs;
+  SmallVector<StringRef, 0> strings;
 
   /// Leaves the variants and the weights to the caller. Fails for what the C API cannot express.
   static FailureOr<Interface> get(ModuleOp module, const EmitOptions &options);
 
+  /// Whether the model is a `tensorc_adapted`.
+  bool isAdapted() const { return !adaptedOutputs.empty(); }
+
+  /// The ports of the generated code.
   SmallVector<const Port *> getInputs() const;
   SmallVector<const Port *> getOutputs() const;
   SmallVector<const Port *> getStates() const;
+  /// Those that the user sees.
+  SmallVector<const Port *> getUserInputs() const;
+  SmallVector<const Port *> getUserOutputs() const;
 
   std::string getEntrySymbol() const { return prefix + "_model"; }
   std::string getWeightsSymbol() const { return prefix + "_weights"; }

@@ -9,6 +9,7 @@
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 #include <mutex>
@@ -125,4 +126,6 @@ void tensorc::linkIntoOneModule(llvm::Module &module,
       builtins.push_back(&object);
   }
   llvm::appendToCompilerUsed(module, builtins);
+  llvm::ModuleAnalysisManager analyses;
+  llvm::GlobalDCEPass().run(module, analyses);
 }

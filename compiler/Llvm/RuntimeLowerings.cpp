@@ -1,6 +1,6 @@
 // Lowers launches, checks and allocations to calls of kernels and of the runtime.
 
-#include "compiler/Dialect/Ops.h"
+#include "compiler/Dialect/Text.h"
 #include "compiler/Llvm/Calls.h"
 #include "compiler/Llvm/PointerLowering.h"
 #include "compiler/Support/Constants.h"
@@ -141,6 +141,12 @@ static void lower(PointerLowering &l, RandomSeedOp op) {
   l.b.replaceOp(op, call(l, "random", op.getType()));
 }
 
+static void lower(PointerLowering &l, TextOp op) {
+  Value words = createStackArray(l.b, l.loc, op.getWords());
+  returnOnFailure(l.b, l.loc, call(l, "text_" + op.getFunction().str(), l.b.getI32Type(), words));
+  l.b.replaceOpWithNewOp<LLVM::LoadOp>(op, op.getType(), words);
+}
+
 static void lower(PointerLowering &l, memref::AllocaOp op) {
   Type type = LLVM::LLVMArrayType::get(getMachineType(op.getType().getElementType()),
                                        op.getType().getNumElements());
@@ -164,10 +170,10 @@ static void lower(PointerLowering &l, memref::AllocOp op) {
 LogicalResult tensorc::lowerRuntimeOp(PointerLowering &lowering, Operation *op) {
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case<AcquireOp, ArenaOp, BufferBytesOp, CheckOp, ExtendOp, LaunchOp, MarkOp, OutputOp,
-            RandomSeedOp, ReleaseOp, SweepOp, ThreadCountOp, memref::AllocOp, memref::AllocaOp>(
-          [&](auto known) {
-            lower(lowering, known);
-            return success();
-          })
+            RandomSeedOp, ReleaseOp, SweepOp, TextOp, ThreadCountOp, memref::AllocOp,
+            memref::AllocaOp>([&](auto known) {
+        lower(lowering, known);
+        return success();
+      })
       .Default(failure());
 }

@@ -263,7 +263,7 @@ std::optional<Dim> DimAnalysis::deriveInputSize(BlockArgument input, int64_t axi
   // The first axis with a name stands for all that have it.
   for (auto [port, argument] : llvm::zip_equal(signature->inputs, function.getArguments()))
     for (auto [index, other] : llvm::enumerate(port.axes))
-      if (!own.name.empty() && other.name == own.name)
+      if (own.isTiedTo(other))
         return &other == &own ? createSymbol() : getSize(argument, int64_t(index));
   return createSymbol();
 }

@@ -27,6 +27,13 @@ inline constexpr int64_t sparseBytes = int64_t{1} << 30;
 /// Bodies and calls of functions inside one another.
 inline constexpr int64_t nesting = 32;
 
+/// Forks inside one another. Each makes two variants of the nodes whose ranks depend on a
+/// condition.
+inline constexpr int64_t forkNesting = 4;
+
+/// Nodes of a model that is compiled a second time, for inputs that depart from their declarations.
+inline constexpr int64_t nodesCompiledTwice = 64;
+
 /// Brackets inside one another, in the formats that are parsed by recursion.
 inline constexpr int64_t bracketNesting = 256;
 

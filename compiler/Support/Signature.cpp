@@ -4,21 +4,39 @@
 
 using namespace tensorc;
 
-/// An axis is a number when static, else a name, or `[name, min, max]` when it has bounds.
+/// An axis is a number when static, else a name, or `[name, min, max]` when it has bounds. Its
+/// group follows those, unless it is 0.
 static Attribute encode(Builder &b, const Axis &axis) {
   if (ShapedType::isStatic(axis.size))
     return b.getI64IntegerAttr(axis.size);
-  if (axis.min == 0 && axis.max == INT64_MAX)
+  if (axis.min == 0 && axis.max == INT64_MAX && axis.group == 0)
     return b.getStringAttr(axis.name);
-  return b.getArrayAttr(
-      {b.getStringAttr(axis.name), b.getI64IntegerAttr(axis.min), b.getI64IntegerAttr(axis.max)});
+  SmallVector<Attribute> fields{b.getStringAttr(axis.name), b.getI64IntegerAttr(axis.min),
+                                b.getI64IntegerAttr(axis.max)};
+  if (axis.group != 0)
+    fields.push_back(b.getI64IntegerAttr(axis.group));
+  return b.getArrayAttr(fields);
 }
+
+static constexpr std::pair<StringLiteral, bool Port::*> portMarks[] = {
+    {"sequence", &Port::isSequence},
+    {"optional", &Port::isOptional},
+    {"default", &Port::hasDefault}};
 
 static Attribute encode(Builder &b, const Port &port) {
   auto axes = llvm::map_to_vector(port.axes, [&](const Axis &axis) { return encode(b, axis); });
-  return b.getDictionaryAttr({{"name", b.getStringAttr(port.name)},
-                              {"type", TypeAttr::get(port.elementType)},
-                              {"axes", b.getArrayAttr(axes)}});
+  NamedAttrList fields;
+  fields.set("name", b.getStringAttr(port.name));
+  fields.set("type", TypeAttr::get(port.elementType));
+  fields.set("axes", b.getArrayAttr(axes));
+  for (auto [name, mark] : portMarks)
+    if (port.*mark)
+      fields.set(name, b.getUnitAttr());
+  if (port.keyType)
+    fields.set("keys", TypeAttr::get(port.keyType));
+  if (port.spareAxes != 0)
+    fields.set("spare_axes", b.getI64IntegerAttr(port.spareAxes));
+  return b.getDictionaryAttr(fields);
 }
 
 static Attribute encode(Builder &b, const State &state) {
@@ -37,12 +55,13 @@ static std::optional<Axis> decodeAxis(Attribute attribute) {
   if (auto name = dyn_cast<StringAttr>(attribute))
     return Axis{.name = name.str()};
   auto fields = dyn_cast<ArrayAttr>(attribute);
-  if (!fields || fields.size() != 3 || !isa<StringAttr>(fields[0]) ||
-      !isa<IntegerAttr>(fields[1]) || !isa<IntegerAttr>(fields[2]))
+  if (!fields || fields.size() < 3 || fields.size() > 4 || !isa<StringAttr>(fields[0]) ||
+      !llvm::all_of(llvm::drop_begin(fields), llvm::IsaPred<IntegerAttr>))
     return std::nullopt;
   return Axis{.name = cast<StringAttr>(fields[0]).str(),
               .min = cast<IntegerAttr>(fields[1]).getInt(),
-              .max = cast<IntegerAttr>(fields[2]).getInt()};
+              .max = cast<IntegerAttr>(fields[2]).getInt(),
+              .group = fields.size() > 3 ? cast<IntegerAttr>(fields[3]).getInt() : 0};
 }
 
 static LogicalResult decodePorts(ArrayAttr list, std::vector<Port> &ports) {
@@ -58,6 +77,12 @@ static LogicalResult decodePorts(ArrayAttr list, std::vector<Port> &ports) {
     if (!name || !type || !axes)
       return failure();
     ports.push_back({name.str(), type.getValue()});
+    for (auto [key, mark] : portMarks)
+      ports.back().*mark = fields.contains(key);
+    if (auto keys = fields.getAs<TypeAttr>("keys"))
+      ports.back().keyType = keys.getValue();
+    if (auto spare = fields.getAs<IntegerAttr>("spare_axes"))
+      ports.back().spareAxes = spare.getInt();
     for (Attribute encoded : axes) {
       std::optional<Axis> axis = decodeAxis(encoded);
       if (!axis)
@@ -98,6 +123,14 @@ static LogicalResult decodeExtended(DenseI64ArrayAttr list, Signature &signature
                               [&](uint64_t input) { return input < signature.inputs.size(); }));
 }
 
+static LogicalResult decodeAdapted(DictionaryAttr fields, Signature &signature) {
+  signature.strings = fields.getAs<ArrayAttr>("strings");
+  auto outputs = fields.getAs<ArrayAttr>("adapted_outputs");
+  return failure(outputs && (failed(decodePorts(outputs, signature.adaptedOutputs)) ||
+                             failed(decodePorts(fields.getAs<ArrayAttr>("adapted_inputs"),
+                                                signature.adaptedInputs))));
+}
+
 static LogicalResult inventPorts(TypeRange types, StringRef prefix, std::vector<Port> &ports) {
   for (auto [index, type] : llvm::enumerate(types)) {
     auto tensor = dyn_cast<RankedTensorType>(type);
@@ -116,6 +149,7 @@ FailureOr<Signature> Signature::read(ModuleOp module) {
     if (failed(decodePorts(fields.getAs<ArrayAttr>("inputs"), signature.inputs)) ||
         failed(decodePorts(fields.getAs<ArrayAttr>("outputs"), signature.outputs)) ||
         failed(decodeStates(fields.getAs<ArrayAttr>("states"), signature)) ||
+        failed(decodeAdapted(fields, signature)) ||
         failed(decodeExtended(fields.getAs<DenseI64ArrayAttr>("extended"), signature)))
       return emitError(module.getLoc()) << "the attribute '" << attributeName << "' is malformed";
     return signature;
@@ -143,6 +177,12 @@ void Signature::write(ModuleOp module) const {
     fields.set("states", encodeAll(states));
   if (!extendedInputs.empty())
     fields.set("extended", b.getDenseI64ArrayAttr(extendedInputs));
+  if (hasAdaptedPorts()) {
+    fields.set("adapted_inputs", encodeAll(adaptedInputs));
+    fields.set("adapted_outputs", encodeAll(adaptedOutputs));
+  }
+  if (strings)
+    fields.set("strings", strings);
   module->setAttr(attributeName, b.getDictionaryAttr(fields));
 }
 

@@ -3,8 +3,13 @@
 //
 //   y = If(c) { Squeeze(x) } else { x }     =>    z = If(c) { Flatten(Squeeze(x)) }
 //   z = Flatten(y)                                    else  { Flatten(x) }
+//
+// A node whose own ranks depend on a condition forks: it becomes an If with itself in both
+// branches. An output of the model need not have one rank again, since its caller can be told which
+// it has.
 #include "frontends/Builder/Control/Control.h"
 #include "frontends/Onnx/GraphImporter.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace tensorc {
@@ -54,6 +59,14 @@ static SmallVector<Slot *> findLive(const std::deque<const Step *> &steps, size_
   return live;
 }
 
+/// Whether the condition means the same in every region of the model's function.
+static bool dependsOnlyOnInputSizes(const Condition &condition) {
+  return !condition.toDim().contains([](const Dim::Atom &atom) {
+    auto input = atom.symbol ? dyn_cast<BlockArgument>(atom.symbol->source) : nullptr;
+    return atom.symbol && (!input || !isa<func::FuncOp>(input.getOwner()->getParentOp()));
+  });
+}
+
 /// What `condition` is in the runs in which none of the sizes that it depends on is 0.
 static Condition simplifyUnlessEmpty(const Builder &b, const Condition &condition) {
   DimFacts facts = b.getFacts();
@@ -70,43 +83,78 @@ LogicalResult GraphImporter::importIf(Steps &steps, const Condition &condition,
   std::array branches{getBranchSteps(*steps.front(), false), getBranchSteps(*steps.front(), true)};
   if (failed(branches[0]) || failed(branches[1]))
     return failure();
+  return importBranches(steps, condition, {*branches[0], *branches[1]}, wanted);
+}
+
+LogicalResult GraphImporter::forkOrFail(Steps &steps, ArrayRef<Slot *> wanted) {
+  if (!b.hasFailed() || isInvalid || !b.canFork)
+    return failure();
+  Builder::Error error = b.takeError();
+  // A body's results must have one rank, but the whole node may be imported for each.
+  if (ranksDiffer && dependsOnlyOnInputSizes(splitsRanks) && !b.simplify(splitsRanks).isConstant())
+    error.undecided = splitsRanks;
+  if (!error.undecided) {
+    b.setOrigin(error.loc, error.origin);
+    return b.error(error.message);
+  }
+  ranksDiffer = false;
+  isForked = true;
+  llvm::SaveAndRestore deeper(forkDepth, forkDepth + 1);
+  llvm::SaveAndRestore bounded(b.canFork, forkDepth < limits::forkNesting);
+  Steps itself{steps.front()};
+  return importBranches(steps, *error.undecided, {itself, itself}, wanted);
+}
+
+LogicalResult GraphImporter::importBranches(Steps &steps, const Condition &condition,
+                                            const std::array<Steps, 2> &branches,
+                                            ArrayRef<Slot *> wanted) {
   auto inlineBranch = [&](bool isThen) {
     steps.pop_front();
-    steps.insert(steps.begin(), branches[isThen]->begin(), branches[isThen]->end());
+    steps.insert(steps.begin(), branches[isThen].begin(), branches[isThen].end());
     return success();
   };
   if (condition.isConstant())
     return inlineBranch(condition.isTrue());
 
+  // TorchScript writes `x[-1:].squeeze(0)` as an If whose ranks differ only if `x` is empty. That
+  // is not worth a second copy of all that follows.
+  Condition usual = simplifyUnlessEmpty(b, condition);
+  bool isAboutEmptiness = steps.front()->opType == "If" && !isInBranch && usual.isConstant();
+
   for (size_t count = 1;; count = std::min(count + 1 + count / 4, steps.size())) {
     SmallVector<Slot *> live = findLive(steps, count, wanted);
+    DenseSet<Slot *> padded = isAboutEmptiness ? DenseSet<Slot *>() : unranked;
+    for (Slot *slot : findLive(steps, count, {}))
+      padded.erase(slot);
     std::optional<bool> failedBranch;
     auto importBranch = [&](bool isThen) -> FailureOr<Data> {
-      Steps inside = *branches[isThen];
+      Steps inside = branches[isThen];
       inside.insert(inside.end(), steps.begin() + 1, steps.begin() + static_cast<int64_t>(count));
       llvm::SaveAndRestore nested(isInBranch, true);
+      llvm::SaveAndRestore narrowed(unranked, padded);
       FailureOr<Data> results = run(inside, live);
       if (failed(results))
         failedBranch = isThen;
       return results;
     };
-    FailureOr<Data> results = branch(b, condition, importBranch, &ranksDiffer);
+    FailureOr<Data> results =
+        branch(b, condition, importBranch, &ranksDiffer,
+               llvm::map_to_vector(live, [&](Slot *slot) { return padded.contains(slot); }));
     if (succeeded(results)) {
       for (auto [slot, result] : llvm::zip_equal(live, *results))
         slot->datum = std::move(result);
       steps.erase(steps.begin(), steps.begin() + static_cast<int64_t>(count));
       return success();
     }
-    if (!isInvalid && ranksDiffer && count == steps.size() && !isInBranch) {
-      // TorchScript writes `x[-1:].squeeze(0)` so. The ranks differ only if `x` is empty.
-      if (Condition usual = simplifyUnlessEmpty(b, condition); usual.isConstant()) {
-        b.takeError();
-        ranksDiffer = false;
-        b.require(usual.isTrue() ? condition : !condition,
-                  "an empty axis would give a result another rank than it was compiled for");
-        return inlineBranch(usual.isTrue());
-      }
+    if (!isInvalid && ranksDiffer && count == steps.size() && isAboutEmptiness) {
+      b.takeError();
+      ranksDiffer = false;
+      b.require(usual.isTrue() ? condition : !condition,
+                "an empty axis would give a result another rank than it was compiled for");
+      return inlineBranch(usual.isTrue());
     }
+    if (!failedBranch)
+      splitsRanks = condition;
     if (isInvalid || (ranksDiffer ? count == steps.size() : !failedBranch))
       return failure();
     Builder::Error error = b.takeError();

@@ -138,7 +138,8 @@ FailureOr<Graph> GraphImporter::resolveModel(ArrayRef<std::string> outputs) {
   if (failed(graph) || failed(census.visit(*graph, /*depth=*/0)))
     return failure();
   b.setOrigin(b.getUnknownLoc(), "");
-  b.setNodeCount(census.getNodeCount());
+  nodeCount = census.getNodeCount();
+  b.setNodeCount(nodeCount);
   return failed(census.refuseUnsupported()) ? FailureOr<Graph>() : graph;
 }
 

@@ -49,6 +49,8 @@ LogicalResult GraphResolver::declare(Scope &scope, Graph &graph) {
       graph.inputs.push_back(define(input.name()));
     else if (llvm::is_contained(graph.inputs, scope.names[input.name()]))
       return b.error("two inputs are named '" + input.name() + "'");
+    else if (!llvm::is_contained(graph.defaulted, scope.names[input.name()]))
+      graph.defaulted.push_back(scope.names[input.name()]);
   }
   for (auto [position, node] : llvm::enumerate(scope.proto.node())) {
     for (const std::string &name : node.output()) {

@@ -38,8 +38,9 @@ struct Step;
 
 struct Graph {
   const onnx::GraphProto *proto = nullptr;
-  /// Without those that have an initializer, in a model's own graph.
+  /// The inputs without an initializer, and then those with one.
   SmallVector<Slot *> inputs;
+  SmallVector<Slot *> defaulted;
   /// Null for an output of a function that its caller omits.
   SmallVector<Slot *> outputs;
   std::vector<Step> steps;

@@ -4,6 +4,8 @@
 #include "compiler/Support/Blame.h"
 #include "compiler/Support/Constants.h"
 #include "frontends/Builder/Core/HalfFloats.h"
+#include "frontends/Builder/Core/TensorLimits.h"
+#include "frontends/Builder/Text/Strings.h"
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -40,12 +42,26 @@ LogicalResult GraphImporter::checkNesting(int64_t level) {
 FailureOr<Tensor> GraphImporter::createConstant(llvm::Expected<TensorData> data, StringRef name) {
   if (!data)
     return reject("tensor '" + name + "': " + toString(data.takeError()));
+  if (isString(data->elementType))
+    return createStrings(b, data->strings, data->shape);
   auto type = RankedTensorType::get(data->shape, getStorageType(data->elementType));
   return b.constant(tensorc::createConstant(type, name, data->bytes, data->owner),
                     data->elementType);
 }
 
+/// Zeros of the tensor's type and shape, if it is valid and too large to decide a shape.
+static std::optional<Tensor> createStandIn(Builder &b, const onnx::TensorProto &proto) {
+  constexpr int64_t mostElementsRead = 64;
+  auto shape = llvm::to_vector(proto.dims());
+  auto type = llvm::expectedToOptional(decodeElementType(proto.data_type(), *b.getContext()));
+  if (!type || llvm::expectedToOptional(countElements(shape, *type)) <= mostElementsRead)
+    return std::nullopt;
+  return b.constant(b.getZeroAttr(RankedTensorType::get(shape, getStorageType(*type))), *type);
+}
+
 FailureOr<Tensor> GraphImporter::importTensor(const onnx::TensorProto &proto, StringRef name) {
+  if (std::optional<Tensor> zeros = areWeightsSkipped ? createStandIn(b, proto) : std::nullopt)
+    return *zeros;
   return createConstant(file.read(proto, *b.getContext()), name);
 }
 
@@ -97,7 +113,10 @@ FailureOr<Data> GraphImporter::importStep(const Step &step, ArrayRef<const Datum
     return failure();
   if (entry->takesOnlyTensors &&
       llvm::any_of(inputs, [](const Datum *input) { return input && !input->tensor; }))
-    return b.error("its inputs must be tensors, not sequences or optionals");
+    return b.error("its inputs must be tensors, not sequences, maps or optionals");
+  if (entry->takesOnlyTensors && !hasSchema(step) &&
+      llvm::any_of(inputs, [](const Datum *x) { return x && isString(x->tensor->elementType); }))
+    return reject("its inputs must be numbers, not strings");
   Node node(step, inputs, *this);
   FailureOr<Data> results = entry->import(node, b);
   if (failed(results) || b.hasFailed())
@@ -162,8 +181,10 @@ LogicalResult GraphImporter::advance(Steps &steps, ArrayRef<Slot *> wanted) {
   } else {
     results = importStep(step, inputs);
   }
+  if (failed(results))
+    return forkOrFail(steps, wanted);
   steps.pop_front();
-  return failed(results) ? failure() : storeResults(step, std::move(*results));
+  return storeResults(step, std::move(*results));
 }
 
 FailureOr<Data> GraphImporter::run(Steps steps, ArrayRef<Slot *> wanted) {
@@ -193,12 +214,24 @@ FailureOr<Data> GraphImporter::run(Steps steps, ArrayRef<Slot *> wanted) {
   return outputs;
 }
 
-FailureOr<Data> GraphImporter::call(const Graph &graph, ArrayRef<const Datum *> inputs) {
+static std::deque<const Step *> bindInputs(const Graph &graph, ArrayRef<const Datum *> inputs) {
   for (auto [slot, input] : llvm::zip(graph.inputs, inputs))
     slot->datum = input ? std::optional(*input) : std::nullopt;
-  Steps steps;
+  std::deque<const Step *> steps;
   llvm::append_range(steps, llvm::make_pointer_range(graph.steps));
-  return run(std::move(steps), graph.outputs);
+  return steps;
+}
+
+FailureOr<Data> GraphImporter::call(const Graph &graph, ArrayRef<const Datum *> inputs) {
+  llvm::SaveAndRestore ranked(unranked, {});
+  return run(bindInputs(graph, inputs), graph.outputs);
+}
+
+FailureOr<Data> GraphImporter::callModel(const Graph &graph, ArrayRef<Datum> inputs,
+                                         bool padsOutputs) {
+  if (padsOutputs)
+    unranked.insert_range(graph.outputs);
+  return run(bindInputs(graph, llvm::to_vector(llvm::make_pointer_range(inputs))), graph.outputs);
 }
 
 int Subgraph::getDeclaredRank(int input) const {

@@ -23,6 +23,17 @@ public:
   /// Imports the nodes of `graph` at the insertion point. An input that is null is omitted.
   FailureOr<Data> call(const Graph &graph, ArrayRef<const Datum *> inputs);
 
+  /// The same for the model's own graph. With `padsOutputs`, an output's rank may depend on the
+  /// run.
+  FailureOr<Data> callModel(const Graph &graph, ArrayRef<Datum> inputs, bool padsOutputs);
+
+  /// From now on a large constant is imported as zeros, for a trial that only asks about shapes.
+  void skipWeights() { areWeightsSkipped = true; }
+  /// With functions inlined. Known after `resolveModel`.
+  int64_t getNodeCount() const { return nodeCount; }
+  /// Whether any op has been built once for each outcome of a condition.
+  bool hasForked() const { return isForked; }
+
   /// A constant. `name` is for messages and for its resource.
   FailureOr<Tensor> importTensor(const onnx::TensorProto &proto, StringRef name);
   FailureOr<Tensor> importTensor(const onnx::SparseTensorProto &proto, StringRef name);
@@ -46,9 +57,14 @@ private:
 
   // Branches.cpp
   FailureOr<Steps> getBranchSteps(const Step &step, bool isThen);
-  /// Removes the If at the front of `steps`, or else rearranges them so that it gets nearer to
-  /// that.
+  /// These remove the first of `steps`, or else rearrange them so that it gets nearer to that.
   LogicalResult importIf(Steps &steps, const Condition &condition, ArrayRef<Slot *> wanted);
+  /// For a step that has just failed: imports it again for each outcome of the condition that its
+  /// ranks depend on, if that is why.
+  LogicalResult forkOrFail(Steps &steps, ArrayRef<Slot *> wanted);
+  /// `branches` are what stands for the first step where `condition` is false and where it is true.
+  LogicalResult importBranches(Steps &steps, const Condition &condition,
+                               const std::array<Steps, 2> &branches, ArrayRef<Slot *> wanted);
 
   // Functions.cpp
   const onnx::FunctionProto *findLocalFunction(const Step &step) const;
@@ -73,6 +89,15 @@ private:
   int64_t depth = 0;
   /// Whether the builder's error is that the branches of an If give different ranks.
   bool ranksDiffer = false;
+  /// The condition of that If.
+  Condition splitsRanks = true;
+  /// The wanted slots that nothing reads but the model's caller, who can be told their ranks.
+  DenseSet<Slot *> unranked;
+  /// How many forks the present steps are inside.
+  int64_t forkDepth = 0;
+  bool isForked = false;
+  bool areWeightsSkipped = false;
+  int64_t nodeCount = 0;
   /// Whether an If around the present steps could still take in more steps.
   bool isInBranch = false;
   /// The Ifs among the present steps that have let independent steps go first.

@@ -1,6 +1,11 @@
+// Imports a whole model. Its declarations are only hints, so trial imports first find what they
+// leave open: the ranks of inputs that have none, and which axes that share a name are one size.
 #include "frontends/Onnx/Importer.h"
 
+#include "frontends/Builder/Control/Control.h"
 #include "frontends/Builder/Model/ModelBuilder.h"
+#include "frontends/Builder/Model/Ties.h"
+#include "frontends/Onnx/Declarations.h"
 #include "frontends/Onnx/GraphImporter.h"
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"
@@ -9,101 +14,288 @@
 
 namespace tensorc {
 
-/// Writers spell an unknown size as a name, as nothing, as -1 or as 0. Only a list of integers is
-/// taken at its word that it is empty, since its length decides a rank.
-static Axis readAxis(const onnx::TensorShapeProto::Dimension &dimension, bool isIntegerList) {
-  if (dimension.has_dim_value() && dimension.dim_value() >= (isIntegerList ? 0 : 1))
-    return {.size = dimension.dim_value()};
-  StringRef name = dimension.dim_param();
-  bool isPlaceholder = llvm::is_contained<StringRef>({"?", "-1", "None"}, name);
-  return {.name = isPlaceholder ? "" : name.str()};
-}
+namespace {
+/// What every attempt starts from.
+struct Source {
+  MLIRContext &context;
+  ModelFile &file;
+  const onnx::ModelProto &model;
+  const ImportOptions &options;
+  /// As they are declared, or with just a name.
+  std::vector<Port> outputs;
+};
 
-static FailureOr<Port> readPort(Builder &b, const onnx::ValueInfoProto &input,
-                                const ImportOptions &options) {
-  std::string subject = "input '" + input.name() + "'";
-  // A caller has no way to leave an optional input out.
-  const onnx::TypeProto &type =
-      input.type().has_optional_type() ? input.type().optional_type().elem_type() : input.type();
-  if (type.has_sequence_type())
-    return b.error(subject + " is a sequence, but a model's inputs must be tensors");
-  if (!type.has_tensor_type())
-    return b.error(subject + " is not declared as a dense tensor");
-  llvm::Expected<Type> elementType =
-      decodeElementType(type.tensor_type().elem_type(), *b.getContext());
-  if (!elementType)
-    return b.error(subject + ": " + toString(elementType.takeError()));
-  if (!type.tensor_type().has_shape() && !options.shapes.contains(input.name()))
-    return b.error(subject + " has no declared rank; give its shape, as in --shape " +
-                   input.name() + "=batch,3");
-  Port port{input.name(), *elementType};
-  const auto &dimensions = type.tensor_type().shape().dim();
-  for (const onnx::TensorShapeProto::Dimension &dimension : dimensions)
-    port.axes.push_back(
-        readAxis(dimension, dimensions.size() == 1 && elementType->isSignlessInteger(64)));
-  return port;
-}
+/// One import of the model, into a module of its own.
+class Attempt {
+public:
+  explicit Attempt(const Source &source)
+      : target(source.context), b(target.getBuilder()), importer(b, source.file, source.model),
+        source(source) {
+    b.canFork = true;
+  }
 
-static FailureOr<Tensors> importGraph(ModelBuilder &target, GraphImporter &importer,
-                                      ArrayRef<std::string> names, const ImportOptions &options) {
-  Builder &b = target.getBuilder();
+  /// Call this first.
+  LogicalResult resolve();
+  /// The inputs that a caller must give, as the options change them.
+  FailureOr<std::vector<Port>> readInputs();
+  /// The inputs whose defaults are worth letting a caller replace at run time.
+  std::vector<Port> readDefaults() const;
+
+  /// Trials. The first imports only the nodes that need no input whose rank is open.
+  bool fitsRanks(std::vector<Port> ports);
+  bool findTies(std::vector<Port> ports, Ties &ties);
+
+  OwningOpRef<ModuleOp> import(std::vector<Port> ports);
+  /// Imports the graph for runs that keep to the hints, and again for all others.
+  OwningOpRef<ModuleOp> importTwice(std::vector<Port> ports, const Ties &ties);
+
+  ModelBuilder target;
+  Builder &b;
+  GraphImporter importer;
+
+private:
+  const onnx::ValueInfoProto &findDeclaration(const Slot &slot) const;
+  OwningOpRef<ModuleOp> finish(const FailureOr<Data> &outputs);
+
+  const Source &source;
+  Graph graph;
+};
+} // namespace
+
+LogicalResult Attempt::resolve() {
+  auto names = llvm::map_to_vector(source.outputs, std::mem_fn(&Port::name));
   if (names.empty() || llvm::is_contained(names, ""))
     return b.error("the model has no outputs, or one without a name");
-  FailureOr<Graph> graph = importer.resolveModel(names);
-  if (failed(graph))
+  FailureOr<Graph> resolved = importer.resolveModel(names);
+  if (failed(resolved))
     return failure();
+  graph = std::move(*resolved);
   // With `--output`, inputs that only the dropped part read go too.
-  if (!options.outputs.empty())
-    llvm::erase_if(graph->inputs, [](const Slot *slot) { return !slot->isUsed; });
+  if (!source.options.outputs.empty())
+    llvm::erase_if(graph.inputs, [](const Slot *slot) { return !slot->isUsed; });
+  // With `--shape`, an input does without its default.
+  llvm::erase_if(graph.defaulted, [&](Slot *slot) {
+    bool isGiven = source.options.shapes.contains(slot->name.str());
+    if (isGiven)
+      graph.inputs.push_back(slot);
+    return isGiven;
+  });
+  return success();
+}
 
+const onnx::ValueInfoProto &Attempt::findDeclaration(const Slot &slot) const {
+  return *llvm::find_if(graph.proto->input(), [&](const auto &x) { return x.name() == slot.name; });
+}
+
+FailureOr<std::vector<Port>> Attempt::readInputs() {
   std::vector<Port> ports;
-  for (const Slot *slot : graph->inputs) {
-    auto isDeclaration = [&](const onnx::ValueInfoProto &info) {
-      return info.name() == slot->name;
-    };
-    FailureOr<Port> port =
-        readPort(b, *llvm::find_if(graph->proto->input(), isDeclaration), options);
-    if (failed(port))
-      return failure();
-    ports.push_back(std::move(*port));
+  for (const Slot *slot : graph.inputs) {
+    Port &port = ports.emplace_back();
+    if (llvm::Error error = readDeclaration(findDeclaration(*slot), source.context, port))
+      return b.error("input '" + port.name + "': " + toString(std::move(error)));
+    if (port.isSequence && port.keyType)
+      return b.error("input '" + port.name + "' is a sequence of maps, which no operator takes");
+    port.isOptional &= !source.options.isMapped;
   }
-  FailureOr<Tensors> tensors = target.addInputs(std::move(ports), options);
-  if (failed(tensors))
+  if (failed(target.applyOptions(ports, source.options)))
     return failure();
-  FailureOr<Data> results = Subgraph(importer, *graph)(Data(tensors->begin(), tensors->end()));
-  if (failed(results))
-    return failure();
+  // No size of an input that is left out is that of another.
+  int64_t group = 0;
+  for (Port &port : llvm::make_filter_range(ports, std::mem_fn(&Port::isOptional)))
+    for (Axis &axis : port.axes)
+      axis.group = --group;
+  return ports;
+}
 
-  Tensors outputs;
-  for (auto [name, result] : llvm::zip_equal(names, *results)) {
-    if (!result.tensor)
-      return b.error("output '" + name + "' is " +
-                     (result.sequence ? "a sequence" : "an empty optional") +
-                     ", but a model's outputs must be tensors");
-    b.require(result.isPresent, "output '" + name + "' is an empty optional");
-    outputs.push_back(*result.tensor);
+std::vector<Port> Attempt::readDefaults() const {
+  // A file with a larger one lists its weights as inputs, and its library should hold them once.
+  constexpr int64_t mostBytes = 1024;
+  if (source.model.ir_version() < firstVersionWithDefaults)
+    return {};
+  std::vector<Port> ports;
+  for (const Slot *slot : graph.defaulted) {
+    Port port = skimDeclaration(findDeclaration(*slot), source.context);
+    if (!slot->initializer || !port.elementType || !port.isPlain())
+      return {};
+    auto data = llvm::expectedToOptional(source.file.read(*slot->initializer, source.context));
+    if (!data || std::ssize(data->bytes) > mostBytes)
+      return {};
+    port.axes.resize(data->shape.size());
+    for (Axis &axis : port.axes)
+      axis.name.clear();
+    port.isRanked = port.isOptional = port.hasDefault = true;
+    ports.push_back(port);
   }
-  return outputs;
+  return ports;
+}
+
+bool Attempt::fitsRanks(std::vector<Port> ports) {
+  importer.skipWeights();
+  DenseSet<Slot *> open;
+  for (auto [slot, port] : llvm::zip_equal(graph.inputs, ports))
+    if (!port.isRanked)
+      open.insert(slot);
+  Graph part{graph.proto, graph.inputs};
+  for (const Step &step : graph.steps) {
+    if (llvm::any_of(step.reads, [&](Slot *slot) { return open.contains(slot); }))
+      open.insert_range(step.outputs);
+    else
+      part.steps.push_back(step);
+  }
+  FailureOr<Data> inputs = target.addInputs(std::move(ports));
+  return succeeded(inputs) && succeeded(importer.callModel(part, *inputs, /*padsOutputs=*/false));
+}
+
+bool Attempt::findTies(std::vector<Port> ports, Ties &ties) {
+  importer.skipWeights();
+  ties.loosenAll(ports);
+  FailureOr<Data> inputs = target.addInputs(std::move(ports));
+  if (failed(inputs))
+    return false;
+  ties.watch(b, *inputs);
+  if (failed(importer.callModel(graph, *inputs, /*padsOutputs=*/true)))
+    return false;
+  ties.conclude(b);
+  return true;
+}
+
+OwningOpRef<ModuleOp> Attempt::finish(const FailureOr<Data> &outputs) {
+  return failed(outputs) || b.hasFailed() ? nullptr : target.finish(source.outputs, *outputs);
+}
+
+OwningOpRef<ModuleOp> Attempt::import(std::vector<Port> ports) {
+  FailureOr<Data> inputs = target.addInputs(std::move(ports));
+  if (failed(inputs))
+    return nullptr;
+  return finish(importer.callModel(graph, *inputs, !source.options.isMapped));
+}
+
+OwningOpRef<ModuleOp> Attempt::importTwice(std::vector<Port> ports, const Ties &ties) {
+  FailureOr<Data> inputs = target.addInputs(std::move(ports));
+  if (failed(inputs))
+    return nullptr;
+  ArrayRef<Datum> replacements = ArrayRef(*inputs).drop_front(graph.inputs.size());
+  Condition isUsual = ties.findAgreement(*inputs);
+  for (const Datum &replacement : replacements)
+    isUsual = both(isUsual, !replacement.isPresent);
+
+  auto importGraph = [&](bool keepsHints) -> FailureOr<Data> {
+    if (keepsHints)
+      return importer.callModel(graph, *inputs, /*padsOutputs=*/true);
+    for (auto [slot, given] : llvm::zip(graph.defaulted, replacements)) {
+      FailureOr<Data> value = branch(b, given.isPresent, [&](bool isGiven) -> FailureOr<Data> {
+        FailureOr<Tensor> tensor =
+            isGiven ? *given.tensor : importer.importTensor(*slot->initializer, slot->name);
+        return failed(tensor) ? FailureOr<Data>() : Data{*tensor};
+      });
+      if (failed(value))
+        return failure();
+      slot->datum = value->front();
+    }
+    return importer.callModel(graph, *inputs, /*padsOutputs=*/true);
+  };
+  return finish(
+      branch(b, isUsual, importGraph, nullptr, SmallVector<bool>(source.outputs.size(), true)));
+}
+
+/// Gives each input without a declared shape the only rank at which the nodes that it reaches can
+/// be imported.
+static LogicalResult inferRanks(const Source &source, Builder &b, std::vector<Port> &ports) {
+  constexpr size_t highestRankTried = 8;
+  auto findRanks = [&](size_t index) {
+    SmallVector<size_t> ranks;
+    for (size_t rank = 0; rank <= highestRankTried && ranks.size() < 2; ++rank) {
+      std::vector<Port> guess = ports;
+      guess[index].isRanked = true;
+      guess[index].axes.resize(rank);
+      if (Attempt trial(source); succeeded(trial.resolve()) && trial.fitsRanks(std::move(guess)))
+        ranks.push_back(rank);
+    }
+    return ranks;
+  };
+  for (bool hasLearnt = true; std::exchange(hasLearnt, false);) {
+    for (auto [index, port] : llvm::enumerate(ports)) {
+      if (port.isRanked)
+        continue;
+      if (SmallVector<size_t> ranks = findRanks(index); ranks.size() == 1) {
+        port.axes.resize(ranks.front());
+        port.isRanked = hasLearnt = true;
+      }
+    }
+  }
+  for (const Port &port : ports)
+    if (!port.isRanked)
+      return b.error("input '" + port.name + "' has no declared rank, and its uses do not settle " +
+                     "one; give its shape, as in --shape " + port.name + "=batch,3");
+  return success();
+}
+
+/// Null if the model is no better for it, or will not import so.
+static OwningOpRef<ModuleOp> importLoosely(const Source &source, const Attempt &plain,
+                                           std::vector<Port> ports) {
+  Ties ties(ports, source.options);
+  if (!ties.isEmpty())
+    if (Attempt trial(source); failed(trial.resolve()) || !trial.findTies(ports, ties))
+      return nullptr;
+  ties.apply(ports);
+
+  if (plain.importer.getNodeCount() <= limits::nodesCompiledTwice) {
+    std::vector<Port> loose = ports;
+    ties.loosenBroadcasts(loose);
+    llvm::append_range(loose, plain.readDefaults());
+    if (ties.hasLooseTies() || loose.size() > ports.size())
+      if (Attempt twice(source); succeeded(twice.resolve()))
+        if (OwningOpRef<ModuleOp> module = twice.importTwice(std::move(loose), ties))
+          return module;
+  }
+  auto hasGroups = [](const Port &port) {
+    return llvm::any_of(port.axes, [](const Axis &axis) { return axis.group > 0; });
+  };
+  if (llvm::none_of(ports, hasGroups))
+    return nullptr;
+  Attempt apart(source);
+  return failed(apart.resolve()) ? nullptr : apart.import(std::move(ports));
+}
+
+static OwningOpRef<ModuleOp> importModel(const Source &source) {
+  Attempt plain(source);
+  if (failed(plain.resolve()))
+    return plain.target.reportError();
+  FailureOr<std::vector<Port>> ports = plain.readInputs();
+  if (failed(ports) || failed(inferRanks(source, plain.b, *ports)))
+    return plain.target.reportError();
+  OwningOpRef<ModuleOp> module;
+  if (!source.options.isMapped)
+    module = importLoosely(source, plain, *ports);
+  if (module || (module = plain.import(*ports)))
+    return module;
+  if (!plain.importer.hasForked())
+    return plain.target.reportError();
+  // Without forks, the ranks are those of the usual case, and a run that departs from it fails.
+  Attempt usual(source);
+  usual.b.canFork = false;
+  if (succeeded(usual.resolve()) && (module = usual.import(*ports)))
+    return module;
+  return usual.target.reportError();
 }
 
 OwningOpRef<ModuleOp> importOnnx(ModelFolder &folder, MLIRContext &context,
                                  const ImportOptions &options) {
-  ModelBuilder target(context);
-  Builder &b = target.getBuilder();
   onnx::ModelProto model;
   llvm::Expected<ModelFile> file = ModelFile::open(folder);
   if (llvm::Error error = file ? file->parse(model) : file.takeError()) {
-    (void)b.error(toString(std::move(error)));
-    return target.reportError();
+    emitError(UnknownLoc::get(&context)) << toString(std::move(error));
+    return nullptr;
   }
-  std::vector<std::string> names = options.outputs;
-  if (names.empty())
+  Source source{context, *file, model, options};
+  for (const std::string &name : options.outputs)
+    source.outputs.push_back({name});
+  if (options.outputs.empty())
     for (const onnx::ValueInfoProto &output : model.graph().output())
-      names.push_back(output.name());
-
-  GraphImporter importer(b, *file, model);
-  FailureOr<Tensors> outputs = importGraph(target, importer, names, options);
-  return failed(outputs) || b.hasFailed() ? target.reportError() : target.finish(names, *outputs);
+      source.outputs.push_back(skimDeclaration(output, context));
+  for (Port &output : source.outputs)
+    output.isOptional &= !options.isMapped;
+  return importModel(source);
 }
 
 std::vector<SupportedOp> listOnnxOps() {

@@ -25,6 +25,8 @@ struct TensorData {
   ArrayRef<char> bytes;
   /// Keeps `bytes` alive.
   std::shared_ptr<const void> owner;
+  /// In place of `bytes`. They live as long as the tensor that was read.
+  std::vector<StringRef> strings;
 };
 
 /// A mapped file that holds tensors, or refers to other files that do.
@@ -35,6 +37,7 @@ public:
   /// The data of the graph's initializers stays in the file, where `read` finds it.
   llvm::Error parse(onnx::ModelProto &model);
   llvm::Error parse(onnx::TensorProto &tensor);
+  StringRef getContents() const { return buffer->getBuffer(); }
 
   llvm::Expected<TensorData> read(const onnx::TensorProto &tensor, MLIRContext &context);
   llvm::Expected<TensorData> read(const onnx::SparseTensorProto &tensor, MLIRContext &context);

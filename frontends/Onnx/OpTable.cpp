@@ -41,6 +41,7 @@ const OpTable &OpTable::get() {
     addSelectOps(ops);
     addSequenceOps(ops);
     addSignalOps(ops);
+    addTextOps(ops);
     addWindowOps(ops);
     return ops;
   }();

@@ -32,7 +32,12 @@ bool hasSchema(const Step &step) { return findNearestSchema(step); }
 static Type getElementType(const Datum &datum) {
   return datum.tensor     ? datum.tensor->elementType
          : datum.sequence ? datum.sequence->elementType
+         : datum.map      ? datum.map->values.elementType
                           : Type();
+}
+
+static std::string spellType(Type type) {
+  return onnx::Utils::DataTypeUtils::ToDataTypeString(encodeElementType(type));
 }
 
 static LogicalResult checkType(Builder &b, const OpSchema::FormalParameter &formal,
@@ -42,9 +47,14 @@ static LogicalResult checkType(Builder &b, const OpSchema::FormalParameter &form
   std::string spelling = "optional(tensor(float))";
   if (type) {
     name = (datum.sequence ? "a sequence of " : "") + getTypeName(type);
-    spelling =
-        "tensor(" + onnx::Utils::DataTypeUtils::ToDataTypeString(encodeElementType(type)) + ")";
-    spelling = datum.sequence ? "seq(" + spelling + ")" : spelling;
+    spelling = "tensor(" + spellType(type) + ")";
+    bool isSequence = datum.sequence.has_value();
+    if (const std::optional<Map> &map = datum.map) {
+      name = "a map from " + getTypeName(map->keys.elementType) + " to " + name;
+      spelling = "map(" + spellType(map->keys.elementType) + "," + spelling + ")";
+      isSequence = map->values.getRank() == 2;
+    }
+    spelling = isSequence ? "seq(" + spelling + ")" : spelling;
   }
   std::set<std::string> allowed;
   for (const std::string *candidate : formal.GetTypes()) {

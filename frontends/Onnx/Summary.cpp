@@ -2,6 +2,7 @@
 
 #include "frontends/Builder/Core/StoredElements.h"
 #include "frontends/Builder/Core/TensorLimits.h"
+#include "frontends/Onnx/Declarations.h"
 #include "frontends/Onnx/Graph.h"
 #include "frontends/Onnx/ModelFile.h"
 #include "llvm/ADT/StringSet.h"
@@ -12,15 +13,6 @@ using namespace tensorc;
 
 static Type getElementType(int64_t code, MLIRContext &context) {
   return llvm::expectedToOptional(decodeElementType(code, context)).value_or(Type());
-}
-
-static Port readDeclaration(const onnx::ValueInfoProto &value, MLIRContext &context) {
-  const onnx::TypeProto::Tensor &type = value.type().tensor_type();
-  Port port{value.name(), getElementType(type.elem_type(), context)};
-  for (const onnx::TensorShapeProto::Dimension &dimension : type.shape().dim())
-    port.axes.push_back(dimension.dim_value() > 0 ? Axis{.size = dimension.dim_value()}
-                                                  : Axis{.name = dimension.dim_param()});
-  return port;
 }
 
 static void addContents(const onnx::GraphProto &graph, MLIRContext &context,
@@ -60,11 +52,16 @@ FailureOr<ModelSummary> tensorc::summarizeOnnx(StringRef path, MLIRContext &cont
   llvm::StringSet<> constants;
   for (const onnx::TensorProto &weights : model.graph().initializer())
     constants.insert(weights.name());
-  for (const onnx::ValueInfoProto &input : model.graph().input())
-    if (!constants.contains(input.name()))
-      summary.declared.inputs.push_back(readDeclaration(input, context));
+  for (const onnx::ValueInfoProto &input : model.graph().input()) {
+    Port port = skimDeclaration(input, context);
+    port.hasDefault = constants.contains(port.name);
+    if (!port.hasDefault)
+      summary.declared.inputs.push_back(port);
+    else if (model.ir_version() >= firstVersionWithDefaults)
+      summary.defaults.push_back(port);
+  }
   for (const onnx::ValueInfoProto &output : model.graph().output())
-    summary.declared.outputs.push_back(readDeclaration(output, context));
+    summary.declared.outputs.push_back(skimDeclaration(output, context));
   addContents(model.graph(), context, summary);
   return summary;
 }

@@ -5,8 +5,6 @@
 #include "frontends/Builder/Core/StoredElements.h"
 #include "frontends/Builder/Core/TensorLimits.h"
 #include "frontends/Onnx/ModelFile.h"
-#include "frontends/Onnx/TensorFile.h"
-#include "mlir/IR/Diagnostics.h"
 #include "llvm/Support/Endian.h"
 
 #include <onnx/onnx_pb.h>
@@ -47,6 +45,7 @@ static Type findElementType(int64_t code, MLIRContext *context) {
   case Proto::BFLOAT16: return BFloat16Type::get(context);
   case Proto::FLOAT: return Float32Type::get(context);
   case Proto::DOUBLE: return Float64Type::get(context);
+  case Proto::STRING: return getStringType(context);
   default: return {};
   }
   // clang-format on
@@ -138,6 +137,13 @@ llvm::Expected<TensorData> ModelFile::read(const Proto &tensor, MLIRContext &con
     return error;
   if (llvm::Error error = countElements(data.shape, data.elementType).moveInto(count))
     return error;
+  if (isString(data.elementType)) {
+    if (tensor.string_data_size() != count)
+      return createStringError("it has " + Twine(tensor.string_data_size()) +
+                               " strings, but its shape needs " + Twine(count));
+    data.strings.assign(tensor.string_data().begin(), tensor.string_data().end());
+    return data;
+  }
   size_t size = llvm::divideCeil(count * getStoredBits(data.elementType), 8);
   bool isPacked = needsUnpacking(data.elementType);
 
@@ -179,6 +185,8 @@ llvm::Expected<TensorData> ModelFile::read(const onnx::SparseTensorProto &tensor
     return error;
   if (llvm::Error error = countElements(data.shape, values.elementType).moveInto(count))
     return error;
+  if (isString(values.elementType))
+    return createStringError("a sparse tensor of strings is not supported");
   sparseBytes += count * getElementBytes(values.elementType);
   if (sparseBytes > limits::sparseBytes)
     return createStringError("the sparse tensors would take more than " +
@@ -205,24 +213,4 @@ llvm::Expected<TensorData> ModelFile::read(const onnx::SparseTensorProto &tensor
     llvm::copy(values.bytes.slice(entry * width, width), dense.begin() + position * width);
   }
   return data;
-}
-
-FailureOr<TensorFile> tensorc::readTensorFile(StringRef path, MLIRContext &context) {
-  auto report = [&](llvm::Error error) -> LogicalResult {
-    return emitError(UnknownLoc::get(&context)) << toString(std::move(error));
-  };
-  ModelFolder folder(path);
-  llvm::Expected<ModelFile> file = ModelFile::open(folder);
-  if (!file)
-    return report(file.takeError());
-  Proto tensor;
-  if (llvm::Error error = file->parse(tensor))
-    return report(std::move(error));
-  llvm::Expected<TensorData> data = file->read(tensor, context);
-  if (!data)
-    return report(data.takeError());
-  return TensorFile{tensor.name(),
-                    data->elementType,
-                    {data->shape.begin(), data->shape.end()},
-                    data->bytes.vec()};
 }

@@ -7,8 +7,8 @@ Library = NewType("Library", object)
 Context = NewType("Context", object)
 """Serves one caller at a time, and keeps its library loaded."""
 
-Port = tuple[str, str, list[tuple[int, int, int, str]]]
-"""The name, the NumPy type's name, and each axis's size, bounds and name."""
+Port = tuple[str, str, list[tuple[int, int, int, str]], int, str | None]
+"""The name, the type's name, each axis's size, bounds and name, the form, and the keys' type."""
 
 VERSION: str
 
@@ -28,8 +28,8 @@ def create(
 
 def run(
     context: Context, feed: object, out: tuple[NDArray[Any] | None, ...] = ..., /
-) -> list[NDArray[Any]] | None:
-    """None, without a run, unless `feed` is a dict of arrays of the inputs' own types.
+) -> list[Any] | None:
+    """None, without a run, unless `feed` is a dict of values that need no conversion.
 
     `out` has an array, or None, for each output. Only with it may the inputs have strides.
     """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import signal
@@ -10,7 +11,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypedDict
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
 from tensorc.errors import CompileError, InternalError
 
@@ -136,17 +137,18 @@ def spell_flags(options: CompileOptions) -> list[str]:
     return flags
 
 
-def _run_command(*arguments: str) -> None:
-    """Runs the compiler, which ends if this call is interrupted or this process dies."""
+def _run_command(*arguments: str) -> str:
+    """Gives the compiler's output. It ends if this call is interrupted or this process dies."""
     with subprocess.Popen(
         [find_command(), *arguments],
         env=os.environ | {"TENSORC_PARENT": str(os.getpid())},
+        stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         errors="replace",
     ) as process:
         try:
-            _, messages = process.communicate()
+            output, messages = process.communicate()
         finally:
             process.terminate()  # Unlike a kill, this lets it remove its unfinished files.
     status = process.returncode
@@ -158,6 +160,15 @@ def _run_command(*arguments: str) -> None:
         raise kind(messages.strip().removeprefix("error: "))
     if messages:
         sys.stderr.write(messages)
+    return output
+
+
+def inspect(model: Path | bytes) -> dict[str, Any]:
+    """What `tensorc inspect --json` says."""
+    with tempfile.TemporaryDirectory(prefix="tensorc-") as directory:
+        path = save_model(model, Path(directory))
+        description: dict[str, Any] = json.loads(_run_command("inspect", "--json", "--", str(path)))
+    return description
 
 
 def compile(

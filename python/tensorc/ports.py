@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+import enum
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from tensorc._native import Port
 
 _ONNX_NAMES = {
+    "object": "string",
     "float32": "float",
     "float64": "double",
     "float4_e2m1fn": "float4e2m1",
@@ -22,6 +24,16 @@ _ONNX_NAMES = {
     "float6_e3m2fn": "float6e3m2",
     "float8_e8m0fnu": "float8e8m0",
 }
+
+
+class Form(enum.IntFlag):
+    """How a port differs from a plain tensor."""
+
+    PLAIN = 0
+    SEQUENCE = 1
+    MAP = 2
+    OPTIONAL = 4
+    DEFAULT = 8
 
 
 @dataclass(frozen=True)
@@ -34,27 +46,59 @@ class NodeArg:
     """A size, the name of a dynamic dimension, or None for one without a name."""
     bounds: list[tuple[int, int]]
     """The least and greatest size of each axis."""
+    form: Form = Form.PLAIN
+    """In a sequence or a map, `dtype` and `shape` are those of each item."""
+    key_dtype: np.dtype[Any] | None = None
 
     @property
     def type(self) -> str:
         """The type as ONNX spells it, such as `tensor(float)`."""
-        name = self.dtype.name
-        return f"tensor({_ONNX_NAMES.get(name, name.replace('_', ''))})"
+        text = f"tensor({_spell_type(self.dtype)})"
+        if self.key_dtype is not None:
+            text = f"map({_spell_type(self.key_dtype)},{text})"
+        if Form.SEQUENCE in self.form:
+            text = f"seq({text})"
+        is_optional = Form.OPTIONAL in self.form and Form.DEFAULT not in self.form
+        return f"optional({text})" if is_optional else text
 
-    def convert(self, value: ArrayLike) -> NDArray[Any]:
-        """A dense array. Python's numbers and lists take this type; arrays must have it."""
+    def convert(self, value: Any) -> Any:
+        """A dense array, None, or a tuple: a sequence's arrays, or a map's keys and values."""
+        if value is None and Form.OPTIONAL in self.form:
+            return None
+        if self.key_dtype is not None:
+            if isinstance(value, list) and len(value) == 1:
+                value = value[0]  # ONNX Runtime takes a batch of one.
+            if not isinstance(value, Mapping):
+                raise InputError(f"input '{self.name}' must be a dict, not {type(value).__name__}")
+            keys = self._convert_array(list(value), self.key_dtype)
+            return keys, self._convert_array(list(value.values()), self.dtype)
+        if Form.SEQUENCE in self.form:
+            if not isinstance(value, list | tuple):
+                raise InputError(f"input '{self.name}' must be a list, not {type(value).__name__}")
+            return tuple(self._convert_array(item, self.dtype) for item in value)
+        return self._convert_array(value, self.dtype)
+
+    def _convert_array(self, value: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
+        """Python's numbers and lists take this type; arrays must have it."""
+        if dtype.kind == "O" and getattr(value, "dtype", dtype).kind in "OSTU":
+            return np.array(value, dtype, order="C")
         try:
             array = np.asarray(value)
             is_untyped = type(value) in (list, tuple, bool, int, float)
-            if is_untyped and (array.size == 0 or _fits(array.dtype, self.dtype)):
-                array = _narrow(array, self.dtype)
+            if is_untyped and (array.size == 0 or _fits(array.dtype, dtype)):
+                array = _narrow(array, dtype)
         except (ValueError, OverflowError) as error:
             raise InputError(f"input '{self.name}': {error}") from None
-        if array.dtype.newbyteorder("=") != self.dtype:
+        if array.dtype.newbyteorder("=") != dtype:
+            wanted = "string" if dtype.kind == "O" else dtype
             raise InputError(
-                f"input '{self.name}': the element type is {array.dtype}, but must be {self.dtype}"
+                f"input '{self.name}': the element type is {array.dtype}, but must be {wanted}"
             )
-        return np.require(array, self.dtype, ["C_CONTIGUOUS", "ALIGNED"])
+        return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def _spell_type(dtype: np.dtype[Any]) -> str:
+    return _ONNX_NAMES.get(dtype.name, dtype.name.replace("_", ""))
 
 
 def _fits(numbers: np.dtype[Any], dtype: np.dtype[Any]) -> bool:
@@ -92,6 +136,8 @@ def _narrow(numbers: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def _find_dtype(name: str) -> np.dtype[Any]:
+    if name in ("string", "unknown"):
+        return np.dtype(object)
     if hasattr(np, name) or name == "bool":
         return np.dtype(name)
     import ml_dtypes  # Slow to import, and few models need it.
@@ -107,9 +153,25 @@ def read_ports(ports: Iterable[Port]) -> list[NodeArg]:
             _find_dtype(type_name),
             [size if size >= 0 else label or None for size, _, _, label in axes],
             [(low, high) for _, low, high, _ in axes],
+            Form(form),
+            _find_dtype(key_type) if key_type else None,
         )
-        for name, type_name, axes in ports
+        for name, type_name, axes, form, key_type in ports
     ]
+
+
+def read_declared_port(fields: Mapping[str, Any]) -> NodeArg:
+    """From an entry of `tensorc inspect --json`."""
+    form = Form(sum(flag for name, flag in Form.__members__.items() if fields.get(name.lower())))
+    keys = fields.get("key_type")
+    return NodeArg(
+        fields["name"],
+        _find_dtype(fields["type"]),
+        fields["shape"],
+        [(size, size) if isinstance(size, int) else (0, 2**63 - 1) for size in fields["shape"]],
+        form | Form.MAP if keys else form,
+        _find_dtype(keys) if keys else None,
+    )
 
 
 def find_port(kind: str, ports: Sequence[NodeArg], name: str) -> int:

@@ -16,10 +16,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from tensorc import _native, cache, forking
 from tensorc.compiler import CompileOptions, Model, read_model, spell_flags
-from tensorc.errors import Error, InputError
+from tensorc.errors import CompileError, Error, InputError
 from tensorc.library import Library, is_library
 from tensorc.options import RunOptions, SessionOptions, get_available_providers
-from tensorc.ports import NodeArg, find_port
+from tensorc.ports import Form, NodeArg, find_port
+from tensorc.variants import Shapes, Source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -85,33 +86,61 @@ class InferenceSession:
             raise ValueError(f"threads is {threads}, but must be positive, or 0 for every CPU")
         if settings.dims:
             options["dims"] = {**settings.dims, **(options.get("dims") or {})}
-        self._start(_load(model, options), threads, seed)
+        source = None
+        if not (is_library(model) or options.get("batch") or options.get("vmap")):
+            source = Source(model, options)
+        try:
+            library = _load(model, options)
+        except CompileError as error:
+            if not source or "has no declared rank" not in str(error):
+                raise
+            source.read_declarations()
+            library = None
+        self._start(library, source, threads, seed)
 
-    def _start(self, library: Library, threads: int, seed: int) -> None:
-        self._library = library
+    def _start(
+        self, library: Library | None, source: Source | None, threads: int, seed: int
+    ) -> None:
+        """Without a library, the model is compiled for the ranks of each run's inputs."""
+        self._compiled = library
+        self._source = source
+        self._variants: dict[str, InferenceSession] = {}
         self._threads = threads
         self._seed = seed
+        self._state_lock: Any = None
+        ports = library or source
+        assert ports
+        self._inputs, self._outputs = ports.inputs, ports.outputs
+        self._states = library.states if library else []
+        if not library:
+            return
         self._output_indices = {port.name: index for index, port in enumerate(library.outputs)}
         self._first = library.create_context(threads, seed)
         # Callers that overlap get a context each. State lives in one, for which they take turns.
         self._idle = [self._first]
         self._further_seeds = itertools.count(seed + 1)
-        self._state_lock = forking.create_lock() if library.states else None
+        if library.states:
+            self._state_lock = forking.create_lock()
 
     def run(
         self,
         output_names: Sequence[str] | None,
-        input_feed: Mapping[str, ArrayLike],
+        input_feed: Mapping[str, Any],
         run_options: object = None,
         *,
         out: Mapping[str, NDArray[Any]] | None = None,
-    ) -> list[NDArray[Any]]:
+    ) -> list[Any]:
         """Runs once, and returns the outputs named, or all of them.
 
-        They are new arrays, except those that `out` supplies by name.
+        They are new arrays, except those that `out` supplies by name. A sequence is a list, a map
+        is a dict, and an optional without a value is None.
         """
         if run_options is not None:
             _check_run_options(run_options)
+        if not self._compiled:
+            assert self._source
+            variant = self._find_variant(self._source.find_ranks(input_feed))
+            return variant.run(output_names, input_feed, out=out)
         if output_names:
             picks = self._find_outputs(output_names)
         if self._state_lock:
@@ -121,59 +150,85 @@ class InferenceSession:
             try:
                 context = self._idle.pop()
             except IndexError:
-                context = self._library.create_context(self._threads, next(self._further_seeds))
+                context = self._compiled.create_context(self._threads, next(self._further_seeds))
             try:
                 direct = None if out else _native.run(context, input_feed)
                 outputs = direct or self._run_converted(context, input_feed, out)
+            except InputError as error:
+                outputs = self._lift_declarations(input_feed, error).run(None, input_feed, out=out)
             finally:
                 self._idle.append(context)
         return [outputs[index] for index in picks] if output_names else outputs
+
+    def _find_variant(self, shapes: Shapes) -> InferenceSession:
+        assert self._source
+        key = repr(sorted(shapes.items()))
+        if key not in self._variants:
+            source = self._source.with_shapes(shapes)
+            variant = InferenceSession.__new__(InferenceSession)
+            variant._start(_load(source.model, source.options), source, self._threads, self._seed)
+            self._variants[key] = variant
+        return self._variants[key]
+
+    def _lift_declarations(self, feed: Mapping[str, Any], error: InputError) -> InferenceSession:
+        """A variant of the model that may take the inputs which this one has refused."""
+        with contextlib.suppress(CompileError, ValueError):
+            if self._source and (shapes := self._source.find_lifts(self._inputs, feed)):
+                return self._find_variant(shapes)
+        raise error
 
     def _find_outputs(self, names: Sequence[str]) -> list[int]:
         try:
             return [self._output_indices[name] for name in names]
         except KeyError:
-            return [find_port("output", self._library.outputs, name) for name in names]
+            return [find_port("output", self._outputs, name) for name in names]
 
     def _run_converted(
         self,
         context: _native.Context,
-        feed: Mapping[str, ArrayLike],
+        feed: Mapping[str, Any],
         out: Mapping[str, NDArray[Any]] | None,
-    ) -> list[NDArray[Any]]:
-        inputs = self._library.inputs
+    ) -> list[Any]:
+        inputs = self._inputs
         given = dict(zip(self._find_outputs(list(out)), out.values(), strict=True)) if out else {}
-        buffers = tuple(map(given.get, range(len(self._library.outputs))))
+        buffers = tuple(map(given.get, range(len(self._outputs))))
         if out and (outputs := _native.run(context, feed, buffers)):
             return outputs
         if not isinstance(feed, Mapping):
             raise TypeError(f"the inputs are a dict by name, not {type(feed).__name__}")
         for name in feed:
             find_port("input", inputs, name)
-        if missing := [f"'{port.name}'" for port in inputs if port.name not in feed]:
+        needed = [port for port in inputs if port.name in feed or Form.OPTIONAL not in port.form]
+        if missing := [f"'{port.name}'" for port in needed if port.name not in feed]:
             raise InputError(f"no value for the input {' or '.join(missing)}")
         outputs = _native.run(
-            context, {port.name: port.convert(feed[port.name]) for port in inputs}, buffers
+            context, {port.name: port.convert(feed[port.name]) for port in needed}, buffers
         )
         assert outputs is not None
         return outputs
 
     def get_inputs(self) -> list[NodeArg]:
-        return list(self._library.inputs)
+        return [port for port in self._inputs if Form.DEFAULT not in port.form]
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The inputs with a default that a run can replace without a second compilation."""
+        return [port for port in self._inputs if Form.DEFAULT in port.form]
 
     def get_outputs(self) -> list[NodeArg]:
-        return list(self._library.outputs)
+        return list(self._outputs)
 
     def get_states(self) -> list[NodeArg]:
         """The tensors that the session carries from one run to the next."""
-        return list(self._library.states)
+        return list(self._states)
 
     def get_providers(self) -> list[str]:
         return get_available_providers()
 
     def get_info(self) -> dict[str, Any]:
         """The library's path, how it was compiled, and the first context's threads and memory."""
-        return {"path": self._library.path, **self._library.info, **_native.query(self._first)}
+        if not self._compiled:
+            raise Error("the model is compiled when it is run, as an input declares no rank")
+        return {"path": self._compiled.path, **self._compiled.info, **_native.query(self._first)}
 
     def reset_state(self) -> None:
         """Returns every state to how it starts."""
@@ -183,12 +238,14 @@ class InferenceSession:
 
     def get_state(self) -> dict[str, NDArray[Any]]:
         """Copies of the states that have been given a value since the last reset."""
-        with self._state_lock or contextlib.nullcontext():
-            values = zip(self._library.states, _native.get_state(self._first), strict=True)
+        if not self._state_lock:
+            return {}
+        with self._state_lock:
+            values = zip(self._states, _native.get_state(self._first), strict=True)
         return {port.name: value for port, value in values if value is not None}
 
     def set_state(self, values: Mapping[str, ArrayLike]) -> None:
-        states = self._library.states
+        states = self._states
         with self._state_lock or contextlib.nullcontext():
             for name, value in values.items():
                 index = find_port("state", states, name)
@@ -197,12 +254,14 @@ class InferenceSession:
     def __getstate__(self) -> dict[str, Any]:
         """The library goes whole, so that its receiver needs neither the model nor a compiler."""
         return {
-            "library": self._library.read_bytes(),
+            "library": self._compiled.read_bytes() if self._compiled else None,
+            "source": None if self._compiled else self._source,
             "threads": self._threads,
             "seed": self._seed,
             "state": self.get_state(),
         }
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        self._start(cache.store(fields["library"]), fields["threads"], fields["seed"])
+        library = cache.store(fields["library"]) if fields["library"] else None
+        self._start(library, fields.get("source"), fields["threads"], fields["seed"])
         self.set_state(fields["state"])

@@ -54,8 +54,8 @@ static size_t place_arrays(tensorc_context *context, void *block, const tensorc_
   return from.used;
 }
 
-static tensorc_status create_context(const tensorc_model *model, const tensorc_options *given,
-                                     tensorc_context **result) {
+tensorc_status tc_create_context(const tensorc_model *model, const tensorc_options *given,
+                                 tensorc_context **result) {
   const tensorc_program *program = (const tensorc_program *)model;
   tensorc_options options;
   if (!read_options(given, &options))
@@ -95,7 +95,7 @@ static tensorc_status create_context(const tensorc_model *model, const tensorc_o
   return TENSORC_OK;
 }
 
-static void destroy_context(tensorc_context *context) {
+void tc_destroy_context(tensorc_context *context) {
   const tensorc_program *program = context->program;
   tc_allocator allocator = context->allocator;
   tc_team_stop(&context->team);
@@ -114,10 +114,10 @@ static void destroy_context(tensorc_context *context) {
   tc_buffer_free(&allocator, &self);
 }
 
-static const char *get_error(const tensorc_context *context) { return context->message; }
+const char *tc_get_error(const tensorc_context *context) { return context->message; }
 
 /* Writes the fields that both releases know, and leaves in `struct_size` how many bytes that is. */
-static tensorc_status query_context(const tensorc_context *context, tensorc_context_info *info) {
+tensorc_status tc_query_context(const tensorc_context *context, tensorc_context_info *info) {
   tensorc_context_info known = {.struct_size = info->struct_size < sizeof known ? info->struct_size
                                                                                 : sizeof known,
                                 .cpu = context->variant->cpu,
@@ -130,10 +130,10 @@ static tensorc_status query_context(const tensorc_context *context, tensorc_cont
 }
 
 const tensorc_functions tensorc_rt_functions = {.struct_size = sizeof(tensorc_functions),
-                                                .create = create_context,
-                                                .destroy = destroy_context,
-                                                .error = get_error,
-                                                .query = query_context,
+                                                .create = tc_create_context,
+                                                .destroy = tc_destroy_context,
+                                                .error = tc_get_error,
+                                                .query = tc_query_context,
                                                 .run = tc_run,
                                                 .output_shapes = tc_output_shapes,
                                                 .state_reset = tc_state_reset,

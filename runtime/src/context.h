@@ -68,10 +68,17 @@ struct tensorc_context {
   const int64_t **argument_shapes;
   int64_t **result_shapes;
   const tensorc_tensor *outputs; /* The caller's, during a run. */
+  struct tc_adapter *adapter;    /* NULL unless the model is a `tensorc_adapted`. */
 
   tensorc_status status;
   char message[1024];
 };
+
+tensorc_status tc_create_context(const tensorc_model *model, const tensorc_options *given,
+                                 tensorc_context **result);
+void tc_destroy_context(tensorc_context *context);
+const char *tc_get_error(const tensorc_context *context);
+tensorc_status tc_query_context(const tensorc_context *context, tensorc_context_info *info);
 
 /* Generated code knows a running context as a call. */
 static inline tensorc_call *tc_call_of(tensorc_context *context) { return (tensorc_call *)context; }

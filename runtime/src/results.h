@@ -20,3 +20,11 @@ void tc_commit_state(tc_state *state, const tensorc_port *port);
 
 /* Ends a run that succeeded. */
 void tc_deliver_results(tensorc_context *context, tensorc_tensor *outputs);
+
+/* For an output that has been given a new shape, which a view that the context lent does not have.
+ */
+static inline void tc_forget_loan(tensorc_tensor *output) {
+  if (output->flags & TENSORC_CONTEXT_OWNED)
+    output->data = NULL;
+  output->flags &= ~(uint64_t)TENSORC_CONTEXT_OWNED;
+}

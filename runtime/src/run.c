@@ -74,10 +74,7 @@ tensorc_status tc_output_shapes(tensorc_context *context, const tensorc_tensor *
       continue;
     tensorc_tensor *output = &outputs[binding->index];
     tc_describe(output, binding->port, context->results[i].shape);
-    /* A view that the context lent does not have this shape. */
-    if (output->flags & TENSORC_CONTEXT_OWNED)
-      output->data = NULL;
-    output->flags &= ~(uint64_t)TENSORC_CONTEXT_OWNED;
+    tc_forget_loan(output);
   }
   return TENSORC_OK;
 }

@@ -84,11 +84,13 @@ tensorc_status tc_check_port(tensorc_context *context, const char *kind, const t
 tensorc_status tc_check_memory(tensorc_context *context, const char *kind, const tensorc_port *port,
                                const tensorc_tensor *tensor, tc_span *span) {
   const char *fault = NULL;
+  size_t alignment =
+      tensor->type == TENSORC_STRING ? _Alignof(tensorc_string) : tensorc_type_size(tensor->type);
   if (!tensor->data && tensorc_tensor_bytes(tensor) > 0)
     fault = "the data is NULL";
   else if (!tc_find_span(tensor, span))
     fault = "the sizes or strides are out of range";
-  else if (span->begin & (tensorc_type_size(tensor->type) - 1))
+  else if (span->begin & (alignment - 1))
     fault = "the data is not aligned to the size of an element";
   else
     return TENSORC_OK;
@@ -138,8 +140,8 @@ static tensorc_status bind_states(tensorc_context *context, bool fresh) {
   return TENSORC_OK;
 }
 
-static tensorc_status check_count(tensorc_context *context, const char *kind,
-                                  const tensorc_tensor *tensors, size_t count, size_t expected) {
+tensorc_status tc_check_count(tensorc_context *context, const char *kind,
+                              const tensorc_tensor *tensors, size_t count, size_t expected) {
   if (count != expected)
     return tc_fail(context, TENSORC_BAD_ARGUMENT, "the model has %zu %s%s, but the call has %zu",
                    expected, kind, expected == 1 ? "" : "s", count);
@@ -152,8 +154,8 @@ tensorc_status tc_bind_shapes(tensorc_context *context, const tensorc_tensor *in
                               size_t input_count, const tensorc_tensor *outputs,
                               size_t output_count) {
   const tensorc_program *program = context->program;
-  if (check_count(context, "input", inputs, input_count, program->model.input_count) ||
-      check_count(context, "output", outputs, output_count, program->model.output_count))
+  if (tc_check_count(context, "input", inputs, input_count, program->model.input_count) ||
+      tc_check_count(context, "output", outputs, output_count, program->model.output_count))
     return context->status;
   memset(context->symbols, 0, program->symbol_count * sizeof(tc_symbol));
   for (size_t i = 0; i < program->argument_count; ++i) {

@@ -11,6 +11,9 @@ tensorc_status tc_check_port(tensorc_context *context, const char *kind, const t
 tensorc_status tc_check_memory(tensorc_context *context, const char *kind, const tensorc_port *port,
                                const tensorc_tensor *tensor, tc_span *span);
 
+tensorc_status tc_check_count(tensorc_context *context, const char *kind,
+                              const tensorc_tensor *tensors, size_t count, size_t expected);
+
 /* Checks the counts and the inputs' shapes, and gives every argument its shape. */
 tensorc_status tc_bind_shapes(tensorc_context *context, const tensorc_tensor *inputs,
                               size_t input_count, const tensorc_tensor *outputs,

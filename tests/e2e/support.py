@@ -117,12 +117,20 @@ def reference_session(model):
 
 
 def assert_close(actual, expected, rtol=1e-4, atol=1e-5):
-    """Two lists of arrays agree in types and shapes; integers exactly, floats to a tolerance."""
+    """Two lists of values agree in types and shapes; floats to a tolerance, and others exactly."""
     assert len(actual) == len(expected)
-    for index, (got, want) in enumerate(zip(actual, map(np.asarray, expected), strict=True)):
+    for index, (got, want) in enumerate(zip(actual, expected, strict=True)):
         where = f"output {index}"
+        if isinstance(got, list):
+            assert isinstance(want, list), where
+            assert_close(got, want, rtol, atol)
+            continue
+        if got is None or isinstance(got, dict):
+            assert got == (want and pytest.approx(want, rel=rtol, abs=atol)), where
+            continue
+        want = np.asarray(want)
         assert (got.dtype, got.shape) == (want.dtype, want.shape), where
-        if want.dtype.kind in "biu":
+        if want.dtype.kind in "biuO":
             np.testing.assert_array_equal(got, want, err_msg=where)
         else:
             np.testing.assert_allclose(

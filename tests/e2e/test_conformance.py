@@ -50,11 +50,14 @@ def read_case(case):
     return onnx.load(folder / "model.onnx"), data_sets
 
 
+def to_value(x):
+    if x is None or isinstance(x, list):
+        return x and to_arrays(x)
+    return onnx.numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else np.asarray(x)
+
+
 def to_arrays(values):
-    return [
-        onnx.numpy_helper.to_array(x) if isinstance(x, onnx.TensorProto) else np.asarray(x)
-        for x in values
-    ]
+    return [to_value(x) for x in values]
 
 
 def invert_exactly(model, inputs):
@@ -90,6 +93,16 @@ def read_tolerances(folder):
     return {"rtol": given.get("rtol", 1e-3), "atol": given.get("atol", 1e-7)}
 
 
+def assert_similar(expected, actual, case):
+    """The suite's own comparison cannot take a sequence of scalars."""
+    for wanted, found in zip(expected, actual, strict=True):
+        if isinstance(wanted, list):
+            assert isinstance(found, list)
+            assert_similar(wanted, found, case)
+        else:
+            Runner.assert_similar_outputs([wanted], [found], case.rtol, case.atol)
+
+
 def run_case(case):
     model, data_sets = read_case(case)
     compiled = backend.prepare(model, threads=1)
@@ -102,7 +115,7 @@ def run_case(case):
             # The suite holds one draw of NumPy's generator. test_random.py tests the distributions.
             assert [(x.dtype, x.shape) for x in actual] == [(x.dtype, x.shape) for x in expected]
         else:
-            Runner.assert_similar_outputs(expected, actual, case.rtol, case.atol)
+            assert_similar(expected, actual, case)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name not in REFUSALS])

@@ -34,9 +34,12 @@ def test_consumers_follow_nested_branches_of_different_rank(compile_model):
         model.check(x=random((4, 3)), p=np.array(p), q=np.array(q))
 
 
-def test_output_whose_rank_depends_on_a_size_is_refused(compile_error, compile_model):
+def test_output_whose_rank_depends_on_a_size(compile_error, compile_model):
     model = graph("float[n, 3] x", SQUEEZE_IF_SINGLE + "y = Relu(squeezed)", NUMBERS)
-    assert "lead to [3] and [n, 3]" in compile_error(model)
+    compiled = compile_model(model)
+    for n in (1, 5):
+        compiled.check(x=random((n, 3)))
+    assert "lead to [3] and [n, 3]" in compile_error(model, "--vmap", "all")
     compile_model(model, "--dim", "n=2..64").check(x=random((5, 3)))
 
 

@@ -63,7 +63,7 @@ def test_file_that_is_not_a_model(compile_error, tmp_path, contents, cause):
         ("float[3] a", "y = Relu<slope = 2>(a)", "'slope' is not supported"),
         ("float[3] a", "y = Concat(a, a)", "'axis' is missing"),
         ("float[3, 2] a", "y = Transpose<perm = [0, 0]>(a)", "not a permutation"),
-        ("float[3] a", "y = Cast<to = 8>(a)", "string is not supported"),
+        ("float[3] a", "y = Cast<to = 14>(a)", "complex64 is not supported"),
         (
             "float[1, 3, 9] a, float[4, 2, 3] w",
             "y = Conv(a, w)",
@@ -81,9 +81,7 @@ def test_faulty_node_is_named_with_its_cause(compile_error, inputs, nodes, cause
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("g (float[] x) => (float[] y) { y = Neg(x) }", "no declared rank; give its shape"),
-        ("g (seq(float[2]) x) => (int64 y) { y = SequenceLength(x) }", "'x' is a sequence"),
-        ("g (float x) => (seq(float) y) { y = SequenceConstruct(x) }", "'y' is a sequence"),
+        ("g (float[] x) => (float[] y) { y = Neg(x) }", "no declared rank, and its uses"),
         ("g (float x) => (float y) { z = Neg(x) }", "no tensor 'y'"),
         ("g (float x) => (float y) { y = Neg(x) y = Abs(x) }", "'y' is defined twice"),
         ("g (float x) => (float y) <float[3] w = {1, 2}> { y = Add(x, w) }", "8 bytes of data"),

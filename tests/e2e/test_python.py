@@ -97,7 +97,6 @@ def test_takes_any_layout_and_lists(session):
         ({"i": [0.5, 1, 2]}, "input 'i': the element type is float64, but must be int64"),
         ({"x": np.zeros(64, "f")}, r"input 'x': the rank is 1, but must be 2, as in \[n, 64\]"),
         ({"x": np.zeros([1] * 20, "f")}, "input 'x': the rank is 20"),
-        ({"i": np.arange(4)}, r"input 'i': dimension 0 is 4, but 'n' is 3 \(from 'x'\)"),
         (feed(1000), "'n' must be from 0 to 999"),
         ({"z": 1}, "the model has no input 'z'; it has 'x', 'i'"),
         ({"i": None}, "no value for the input 'i'"),

@@ -1,5 +1,6 @@
 #include "frontends/Builder/Control/Control.h"
 #include "frontends/Builder/Control/Region.h"
+#include "frontends/Builder/Indexing/Layout.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace tensorc {
@@ -72,8 +73,25 @@ static Tensors joinArms(Builder &b, const Condition &condition, std::array<Arm, 
   return results;
 }
 
+/// Gives the two tensors at `index` one rank.
+static void padRanks(Builder &b, std::array<Arm, 2> &arms, size_t index) {
+  if (!arms[0].results[index].tensor || !arms[1].results[index].tensor)
+    return;
+  int64_t rank =
+      std::max(arms[0].results[index].tensor->getRank(), arms[1].results[index].tensor->getRank());
+  for (Arm &arm : arms) {
+    Builder::Scope scope(b, arm.trial.getBlock());
+    Datum &datum = arm.results[index];
+    int64_t missing = rank - datum.tensor->getRank();
+    if (missing > 0)
+      datum.tensor = unsqueeze(b, *datum.tensor, llvm::to_vector_of<Dim>(llvm::seq(missing)));
+    datum.padding = datum.padding + missing;
+  }
+}
+
 FailureOr<Data> branch(Builder &b, const Condition &condition,
-                       function_ref<FailureOr<Data>(bool isThen)> body, bool *ranksDiffer) {
+                       function_ref<FailureOr<Data>(bool isThen)> body, bool *ranksDiffer,
+                       ArrayRef<bool> mayPad) {
   if (Condition simple = b.simplify(condition); simple.isConstant())
     return body(simple.isTrue());
   std::array<Arm, 2> arms{Arm(b), Arm(b)};
@@ -88,6 +106,9 @@ FailureOr<Data> branch(Builder &b, const Condition &condition,
   }
   if (arms[0].results.size() != arms[1].results.size())
     return b.error("its branches give different numbers of results");
+  for (auto [index, isFree] : llvm::enumerate(mayPad))
+    if (isFree)
+      padRanks(b, arms, index);
 
   SmallVector<Form, 2> forms;
   for (auto [first, second] : llvm::zip_equal(arms[0].results, arms[1].results)) {
@@ -114,11 +135,20 @@ FailureOr<Data> branch(Builder &b, const Condition &condition,
                    "; if a size decides the condition, pin or bound that with --dim");
   }
 
+  // An output's rank is known before the run if it can be said without the branch's results.
+  SmallVector<std::optional<Dim>> paddings(forms.size());
+  for (auto [padding, first, second] : llvm::zip_equal(paddings, arms[0].results, arms[1].results))
+    if (arms[0].trial.isVisibleOutside(first.padding) &&
+        arms[1].trial.isVisibleOutside(second.padding))
+      padding = select(condition, first.padding, second.padding);
+
   Tensors joined = joinArms(b, condition, arms);
   ArrayRef<Tensor> rest = joined;
   Data results;
-  for (const Form &form : forms)
+  for (auto [form, padding] : llvm::zip_equal(forms, paddings)) {
     results.push_back(form.unflatten(b, rest));
+    results.back().padding = padding.value_or(results.back().padding);
+  }
   return results;
 }
 

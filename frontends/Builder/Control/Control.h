@@ -6,15 +6,16 @@
 
 namespace tensorc {
 
-/// An `scf.if`, whose results may differ in shape between the branches, but not in rank.
-/// `ranksDiffer` is set if that is why it fails.
+/// An `scf.if`, whose results may differ in shape between the branches. They may differ in rank
+/// only where `mayPad` is true, and the lower rank is then padded. `ranksDiffer` is set if it fails
+/// for another result's rank.
 FailureOr<Data> branch(Builder &b, const Condition &condition,
-                       function_ref<FailureOr<Data>(bool isThen)> body,
-                       bool *ranksDiffer = nullptr);
+                       function_ref<FailureOr<Data>(bool isThen)> body, bool *ranksDiffer = nullptr,
+                       ArrayRef<bool> mayPad = {});
 
 /// What a trip gives, and what a whole loop does.
 struct LoopValues {
-  /// These may change shape from trip to trip, but not rank.
+  /// These may change shape from trip to trip, and rank on the first two.
   Data carried;
   /// A trip gives a row of each, and the loop stacks them.
   Tensors scanned;
@@ -23,7 +24,8 @@ struct LoopValues {
 };
 
 /// Runs while `condition`, and then each trip's `goesOn`, holds, for at most `limit` trips. It is
-/// an `scf.for` if only the limit can end it, and an `scf.while` otherwise.
+/// an `scf.for` if only the limit can end it, and an `scf.while` otherwise. Trips that change a
+/// rank come before it, and `Builder::decide` says whether they run.
 FailureOr<LoopValues>
 loop(Builder &b, const std::optional<Dim> &limit, const Condition &condition,
      ArrayRef<Datum> initial,

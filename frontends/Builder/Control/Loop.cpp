@@ -1,5 +1,6 @@
 // A loop's body is built on trial, first for the shapes that the loop starts with. Each carried
 // size that a trip is not proven to keep then becomes a symbol, until the body gives what it takes.
+// A trip that changes a rank is peeled off, and the loop starts from what that trip gives.
 #include "frontends/Builder/Control/Control.h"
 #include "frontends/Builder/Control/Region.h"
 #include "frontends/Builder/Control/Sequence.h"
@@ -49,6 +50,11 @@ public:
 
   FailureOr<LoopValues> build(ArrayRef<Datum> initial);
 
+  /// Whether `build` has failed because the first trip is unlike the others.
+  bool needsPeeling = false;
+  /// The shapes and types of the scanned results if there is no trip.
+  SmallVector<std::pair<Shape, Type>, 2> emptyStacks;
+
 private:
   /// These return whether the trial holds.
   FailureOr<bool> tryBody(TrialBlock &trial);
@@ -72,6 +78,14 @@ private:
 };
 } // namespace
 
+/// Whether a tensor without elements only stands in for one that the first trip makes.
+static bool isPlaceholder(const Tensor &initial, const Tensor &next) {
+  return initial.isStaticallyEmpty() &&
+         llvm::count_if(llvm::zip(initial.shape, next.shape), [](const auto &sizes) {
+           return std::get<0>(sizes) != std::get<1>(sizes);
+         }) > 1;
+}
+
 FailureOr<bool> LoopBuilder::carryOver(Variable &variable, const Datum &result,
                                        const TrialBlock &trial) {
   FailureOr<Form> form = Form::merge(b, variable.form, Form::of(result, trial));
@@ -87,8 +101,10 @@ FailureOr<bool> LoopBuilder::carryOver(Variable &variable, const Datum &result,
     return failure();
   bool holds = true;
   for (auto [carry, tensor] : llvm::zip_equal(*variable.carries, *tensors)) {
-    if (tensor.getRank() != carry.initial.getRank())
-      return b.error("a carried value must keep its rank, but goes from " +
+    needsPeeling = tensor.getRank() != carry.initial.getRank() ||
+                   (b.canFork && result.tensor && isPlaceholder(carry.initial, tensor));
+    if (needsPeeling)
+      return b.error("a carried value must keep its rank after two trips, but goes from " +
                      toString(carry.initial.shape) + " to " + toString(tensor.shape));
     carry.next = tensor.value;
     for (auto [kept, size] : llvm::zip_equal(carry.shape, tensor.shape)) {
@@ -120,6 +136,12 @@ FailureOr<bool> LoopBuilder::tryBody(TrialBlock &trial) {
     return failure();
   goesOn = b.simplify(values->goesOn);
   rows = values->scanned;
+  emptyStacks.clear();
+  for (const Tensor &row : rows) {
+    Shape &shape =
+        emptyStacks.emplace_back(trial.approximateOutside(row.shape), row.elementType).first;
+    shape.insert(shape.begin(), 0);
+  }
   bool holds = true;
   for (auto [variable, result] : llvm::zip_equal(variables, values->carried)) {
     FailureOr<bool> kept = carryOver(variable, result, trial);
@@ -245,10 +267,49 @@ FailureOr<LoopValues> LoopBuilder::build(ArrayRef<Datum> initial) {
   }
 }
 
+static FailureOr<LoopValues> peelLoop(Builder &b, const std::optional<Dim> &limit,
+                                      const Condition &condition, ArrayRef<Datum> initial,
+                                      LoopBuilder::Body body, int peelsLeft) {
+  LoopBuilder whole(b, limit, condition, body);
+  FailureOr<LoopValues> values = whole.build(initial);
+  if (succeeded(values) || !whole.needsPeeling || peelsLeft == 0)
+    return values;
+  b.takeError();
+  FailureOr<bool> runs = b.decide(both(condition, limit ? lt(0, *limit) : true),
+                                  "without a trip, a carried value would keep another rank");
+  if (failed(runs))
+    return failure();
+  if (!*runs) {
+    values = LoopValues{initial};
+    for (const auto &[shape, type] : whole.emptyStacks)
+      values->scanned.push_back(b.empty(shape, type));
+    return values;
+  }
+  FailureOr<LoopValues> first = body(0, initial);
+  if (failed(first) || b.hasFailed())
+    return failure();
+  values = peelLoop(
+      b, limit && *limit != INT64_MAX ? *limit - 1 : limit, b.simplify(first->goesOn),
+      first->carried,
+      [&](const Dim &trip, ArrayRef<Datum> carried) { return body(trip + 1, carried); },
+      peelsLeft - 1);
+  if (failed(values))
+    return failure();
+  for (auto [rest, row] : llvm::zip_equal(values->scanned, first->scanned)) {
+    Tensor head = unsqueeze(b, row, {0});
+    // Without further trips, the other sizes of `rest` mean nothing.
+    FailureOr<Tensor> none = extend(b, rest, narrow(b, head, 0, 0, 0), 0, eq(rest.shape[0], 0));
+    if (failed(none))
+      return failure();
+    rest = concat(b, {head, *none}, 0).value_or(head);
+  }
+  return values;
+}
+
 FailureOr<LoopValues> loop(Builder &b, const std::optional<Dim> &limit, const Condition &condition,
                            ArrayRef<Datum> initial,
                            function_ref<FailureOr<LoopValues>(const Dim &, ArrayRef<Datum>)> body) {
-  return LoopBuilder(b, limit, condition, body).build(initial);
+  return peelLoop(b, limit, condition, initial, body, /*peelsLeft=*/2);
 }
 
 FailureOr<Tensors> repeat(Builder &b, const Dim &count, ArrayRef<Tensor> initial, LoopBody body) {

@@ -36,7 +36,7 @@ Tensor wrapPartial(Builder &b, Value value, Type elementType, const PartialShape
 
 /// How a Datum is spelt as a list of tensors.
 struct Form {
-  enum class Kind : uint8_t { Absent, Tensor, List, Stacked, Joined };
+  enum class Kind : uint8_t { Absent, Tensor, Map, List, Stacked, Joined, Packed };
 
   /// `source` is the block that `datum` comes from.
   static Form of(const Datum &datum, const TrialBlock &source);
@@ -48,12 +48,19 @@ struct Form {
   Datum unflatten(Builder &b, ArrayRef<Tensor> &tensors) const;
 
   bool hasSameLayout(const Form &other) const;
+  /// The first kind that holds the items without a list.
+  Kind getPackingKind() const {
+    return isIrregular ? Kind::Packed : raggedAxis ? Kind::Joined : Kind::Stacked;
+  }
 
   Kind kind = Kind::Absent;
   Type elementType;
   bool mayBeAbsent = false;
   size_t listLength = 0;
   std::optional<int64_t> raggedAxis;
+  bool isIrregular = false;
+  std::optional<Sequence::Outline> outline;
+  int64_t mostPadding = 0;
   /// A shape for the tensor or the items, for when there are none.
   Shape example;
 };

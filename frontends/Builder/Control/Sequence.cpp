@@ -1,18 +1,22 @@
 #include "frontends/Builder/Control/Sequence.h"
 
-#include "compiler/Dialect/Ops.h"
+#include "frontends/Builder/Control/Packed.h"
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Indexing/Slice.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 namespace tensorc {
 
 using Joined = Sequence::Joined;
+using Packed = Sequence::Packed;
 using Stacked = Sequence::Stacked;
 
 Dim getLength(const Sequence &sequence) {
   if (const auto *list = std::get_if<Tensors>(&sequence.items))
     return list->size();
+  if (const auto *packed = std::get_if<Packed>(&sequence.items))
+    return packed->ends.shape[0];
   const auto *stacked = std::get_if<Stacked>(&sequence.items);
   return (stacked ? stacked->rows : std::get<Joined>(sequence.items).ends).shape[0];
 }
@@ -22,27 +26,46 @@ Shape getItemShape(const Sequence &sequence) {
     return list->empty() ? Shape() : list->front().shape;
   if (const auto *stacked = std::get_if<Stacked>(&sequence.items))
     return Shape(llvm::drop_begin(stacked->rows.shape));
+  if (const auto *packed = std::get_if<Packed>(&sequence.items))
+    return llvm::map_to_vector<4>(packed->outline.sizes,
+                                  [](int64_t size) { return Dim(std::max<int64_t>(size, 0)); });
   return std::get<Joined>(sequence.items).whole.shape;
 }
 
-/// An axis on which the shapes are sure to differ, or else the first on which they may.
-static std::optional<int64_t> findDifference(ArrayRef<Dim> first, ArrayRef<Dim> second) {
-  std::optional<int64_t> found;
-  for (int64_t axis : llvm::seq<int64_t>(std::min(first.size(), second.size())))
-    if (Condition isSame = eq(first[axis], second[axis]);
-        isSame.isFalse() || (!isSame.isTrue() && !found))
-      found = axis;
-  return found;
+/// The axes on which the items of any of `sequences` may differ. None if their ranks do, or if some
+/// are packed.
+static std::optional<SetVector<int64_t>> findDifferences(ArrayRef<Sequence> sequences,
+                                                         const DimFacts &facts = {}) {
+  SetVector<int64_t> axes;
+  SmallVector<Shape> shapes;
+  for (const Sequence &sequence : sequences) {
+    if (std::holds_alternative<Packed>(sequence.items))
+      return std::nullopt;
+    if (const auto *joined = std::get_if<Joined>(&sequence.items))
+      axes.insert(joined->axis);
+    if (const auto *list = std::get_if<Tensors>(&sequence.items))
+      llvm::append_range(shapes, llvm::map_range(*list, std::mem_fn(&Tensor::shape)));
+    else
+      shapes.push_back(getItemShape(sequence));
+  }
+  for (const Shape &shape : shapes) {
+    if (shape.size() != shapes.front().size())
+      return std::nullopt;
+    for (auto [axis, size, first] : llvm::enumerate(shape, shapes.front()))
+      if (size != first && !facts.simplify(eq(size, first)).isTrue())
+        axes.insert(static_cast<int64_t>(axis));
+  }
+  return axes;
 }
 
 std::optional<int64_t> findRaggedAxis(const Sequence &sequence) {
-  if (const auto *joined = std::get_if<Joined>(&sequence.items))
-    return joined->axis;
-  if (const auto *list = std::get_if<Tensors>(&sequence.items))
-    for (const Tensor &item : *list)
-      if (std::optional<int64_t> axis = findDifference(list->front().shape, item.shape))
-        return axis;
-  return std::nullopt;
+  std::optional<SetVector<int64_t>> axes = findDifferences(sequence);
+  return axes && axes->size() == 1 ? std::optional(axes->front()) : std::nullopt;
+}
+
+bool isIrregular(const Sequence &sequence) {
+  std::optional<SetVector<int64_t>> axes = findDifferences(sequence);
+  return !axes || axes->size() > 1;
 }
 
 static Tensor generateEnds(Builder &b, const Dim &count, const Dim &size, const Dim &total) {
@@ -62,7 +85,10 @@ FailureOr<Stacked> toStacked(Builder &b, const Sequence &sequence, ArrayRef<Dim>
     FailureOr<Tensor> rows = stack(b, *list, 0);
     return failed(rows) ? FailureOr<Stacked>() : Stacked{*rows};
   }
-  const auto &[whole, axis, ends] = std::get<Joined>(sequence.items);
+  const auto *packed = std::get_if<Packed>(&sequence.items);
+  if (packed && packed->outline.sizes.empty())
+    return Stacked{packed->elements};
+  auto [whole, axis, ends] = packed ? unpackAlong(b, *packed, 0) : std::get<Joined>(sequence.items);
   Dim size = floorDiv(whole.shape[axis], ends.shape[0]);
   Tensor even = generateEnds(b, ends.shape[0], size, INT64_MAX);
   checkElements(
@@ -88,6 +114,8 @@ FailureOr<Joined> toJoined(Builder &b, const Sequence &sequence, int64_t axis,
     FailureOr<Tensor> whole = concat(b, *list, axis);
     return failed(whole) ? FailureOr<Joined>() : Joined{*whole, axis, b.fromDims(ends)};
   }
+  if (const auto *packed = std::get_if<Packed>(&sequence.items))
+    return unpackAlong(b, *packed, axis);
   FailureOr<Stacked> stacked = toStacked(b, sequence, example);
   if (failed(stacked) || failed(b.normalizeAxis(axis, stacked->rows.getRank() - 1)))
     return failure();
@@ -101,7 +129,7 @@ FailureOr<Joined> toJoined(Builder &b, const Sequence &sequence, int64_t axis,
 FailureOr<Tensor> extend(Builder &b, const Tensor &head, const Tensor &tail, int64_t axis,
                          const Condition &isEmpty) {
   if (head.getRank() != tail.getRank())
-    return b.error("a sequence whose length is not known at compile time must have one rank");
+    return b.error("the tensors that a loop collects must have one rank");
   Shape shape = tail.shape;
   shape[axis] = head.shape[axis];
   for (auto [index, size, wanted] : llvm::enumerate(head.shape, shape))
@@ -111,23 +139,25 @@ FailureOr<Tensor> extend(Builder &b, const Tensor &head, const Tensor &tail, int
   return concat(b, {reshape(b, head, shape), tail}, axis);
 }
 
-/// Where the item at `position` starts, which may be the length.
-static Dim findStart(Builder &b, const Joined &joined, const Dim &position) {
-  const Dim &total = joined.whole.shape[joined.axis];
-  if (position == 0 || position == joined.ends.shape[0])
-    return position == 0 ? 0 : total;
-  Tensor starts = pad(b, joined.ends, {1}, {0});
-  return min(max(b.toDim(b.extract(starts, {position})), 0), total);
-}
-
 /// Takes a form in which a position need not be known at compile time.
 static FailureOr<Sequence> pack(Builder &b, const Sequence &sequence) {
+  if (isIrregular(sequence))
+    return Sequence{sequence.elementType, toPacked(b, sequence, *findOutline(sequence))};
   if (std::optional<int64_t> axis = findRaggedAxis(sequence)) {
     FailureOr<Joined> joined = toJoined(b, sequence, *axis, {});
     return failed(joined) ? FailureOr<Sequence>() : Sequence{sequence.elementType, *joined};
   }
   FailureOr<Stacked> stacked = toStacked(b, sequence, {});
   return failed(stacked) ? FailureOr<Sequence>() : Sequence{sequence.elementType, *stacked};
+}
+
+static Joined narrowItems(Builder &b, const Joined &joined, const Dim &start, const Dim &end) {
+  const Dim &total = joined.whole.shape[joined.axis];
+  Dim offset = findStart(b, joined.ends, total, start);
+  Dim size = b.abbreviate(findStart(b, joined.ends, total, end) - offset);
+  Tensor ends = map(b, narrow(b, joined.ends, 0, start, end - start),
+                    [&](const Scalar &position) { return position - offset; });
+  return {narrow(b, joined.whole, joined.axis, offset, size), joined.axis, ends};
 }
 
 /// The items from `start` up to `end`, which are in range.
@@ -145,13 +175,26 @@ static FailureOr<Sequence> takeItems(Builder &b, const Sequence &sequence, const
     return failure();
   if (const auto *stacked = std::get_if<Stacked>(&packed->items))
     return Sequence{type, Stacked{narrow(b, stacked->rows, 0, start, end - start)}};
-  const Joined &joined = std::get<Joined>(packed->items);
-  Dim offset = findStart(b, joined, start);
-  Dim size = b.abbreviate(findStart(b, joined, end) - offset);
-  Tensor ends = map(b, narrow(b, joined.ends, 0, start, end - start),
-                    [&](const Scalar &position) { return position - offset; });
+  if (const auto *joined = std::get_if<Joined>(&packed->items))
+    return Sequence{type, narrowItems(b, *joined, start, end)};
+  const auto &[elements, ends, shapes, outline] = std::get<Packed>(packed->items);
+  Joined flat = narrowItems(b, {elements, 0, ends}, start, end);
   return Sequence{type,
-                  Joined{narrow(b, joined.whole, joined.axis, offset, size), joined.axis, ends}};
+                  Packed{flat.whole, flat.ends, narrow(b, shapes, 0, start, end - start), outline}};
+}
+
+/// The ends of the items of `front`, which take `offset` in all, and then of those of `back`.
+static Tensor chainEnds(Builder &b, const Tensor &front, const Dim &offset, const Tensor &back) {
+  return *concat(b, {front, map(b, back, [&](const Scalar &end) { return end + offset; })}, 0);
+}
+
+static Packed chainPacked(Builder &b, const Sequence &front, const Sequence &back) {
+  Sequence::Outline outline = *mergeOutlines(findOutline(front), findOutline(back));
+  Packed head = toPacked(b, front, outline);
+  Packed tail = toPacked(b, back, outline);
+  return {concat(b, {head.elements, tail.elements}, 0).value_or(head.elements),
+          chainEnds(b, head.ends, head.elements.shape[0], tail.ends),
+          concat(b, {head.shapes, tail.shapes}, 0).value_or(head.shapes), outline};
 }
 
 static FailureOr<Sequence> chain(Builder &b, const FailureOr<Sequence> &front,
@@ -167,29 +210,24 @@ static FailureOr<Sequence> chain(Builder &b, const FailureOr<Sequence> &front,
     return Sequence{
         type, llvm::to_vector_of<Tensor, 2>(llvm::concat<const Tensor>(*frontList, *backList))};
 
-  auto getShape = [&](const Sequence &sequence) {
-    return llvm::map_to_vector(getItemShape(sequence), [&](const Dim &d) { return b.simplify(d); });
-  };
-  std::optional<int64_t> axis = findRaggedAxis(*front);
-  axis = axis ? axis : findRaggedAxis(*back);
-  axis = axis ? axis : findDifference(getShape(*front), getShape(*back));
+  std::optional<SetVector<int64_t>> axes = findDifferences({*front, *back}, b.getFacts());
+  if (!axes || axes->size() > 1)
+    return Sequence{type, chainPacked(b, *front, *back)};
   Condition isEmpty = eq(getLength(*front), 0);
-  if (!axis) {
+  if (axes->empty()) {
     std::array parts{toStacked(b, *front, {}), toStacked(b, *back, {})};
     if (failed(parts[0]) || failed(parts[1]))
       return failure();
     FailureOr<Tensor> rows = extend(b, parts[0]->rows, parts[1]->rows, 0, isEmpty);
     return failed(rows) ? FailureOr<Sequence>() : Sequence{type, Stacked{*rows}};
   }
-  std::array parts{toJoined(b, *front, *axis, {}), toJoined(b, *back, *axis, {})};
+  int64_t axis = axes->front();
+  std::array parts{toJoined(b, *front, axis, {}), toJoined(b, *back, axis, {})};
   if (failed(parts[0]) || failed(parts[1]))
     return failure();
-  const Dim &offset = parts[0]->whole.shape[*axis];
-  Tensor laterEnds = map(b, parts[1]->ends, [&](const Scalar &end) { return end + offset; });
-  FailureOr<Tensor> whole = extend(b, parts[0]->whole, parts[1]->whole, *axis, isEmpty);
-  if (failed(whole))
-    return failure();
-  return Sequence{type, Joined{*whole, *axis, *concat(b, {parts[0]->ends, laterEnds}, 0)}};
+  Tensor ends = chainEnds(b, parts[0]->ends, parts[0]->whole.shape[axis], parts[1]->ends);
+  FailureOr<Tensor> whole = extend(b, parts[0]->whole, parts[1]->whole, axis, isEmpty);
+  return failed(whole) ? FailureOr<Sequence>() : Sequence{type, Joined{*whole, axis, ends}};
 }
 
 /// Requires that `position` names an item, or with `mayBeEnd`, the place after the last.
@@ -208,6 +246,8 @@ FailureOr<Tensor> getItem(Builder &b, const Sequence &sequence, const Dim &posit
   FailureOr<Dim> index = resolvePosition(b, sequence, position, /*mayBeEnd=*/false);
   if (failed(index))
     return failure();
+  if (const auto *packed = std::get_if<Packed>(&sequence.items))
+    return unpackItem(b, *packed, *index);
   FailureOr<Sequence> one = takeItems(b, sequence, *index, *index + 1);
   if (failed(one))
     return failure();
@@ -215,6 +255,8 @@ FailureOr<Tensor> getItem(Builder &b, const Sequence &sequence, const Dim &posit
     return list->front();
   if (const auto *stacked = std::get_if<Stacked>(&one->items))
     return squeeze(b, stacked->rows, {0});
+  if (const auto *packed = std::get_if<Packed>(&one->items))
+    return unpackItem(b, *packed, 0);
   return std::get<Joined>(one->items).whole;
 }
 
@@ -286,13 +328,18 @@ FailureOr<Sequence> cutBySizes(Builder &b, const Tensor &x, int64_t axis, const 
     return failed(listed) ? FailureOr<Sequence>() : cutIntoList(b, x, axis, *listed);
   }
   const Dim &total = x.shape[axis];
+  // Parts that are all of one size keep it in their shapes, where later ops can use it.
+  if (auto fill = sizes.value.getDefiningOp<linalg::FillOp>()) {
+    if (Dim size = b.toDim(Scalar(b, fill.value(), sizes.elementType)); b.proves(lt(0, size))) {
+      b.requireEqual(size * sizes.shape[0], total, "the sum of the parts and the size of the axis");
+      return cutEvenly(b, b.simplify(x), axis, size);
+    }
+  }
   Tensor wide = convert(b, sizes, b.getI64Type());
   checkElements(
       b, wide, [&](const Scalar &size) { return (size >= 0) & (size <= total); },
       "cannot take a part of size {0} from an axis of size {1}", total);
-  Tensor ends = b.empty(wide.shape, wide.elementType);
-  ends.value = b.emit<ScanOp>(arith::AtomicRMWKind::addi, wide.value, /*axis=*/0,
-                              /*exclusive=*/false, /*reverse=*/false, ends.value);
+  Tensor ends = addUp(b, wide);
   Scalar sum = b.extract(pad(b, ends, {1}, {0}), {ends.shape[0]});
   b.check(sum == total, "the parts add up to {0}, but the axis has size {1}", {sum, total});
   return Sequence{x.elementType, Joined{x, axis, ends}};

@@ -8,9 +8,13 @@ namespace tensorc {
 
 Dim getLength(const Sequence &sequence);
 /// The shape of an item, apart from a ragged axis. It is that of a scalar if there is no item.
+/// Items that are packed have 0 for each size that they may not share.
 Shape getItemShape(const Sequence &sequence);
 /// The axis on which the items may differ in size, if there is one.
 std::optional<int64_t> findRaggedAxis(const Sequence &sequence);
+
+/// Whether the items may differ in rank or on several axes, so that only packing can hold them.
+bool isIrregular(const Sequence &sequence);
 
 /// These require that the items' shapes allow it. An empty list gets items of the shape `example`.
 FailureOr<Sequence::Stacked> toStacked(Builder &b, const Sequence &sequence, ArrayRef<Dim> example);

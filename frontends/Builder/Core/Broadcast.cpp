@@ -25,6 +25,8 @@ Shape broadcastShapes(Builder &b, ArrayRef<Dim> lhs, ArrayRef<Dim> rhs) {
        llvm::zip(llvm::reverse(shape), llvm::reverse(lhs), llvm::reverse(rhs))) {
     if (left == right)
       continue;
+    if (b.onBroadcast)
+      b.onBroadcast(left, right);
     Dim x = b.simplify(left);
     Dim y = b.simplify(right);
     Condition condition = either(fits(x, y), fits(y, x));
@@ -43,10 +45,14 @@ BroadcastSource prepareBroadcast(Builder &b, const Tensor &x, ArrayRef<Dim> shap
   auto added = static_cast<int64_t>(shape.size()) - x.getRank();
   if (added < 0)
     (void)b.error("cannot broadcast " + toString(x.shape) + " to " + toString(shape));
-  for (auto [size, target] : llvm::zip(llvm::reverse(x.shape), llvm::reverse(shape)))
-    if (size != target && size != 1)
-      b.require(fits(b.simplify(size), b.simplify(target)),
-                describeMismatch(x.shape, " to ", shape), {size, target});
+  for (auto [size, target] : llvm::zip(llvm::reverse(x.shape), llvm::reverse(shape))) {
+    if (size == target || size == 1)
+      continue;
+    if (b.onBroadcast)
+      b.onBroadcast(size, target);
+    b.require(fits(b.simplify(size), b.simplify(target)), describeMismatch(x.shape, " to ", shape),
+              {size, target});
+  }
   if (b.hasFailed())
     return {b.empty({}, x.elementType), {}};
 

@@ -105,6 +105,28 @@ void Builder::check(const Scalar &condition, const Twine &message, ArrayRef<Scal
   emitCheck(*this, Fault::Value, scalar(condition, getI1Type()), message, integers);
 }
 
+FailureOr<bool> Builder::decide(const Condition &condition, const Twine &message) {
+  Condition simple = simplify(condition);
+  if (simple.isConstant())
+    return simple.isTrue();
+  if (!canFork) {
+    require(simple, message);
+    return true;
+  }
+  if (!firstError)
+    firstError = {loc, origin, message.str(), simple};
+  return failure();
+}
+
+int64_t Builder::intern(StringRef text) {
+  stringIds.try_emplace(getStringAttr(""), 0);
+  return stringIds.try_emplace(getStringAttr(text), std::ssize(stringIds)).first->second;
+}
+
+ArrayAttr Builder::getInterned() {
+  return stringIds.empty() ? nullptr : getArrayAttr(llvm::to_vector(stringIds.keys()));
+}
+
 SmallVector<OpFoldResult> Builder::getMixed(ArrayRef<Dim> dims) {
   SmallVector<OpFoldResult> mixed;
   for (const Dim &dim : dims)

@@ -12,6 +12,7 @@
 #include "compiler/Support/Limits.h"
 #include "frontends/Builder/Core/Scalar.h"
 #include "frontends/Builder/Core/Tensor.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace tensorc {
 
@@ -58,6 +59,8 @@ public:
     Location loc;
     std::string origin;
     std::string message;
+    /// Set by `decide`.
+    std::optional<Condition> undecided;
   };
   /// Returns the recorded error and forgets it.
   Error takeError();
@@ -71,6 +74,12 @@ public:
   Dim requireEqual(const Dim &a, const Dim &b, const Twine &what);
   /// Checks a bool that comes from data. `values` are integers.
   void check(const Scalar &condition, const Twine &message, ArrayRef<Scalar> values = {});
+
+  /// Whether a condition holds, for an op whose ranks depend on it. If that is not known and the
+  /// front end can fork, this fails with an error that is `undecided`, and the op is built again
+  /// for each outcome. Otherwise the condition is required, with `message`.
+  FailureOr<bool> decide(const Condition &condition, const Twine &message);
+  bool canFork = false;
 
   // Limits.
 
@@ -111,6 +120,16 @@ public:
   Dim toDim(const Scalar &scalar);
   /// The condition that a scalar is not 0.
   Condition toCondition(const Scalar &scalar) { return ne(toDim(scalar.to(getI1Type())), 0); }
+
+  /// If set, it is told of each two sizes that differ in form and are about to be broadcast.
+  std::function<void(const Dim &, const Dim &)> onBroadcast;
+
+  // Strings.
+
+  /// The id of a constant. They count up from 0, which is the empty string.
+  int64_t intern(StringRef text);
+  /// The constants by id, or null if nothing has been interned.
+  ArrayAttr getInterned();
 
   // Scalars.
 
@@ -201,6 +220,7 @@ private:
   DimValues values;
   Knowledge known;
   int64_t importsLeft = 0;
+  llvm::MapVector<Attribute, int64_t> stringIds;
 };
 
 } // namespace tensorc

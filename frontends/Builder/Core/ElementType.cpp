@@ -11,7 +11,7 @@ bool tensorc::isNarrow(Type type) {
 Type tensorc::getStorageType(Type type) {
   if (isNarrow(type))
     return IntegerType::get(type.getContext(), 8);
-  if (type.isUnsignedInteger())
+  if (type.isUnsignedInteger() || isString(type))
     return IntegerType::get(type.getContext(), type.getIntOrFloatBitWidth());
   return type;
 }
@@ -27,6 +27,8 @@ Type tensorc::getComputeType(Type type) {
 std::string tensorc::getTypeName(Type type) {
   if (isBool(type))
     return "bool";
+  if (isString(type))
+    return "string";
   if (type.isBF16())
     return "bfloat16";
   std::string width = std::to_string(type.isIndex() ? 64 : type.getIntOrFloatBitWidth());

@@ -1,6 +1,8 @@
 // The element types that users see, and how the IR holds them.
 //
 // A true type is a builtin one: `i1` is bool, signless integers are signed, and `ui8` is unsigned.
+// That leaves `si64` free to stand for a string, which is held as an id: equal strings have equal
+// ids, so whatever moves or compares integers serves for strings too.
 #pragma once
 
 #include "compiler/Support/Llvm.h"
@@ -14,6 +16,10 @@ inline bool isFloat(Type type) { return isa<FloatType>(type); }
 inline bool isBool(Type type) { return type.isInteger(1); }
 inline bool isInteger(Type type) { return type.isIntOrIndex() && !isBool(type); }
 inline bool isUnsigned(Type type) { return type.isUnsignedInteger() || isBool(type); }
+inline bool isString(Type type) { return type.isSignedInteger(64); }
+inline Type getStringType(MLIRContext *context) {
+  return IntegerType::get(context, 64, IntegerType::Signed);
+}
 /// The 8-bit and 4-bit floats, and the 4-bit and 2-bit integers.
 bool isNarrow(Type type);
 

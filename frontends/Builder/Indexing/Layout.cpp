@@ -268,13 +268,14 @@ Tensor squeeze(Builder &b, const Tensor &x, ArrayRef<Dim> axes) {
 Tensor squeezeAll(Builder &b, const Tensor &x) {
   Shape shape;
   for (auto [axis, size] : llvm::enumerate(x.shape)) {
-    if (size == 1)
-      continue;
-    b.require(ne(size, 1),
-              "axis {0} has size 1, so squeezing without a list of axes would give a lower rank "
-              "than the model was compiled for; pin that size with --dim or --shape",
-              {axis});
-    shape.push_back(size);
+    FailureOr<bool> stays = b.decide(
+        ne(size, 1), "axis " + Twine(axis) +
+                         " has size 1, so squeezing without a list of axes would give a lower rank "
+                         "than the model was compiled for; pin that size with --dim or --shape");
+    if (failed(stays))
+      return x;
+    if (*stays)
+      shape.push_back(size);
   }
   return reshape(b, x, shape);
 }

@@ -7,6 +7,7 @@
 #include "frontends/Builder/Indexing/Index.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Indexing/Slice.h"
+#include "frontends/Builder/Text/Text.h"
 
 namespace tensorc {
 
@@ -93,7 +94,8 @@ static Tensor markRunStarts(Builder &b, const Tensor &keys, const Tensor &order)
 
 FailureOr<Distinct> unique(Builder &b, const Tensor &x, int64_t axis, bool sorted) {
   Dim size = x.shape[axis];
-  Tensor keys = flatten(b, moveAxis(b, getSortKeys(b, x, false), axis, 0), 1);
+  Tensor keys = isString(x.elementType) && sorted ? getStringKeys(b, x) : getSortKeys(b, x, false);
+  keys = flatten(b, moveAxis(b, keys, axis, 0), 1);
   FailureOr<Tensor> order = sortRows(b, keys);
   if (failed(order))
     return failure();

@@ -21,6 +21,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<Axis>> shapes;
   /// `--output`: the tensors to compute instead of the model's outputs.
   std::vector<std::string> outputs;
+  /// Whether `--batch` or `--vmap` follows, which takes only plain tensors.
+  bool isMapped = false;
 };
 
 } // namespace tensorc

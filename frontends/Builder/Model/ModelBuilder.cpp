@@ -3,6 +3,7 @@
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Support/DeadOps.h"
 #include "frontends/Builder/Core/HalfFloats.h"
+#include "frontends/Builder/Model/Parts.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -36,6 +37,7 @@ static LogicalResult replaceShapes(Builder &b, std::vector<Port> &ports,
       return b.error("--shape names '" + name + "', but the model's inputs are " +
                      quoteNames(llvm::map_to_vector(ports, std::mem_fn(&Port::name))));
     port->axes = axes;
+    port->isRanked = true;
   }
   return success();
 }
@@ -60,44 +62,73 @@ static LogicalResult boundDims(Builder &b, std::vector<Port> &ports, const Impor
   return success();
 }
 
-FailureOr<Tensors> ModelBuilder::addInputs(std::vector<Port> ports, const ImportOptions &options) {
-  if (failed(replaceShapes(b, ports, options)) || failed(boundDims(b, ports, options)))
-    return failure();
-  std::map<std::string, Dim> named;
-  Tensors inputs;
-  for (const Port &port : ports) {
-    auto sizes = llvm::map_to_vector(port.axes, std::mem_fn(&Axis::size));
-    Value value = entry.addArgument(RankedTensorType::get(sizes, getStorageType(port.elementType)),
-                                    NameLoc::get(b.getStringAttr(port.name)));
-    Shape shape;
-    for (auto [index, axis] : llvm::enumerate(port.axes)) {
-      Symbol symbol{axis.name, {axis.min, axis.max}, value, index};
-      if (ShapedType::isStatic(axis.size)) {
-        shape.push_back(axis.size);
-      } else if (axis.name.empty()) {
-        symbol.name = port.name + ".shape[" + std::to_string(index) + "]";
-        shape.push_back(Dim::symbol(symbol));
-      } else {
-        shape.push_back(named.try_emplace(axis.name, Dim::symbol(symbol)).first->second);
-      }
+LogicalResult ModelBuilder::applyOptions(std::vector<Port> &ports, const ImportOptions &options) {
+  return failure(failed(replaceShapes(b, ports, options)) || failed(boundDims(b, ports, options)));
+}
+
+FailureOr<Tensor> ModelBuilder::addArgument(const Port &port) {
+  auto sizes = llvm::map_to_vector(port.axes, std::mem_fn(&Axis::size));
+  Value value = entry.addArgument(RankedTensorType::get(sizes, getStorageType(port.elementType)),
+                                  NameLoc::get(b.getStringAttr(port.name)));
+  Tensor input{value, port.elementType};
+  for (auto [index, axis] : llvm::enumerate(port.axes)) {
+    Symbol symbol{axis.name, {axis.min, axis.max}, value, index};
+    if (ShapedType::isStatic(axis.size)) {
+      input.shape.push_back(axis.size);
+    } else if (axis.name.empty()) {
+      symbol.name = port.name + ".shape[" + std::to_string(index) + "]";
+      input.shape.push_back(Dim::symbol(symbol));
+    } else {
+      input.shape.push_back(
+          symbols[axis.name].try_emplace(axis.group, Dim::symbol(symbol)).first->second);
     }
-    inputs.push_back({value, port.elementType, shape});
-    if (failed(b.admit(inputs.back())))
-      return b.error("input '" + port.name + "': " + b.takeError().message);
   }
-  signature.inputs = std::move(ports);
+  signature.inputs.push_back(port);
+  if (failed(b.admit(input)))
+    return b.error("input '" + port.name + "': " + b.takeError().message);
+  return input;
+}
+
+FailureOr<Data> ModelBuilder::addInputs(std::vector<Port> ports) {
+  Data inputs;
+  for (const Port &port : ports) {
+    Tensors parts;
+    for (const Port &part : getPartPorts(port)) {
+      FailureOr<Tensor> argument = addArgument(part);
+      if (failed(argument))
+        return failure();
+      parts.push_back(*argument);
+    }
+    ArrayRef<Tensor> rest = parts;
+    inputs.push_back(joinParts(b, port, rest));
+  }
+  signature.adaptedInputs = std::move(ports);
   return inputs;
 }
 
-/// A dynamic axis is named after its expression, if a user can read that.
-static Axis describeAxis(const Dim &size) {
+FailureOr<Tensors> ModelBuilder::addInputs(std::vector<Port> ports, const ImportOptions &options) {
+  if (failed(applyOptions(ports, options)))
+    return failure();
+  FailureOr<Data> inputs = addInputs(std::move(ports));
+  return failed(inputs) ? FailureOr<Tensors>() : getTensors(*inputs);
+}
+
+/// A dynamic axis is named after its expression, if a user can read that. The name says what the
+/// size is when axes that share a name agree.
+Axis ModelBuilder::describeAxis(const Dim &size) const {
   constexpr size_t longestName = 64;
   if (size.isConstant())
     return {.size = size.getStaticSize()};
-  bool isOpaque = size.contains([](const Dim::Atom &atom) {
+  Dim agreed = size.replace([&](const Dim &atom) {
+    const Symbol *symbol = atom.getAtom()->symbol.get();
+    auto named = symbol ? symbols.find(symbol->name) : symbols.end();
+    return named == symbols.end() || named->second.size() == 1 ? atom
+                                                               : named->second.begin()->second;
+  });
+  bool isOpaque = agreed.isConstant() || agreed.contains([](const Dim::Atom &atom) {
     return atom.kind == Dim::Kind::Select || (atom.symbol && atom.symbol->name.empty());
   });
-  return {.name = isOpaque || size.str().size() > longestName ? "" : size.str()};
+  return {.name = isOpaque || agreed.str().size() > longestName ? "" : agreed.str()};
 }
 
 /// Moves the scalar ops and the checks that depend only on the inputs' sizes to the top, in order.
@@ -121,23 +152,51 @@ static void hoistPrologue(Block &entry) {
   }
 }
 
+void ModelBuilder::addResult(StringRef name, const Tensor &tensor) {
+  Tensor simple = b.simplify(tensor);
+  results.push_back(simple.value);
+  signature.outputs.push_back({name.str(), simple.elementType});
+  for (const Dim &size : simple.shape)
+    signature.outputs.back().axes.push_back(describeAxis(size));
+}
+
 OwningOpRef<ModuleOp> ModelBuilder::finish(ArrayRef<std::string> names, ArrayRef<Tensor> outputs,
                                            ArrayRef<State> states) {
   b.setOrigin(module->getLoc(), "");
-  SmallVector<Value> results;
-  for (auto [name, output] : llvm::zip_equal(names, outputs)) {
-    Tensor simple = b.simplify(output);
-    results.push_back(simple.value);
-    signature.outputs.push_back({name, simple.elementType});
-    llvm::append_range(signature.outputs.back().axes, llvm::map_range(simple.shape, describeAxis));
+  for (auto [name, output] : llvm::zip_equal(names, outputs))
+    addResult(name, output);
+  signature.states = states;
+  return finishFunction();
+}
+
+OwningOpRef<ModuleOp> ModelBuilder::finish(std::vector<Port> ports, ArrayRef<Datum> outputs) {
+  b.setOrigin(module->getLoc(), "");
+  for (auto [port, output] : llvm::zip_equal(ports, outputs)) {
+    FailureOr<Tensors> parts = splitIntoParts(b, output, port);
+    if (failed(parts) || b.hasFailed())
+      return nullptr;
+    for (const Tensor &part : *parts)
+      addResult(port.name, part);
+    if (!port.isSequence && !port.keyType)
+      port.axes = signature.outputs[signature.outputs.size() - parts->size()].axes;
   }
+  if (!llvm::all_of(llvm::concat<Port>(signature.adaptedInputs, ports),
+                    std::mem_fn(&Port::isPlain)))
+    signature.adaptedOutputs = std::move(ports);
+  return finishFunction();
+}
+
+OwningOpRef<ModuleOp> ModelBuilder::finishFunction() {
+  if (llvm::any_of(llvm::concat<Port>(signature.inputs, signature.outputs),
+                   [](const Port &port) { return isString(port.elementType); }))
+    b.intern("");
+  signature.strings = b.getInterned();
   hoistPrologue(entry);
   b.emit<func::ReturnOp>(results);
   auto function = cast<func::FuncOp>(entry.getParentOp());
   function.setType(b.getFunctionType(entry.getArgumentTypes(), ValueRange(results).getTypes()));
   dropDeferredRoundings(entry);
   eraseDeadOps(function);
-  signature.states = states;
   signature.write(*module);
   return std::move(module);
 }

@@ -13,8 +13,10 @@ struct ModelSummary {
   std::string format;
   /// The tool that wrote the file, if it says.
   std::string producer;
-  /// As the file declares it. A port whose type is not a tensor's has no element type.
+  /// As the file declares it. A port whose type is not supported has no element type.
   Signature declared;
+  /// The further inputs, for which the file has a default.
+  std::vector<Port> defaults;
   /// How many nodes there are of each operator, in subgraphs too.
   std::map<std::string, int64_t> opCounts;
   int64_t parameterCount = 0;

@@ -2,6 +2,7 @@
 #include "frontends/Builder/Core/Broadcast.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Math/Elementwise.h"
+#include "frontends/Builder/Text/Strings.h"
 #include "frontends/Onnx/Ops/Families.h"
 
 namespace tensorc {
@@ -20,8 +21,10 @@ static FailureOr<Tensor> importConstant(Node &node, Builder &b) {
     return createList<int64_t>(b, b.getI64Type(), node.integers("value_ints", INT64_MAX));
   if (node.has("value_floats"))
     return createList<double>(b, b.getF32Type(), node.reals("value_floats"));
-  if (node.has("value_string") || node.has("value_strings"))
-    return b.error("the element type string is not supported");
+  if (node.has("value_string"))
+    return createStrings(b, node.string("value_string"), {});
+  if (node.has("value_strings"))
+    return createStrings(b, node.strings("value_strings"));
   return node.tensor(node.has("sparse_value") ? "sparse_value" : "value");
 }
 

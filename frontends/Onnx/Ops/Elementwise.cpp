@@ -6,6 +6,7 @@
 #include "frontends/Builder/Core/HalfFloats.h"
 #include "frontends/Builder/Core/NarrowTypes.h"
 #include "frontends/Builder/Core/StoredElements.h"
+#include "frontends/Builder/Text/Text.h"
 #include "frontends/Onnx/Ops/Families.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -181,6 +182,8 @@ static FailureOr<Tensor> importCast(Node &node, Builder &b) {
   if (failed(type))
     return failure();
   const Tensor &x = node.input(0);
+  if (isString(*type) != isString(x.elementType))
+    return castStrings(b, x, *type);
   if (!isNarrow(*type) || *type == x.elementType)
     return castElements(b, x, *type);
   // Floats are truncated to the other integers, but rounded to those narrower than a byte.

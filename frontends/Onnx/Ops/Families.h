@@ -31,6 +31,7 @@ void addRetiredOps(OpTable &ops);
 void addSelectOps(OpTable &ops);
 void addSequenceOps(OpTable &ops);
 void addSignalOps(OpTable &ops);
+void addTextOps(OpTable &ops);
 void addWindowOps(OpTable &ops);
 
 struct Window;

@@ -80,14 +80,37 @@ typedef struct tensorc_program {
   const void *weights;
 } tensorc_program;
 
+/* A model whose ports are not all plain tensors of numbers, or that works on strings. Its program
+ * sees a string as a 64-bit id, and each port as these tensors, in order:
+ *
+ *   a tensor            itself, with axes of size 1 in front for those that it lacks
+ *   a sequence          all its items' elements, as a vector; their shapes, [items, rank] of int64,
+ *                       with -1 behind for the axes that an item lacks
+ *   a map               the values, [entries]; the keys, [entries]
+ *   a sequence of maps  the values, [items, entries]; the keys, [entries]
+ *
+ * An optional port, or a tensor with spare axes, is followed by a marker: an empty tensor [m, 0] of
+ * int8, where m is 0 if there is no value, and else 1 more than the number of spare axes in use.
+ * What a shape says is known before the run. */
+typedef struct tensorc_adapted {
+  tensorc_model model;
+  const tensorc_program *program;
+  /* The constant strings, by id; the first is empty. Each has a null character behind it, and lies
+   * between two of the `string_count + 1` offsets. */
+  size_t string_count;
+  const char *string_bytes;
+  const uint32_t *string_offsets;
+} tensorc_adapted;
+
 /* compiler/Emit writes these structs field by field. */
 #if UINTPTR_MAX == UINT64_MAX
 static_assert(sizeof(tensorc_axis) == 32, "layout");
-static_assert(sizeof(tensorc_port) == 32, "layout");
-static_assert(sizeof(tensorc_model) == 120, "layout");
+static_assert(sizeof(tensorc_port) == 48, "layout");
+static_assert(sizeof(tensorc_model) == 128, "layout");
 static_assert(sizeof(tensorc_variant) == 56, "layout");
 static_assert(sizeof(tensorc_binding) == 32, "layout");
-static_assert(sizeof(tensorc_program) == 184, "layout");
+static_assert(sizeof(tensorc_program) == 192, "layout");
+static_assert(sizeof(tensorc_adapted) == 160, "layout");
 #endif
 static_assert(sizeof(tensorc_tensor) == 160, "layout");
 
@@ -97,7 +120,9 @@ static_assert(sizeof(tensorc_tensor) == 160, "layout");
  * pointer result is 64-byte aligned. It is NULL only after a failure has been recorded, and then
  * generated code returns nonzero. A negative byte count means overflow, and fails. */
 
+/* The tables of a `tensorc_program` and of a `tensorc_adapted`. */
 extern const tensorc_functions tensorc_rt_functions;
+extern const tensorc_functions tensorc_rt_adapted_functions;
 
 /* Memory for the planned temporaries. At most once in a run; kept between runs. */
 void *tensorc_rt_arena(tensorc_call *call, int64_t bytes);
@@ -140,6 +165,23 @@ enum { TENSORC_FAULT_SHAPE = 0, TENSORC_FAULT_VALUE = 1 };
 /* Records a failure and returns nonzero. In `message`, `{N}` is `values[N]` and `{{` is a brace. */
 int32_t tensorc_rt_fail(tensorc_call *call, int32_t fault, const char *message,
                         const int64_t *values);
+
+/* ---- Strings ----
+ *
+ * `int32_t tensorc_rt_text_NAME(tensorc_call *, int64_t *words)` serves a `tensorc.text` op, in a
+ * `tensorc_adapted`. The words are its operands, and its result replaces the first. It returns
+ * nonzero after recording a failure. runtime/src/text.c and numerals.c have the functions.
+ *
+ * A table that they need is a constant string of 32-bit words. A table of cases has pairs of a code
+ * point and its replacement, in order. An automaton has this header, and then:
+ *
+ *   for each ASCII character, its class
+ *   `range_count` pairs of a code point and the class of all from there up to the next, in order
+ *   for each class, the state to start in after such a character
+ *   for each state and class, twice the next state, plus 1 if a match ends before the character
+ *
+ * The last class stands for the edge of the text. No match follows state 0. */
+enum { TENSORC_AUTOMATON_CLASS_COUNT = 0, TENSORC_AUTOMATON_RANGE_COUNT, TENSORC_AUTOMATON_ASCII };
 
 /* ---- What runtime/matrix provides ----
  *

@@ -40,6 +40,7 @@ enum {
  * byte takes a whole byte for each element, with the value in the low bits. */
 typedef int32_t tensorc_type;
 enum {
+  TENSORC_NONE = 0, /* An optional input or output that has no value. */
   TENSORC_F32 = 1,
   TENSORC_U8 = 2,
   TENSORC_I8 = 3,
@@ -47,6 +48,7 @@ enum {
   TENSORC_I16 = 5,
   TENSORC_I32 = 6,
   TENSORC_I64 = 7,
+  TENSORC_STRING = 8, /* Each element is a `tensorc_string`. */
   TENSORC_BOOL = 9,
   TENSORC_F16 = 10,
   TENSORC_F64 = 11,
@@ -64,8 +66,18 @@ enum {
   TENSORC_U2 = 25,
   TENSORC_I2 = 26,
   TENSORC_F6E2M3 = 27,
-  TENSORC_F6E3M2 = 28
+  TENSORC_F6E3M2 = 28,
+
+  /* These have rank 1 and no strides, and their elements are `tensorc_tensor`s. */
+  TENSORC_SEQUENCE = 256, /* The items, which are tensors or maps. */
+  TENSORC_MAP = 257       /* Two vectors of one length: the keys, and then the values. */
 };
+
+/* UTF-8. In an output, a null character follows the `size` bytes. */
+typedef struct tensorc_string {
+  const char *data;
+  size_t size;
+} tensorc_string;
 
 /* A view of memory that someone else owns. Start from all zeros. */
 typedef struct tensorc_tensor {
@@ -81,12 +93,27 @@ typedef struct tensorc_tensor {
  * an output to another run asks for the context's memory again. */
 #define TENSORC_CONTEXT_OWNED 1u
 
-/* One axis of an input or output. Input axes that share a name must have the same size. */
+/* One axis of an input or output. Input axes that share a name are meant to have the same size. */
 typedef struct tensorc_axis {
   int64_t size;     /* -1 if it is chosen at run time. */
   int64_t min, max; /* Inclusive bounds on the size. */
   const char *name; /* Empty if it has none. */
 } tensorc_axis;
+
+enum {
+  TENSORC_FORM_SEQUENCE = 1, /* The port's type and axes are those of each item. */
+  TENSORC_FORM_MAP = 2,      /* The port's type is that of the values, and its rank is 0. */
+  TENSORC_FORM_OPTIONAL = 4, /* The value may have the type TENSORC_NONE. */
+  TENSORC_FORM_DEFAULT = 8   /* The model has a value of its own for when it does. */
+};
+
+/* How a port differs from a plain tensor. All zeros if it does not. */
+typedef struct tensorc_form {
+  uint32_t flags;
+  tensorc_type key_type; /* Of a map. */
+  int32_t spare_axes;    /* An output may have up to this many axes fewer than its port. */
+  int32_t reserved;
+} tensorc_form;
 
 /* An input, an output or a state. */
 typedef struct tensorc_port {
@@ -95,6 +122,7 @@ typedef struct tensorc_port {
   tensorc_type type;
   int32_t rank;
   const tensorc_axis *axes;
+  tensorc_form form; /* Read it with `tensorc_port_form`. */
 } tensorc_port;
 
 /* A compiled model. It is immutable, may be shared by any number of threads and contexts, and lives
@@ -115,7 +143,19 @@ typedef struct tensorc_model {
   const char *cpus;   /* The CPUs that it has code for, separated by commas. */
   const char *flags;  /* The flags that it was compiled with. */
   uint64_t weight_bytes;
+  size_t default_count; /* Read it with `tensorc_default_count`. */
 } tensorc_model;
+
+static inline tensorc_form tensorc_port_form(const tensorc_port *port) {
+  tensorc_form plain = {0, TENSORC_NONE, 0, 0};
+  return port->struct_size > offsetof(tensorc_port, form) ? port->form : plain;
+}
+
+/* How many inputs with a default follow the first `input_count` in `inputs`. A call may pass any
+ * number of them. */
+static inline size_t tensorc_default_count(const tensorc_model *model) {
+  return model->struct_size > offsetof(tensorc_model, default_count) ? model->default_count : 0;
+}
 
 typedef const tensorc_model *(*tensorc_entry)(void);
 
@@ -221,7 +261,8 @@ static inline tensorc_status tensorc_context_query(const tensorc_context *contex
  *
  * An output with `data` is the caller's buffer, and must state the result's type and shape. An
  * output without is filled in with a view of the context's memory. That view may be an input of the
- * next run, and is valid until that run returns.
+ * next run, and is valid until that run returns. Sequences, maps and the characters of
+ * strings always come back in the context's memory.
  *
  * An output may overlap no other tensor, with one exception for updates in place: an input and an
  * output may have the same `data` if both give `strides`, and the same ones.
@@ -237,7 +278,8 @@ static inline tensorc_status tensorc_run(tensorc_context *context, const tensorc
 }
 
 /* Gives each output the type, rank and shape that a run on inputs of these shapes would, with -1
- * for a size that depends on data. No `data` is read, and the caller's are left as they are. */
+ * for a size that depends on data. The rank is -1 if data decides it, or whether there is a value.
+ * No numbers or strings are read, and the outputs' `data` are left as they are. */
 static inline tensorc_status tensorc_output_shapes(tensorc_context *context,
                                                    const tensorc_tensor *inputs, size_t input_count,
                                                    tensorc_tensor *outputs, size_t output_count) {
@@ -287,18 +329,22 @@ static inline const char *tensorc_status_string(tensorc_status status) {
 static inline const char *tensorc_type_name(tensorc_type type) {
   /* clang-format off */
   static const char *const names[] = {
-      NULL, "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", NULL, "bool",
+      NULL, "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool",
       "float16", "float64", "uint32", "uint64", NULL, NULL, "bfloat16", "float8_e4m3fn",
       "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "uint4", "int4", "float4_e2m1fn",
       "float8_e8m0fnu", "uint2", "int2", "float6_e2m3fn", "float6_e3m2fn"};
   /* clang-format on */
+  if (type == TENSORC_SEQUENCE || type == TENSORC_MAP)
+    return type == TENSORC_MAP ? "map" : "sequence";
   return type >= 0 && type <= TENSORC_F6E3M2 && names[type] ? names[type] : "unknown";
 }
 
-/* The bytes that one element takes, or 0 for an unknown type. */
+/* The bytes that one element takes, or 0 for what is not an element type. */
 static inline size_t tensorc_type_size(tensorc_type type) {
   static const unsigned char sizes[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8, 0,
                                         0, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+  if (type == TENSORC_STRING)
+    return sizeof(tensorc_string);
   return type >= 0 && type <= TENSORC_F6E3M2 ? sizes[type] : 0;
 }
 

@@ -1,0 +1,106 @@
+#include "frontends/Builder/Model/Ties.h"
+
+namespace tensorc {
+
+Ties::Ties(ArrayRef<Port> ports, const ImportOptions &options) {
+  llvm::StringMap<int64_t> counts;
+  for (auto [index, port] : llvm::enumerate(ports)) {
+    for (auto [position, axis] : llvm::enumerate(port.axes)) {
+      if (port.isPlain() && !axis.name.empty()) {
+        members.push_back({index, position, axis.name});
+        ++counts[axis.name];
+      }
+    }
+  }
+  for (const std::string &name : llvm::make_first_range(options.dims))
+    counts.erase(name);
+  for (const std::vector<Axis> &axes : llvm::make_second_range(options.shapes))
+    for (const Axis &axis : axes)
+      counts.erase(axis.name);
+  std::erase_if(members, [&](const Member &member) { return counts.lookup(member.name) < 2; });
+  for (auto [index, member] : llvm::enumerate(members))
+    member.leader = index;
+}
+
+void Ties::regroup(MutableArrayRef<Port> ports, function_ref<size_t(size_t)> getKey) const {
+  llvm::StringMap<DenseMap<size_t, int64_t>> groups;
+  for (auto [index, member] : llvm::enumerate(members)) {
+    DenseMap<size_t, int64_t> &own = groups[member.name];
+    ports[member.port].axes[member.axis].group =
+        own.try_emplace(getKey(index), own.size()).first->second;
+  }
+}
+
+void Ties::loosenAll(MutableArrayRef<Port> ports) const {
+  regroup(ports, [](size_t index) { return index; });
+}
+
+void Ties::apply(MutableArrayRef<Port> ports) const {
+  regroup(ports, [&](size_t index) { return members[index].leader; });
+}
+
+void Ties::loosenBroadcasts(MutableArrayRef<Port> ports) const {
+  regroup(ports,
+          [&](size_t index) { return members[index].isBroadcast ? index : members[index].leader; });
+}
+
+void Ties::tie(size_t first, size_t second, bool isBroadcast) {
+  isBroadcast |= members[first].isBroadcast || members[second].isBroadcast;
+  auto [kept, dropped] = std::minmax({members[first].leader, members[second].leader});
+  for (Member &member : members) {
+    if (member.leader == kept || member.leader == dropped) {
+      member.leader = kept;
+      member.isBroadcast = isBroadcast;
+    }
+  }
+}
+
+void Ties::tieBroadcast(Builder &b, const Dim &x, const Dim &y) {
+  if (x == 1 || y == 1 || x == y)
+    return;
+  // The members that the sizes mention, and whether both do.
+  SmallVector<std::pair<size_t, bool>> mentioned;
+  for (size_t index : llvm::seq(members.size())) {
+    auto isMember = [symbol = members[index].symbol.getAtom()->symbol](const Dim::Atom &atom) {
+      return atom.symbol == symbol;
+    };
+    if (int sides = x.contains(isMember) + y.contains(isMember))
+      mentioned.emplace_back(index, sides == 2);
+  }
+  for (auto [first, isFirstCommon] : mentioned) {
+    for (auto [second, isSecondCommon] : mentioned) {
+      // Two sizes that are both made from an image's height and width say nothing of those.
+      bool areUnrelated =
+          isFirstCommon && isSecondCommon && members[first].port == members[second].port;
+      if (first < second && members[first].name == members[second].name && !areUnrelated) {
+        tie(first, second, /*isBroadcast=*/true);
+        b.assume(eq(members[first].symbol, members[second].symbol));
+      }
+    }
+  }
+}
+
+void Ties::watch(Builder &b, ArrayRef<Datum> inputs) {
+  for (Member &member : members)
+    member.symbol = inputs[member.port].tensor->shape[member.axis];
+  b.onBroadcast = [this, &b](const Dim &x, const Dim &y) {
+    tieBroadcast(b, b.simplify(x), b.simplify(y));
+  };
+}
+
+void Ties::conclude(const Builder &b) {
+  llvm::StringMap<std::map<Dim, size_t, Dim::Order>> firstWithSize;
+  for (auto [index, member] : llvm::enumerate(members))
+    tie(firstWithSize[member.name].try_emplace(b.simplify(member.symbol), index).first->second,
+        index, /*isBroadcast=*/false);
+}
+
+Condition Ties::findAgreement(ArrayRef<Datum> inputs) const {
+  auto getSize = [&](const Member &of) { return inputs[of.port].tensor->shape[of.axis]; };
+  Condition agreement = true;
+  for (const Member &member : members)
+    agreement = both(agreement, eq(getSize(member), getSize(members[member.leader])));
+  return agreement;
+}
+
+} // namespace tensorc
