@@ -71,12 +71,20 @@ llvm::Expected<Link::Files> Link::run(const Output &output, StringRef descriptor
   if (std::error_code failure = fs::create_directory(results))
     return llvm::createFileError(results, failure);
   std::vector<std::string> command = arguments;
+  OutputFiles files;
+  if (writeWeights) {
+    command.push_back((directory + "/weights").str());
+    if (llvm::Error failure = files.add(command.back(), [&](raw_ostream &os) {
+          writeWeights(os);
+          return llvm::Error::success();
+        }))
+      return failure;
+  }
   for (auto &[flag, name] : outputs) {
     if (!flag.ends_with("=") && !flag.ends_with(":"))
       command.push_back(flag.str());
     command.push_back((command.back() == flag ? "" : flag.str()) + results + name);
   }
-  OutputFiles files;
   for (auto &[name, contents] : all) {
     command.push_back((directory + "/" + name).str());
     if (llvm::Error failure = files.add(command.back(), contents))

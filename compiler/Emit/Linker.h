@@ -33,6 +33,8 @@ struct Link {
 
   lld::DriverDef driver;
   std::vector<std::string> arguments;
+  /// If set, it writes a file of the weights, whose path follows `arguments`.
+  std::function<void(raw_ostream &)> writeWeights;
   /// The name and the contents of each.
   std::vector<std::pair<std::string, StringRef>> inputs;
   /// The flag that takes the path of each, and its name. A flag may be an argument of its own.

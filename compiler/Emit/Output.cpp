@@ -35,9 +35,14 @@ std::unique_ptr<llvm::Module> Output::describe(llvm::LLVMContext &context) const
   return module;
 }
 
-std::string Output::compileDescriptor() const {
+std::string Output::compileDescriptor(ArrayRef<Variant> variants,
+                                      function_ref<void(llvm::GlobalVariable &)> place) const {
+  Interface described = interface;
+  described.variants = variants;
   llvm::LLVMContext context;
-  return generateCode(*describe(context), baseline, llvm::CodeGenFileType::ObjectFile);
+  std::unique_ptr<llvm::Module> module = buildDescriptor(context, described, options.kind);
+  place(*module->getNamedGlobal(interface.getWeightsSymbol()));
+  return generateCode(*module, baseline, llvm::CodeGenFileType::ObjectFile);
 }
 
 std::string Output::getPathBeside(const Twine &name) const {

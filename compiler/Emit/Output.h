@@ -6,6 +6,10 @@
 #include "compiler/Emit/Platform.h"
 #include "compiler/Emit/Weights.h"
 
+namespace llvm {
+class GlobalVariable;
+} // namespace llvm
+
 namespace tensorc {
 
 struct Output {
@@ -13,8 +17,10 @@ struct Output {
 
   /// A module with the descriptor, which defines the weights or a placeholder for them.
   std::unique_ptr<llvm::Module> describe(llvm::LLVMContext &context) const;
-  /// The object file of that module.
-  std::string compileDescriptor() const;
+  /// The object file of a descriptor for these variants. `place` says where the weights are, which
+  /// it only declares.
+  std::string compileDescriptor(ArrayRef<Variant> variants,
+                                function_ref<void(llvm::GlobalVariable &)> place) const;
 
   std::string getPathBeside(const Twine &name) const;
   /// An error if writing `path` would replace the output, or a file that `isOurs` does not know.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -57,6 +58,12 @@ _FILE_NAMES = {
     "asm": "{}.s",
     "llvm": "{}.ll",
     "mlir": "{}.out.mlir",
+}
+_LIBRARY_NAMES = {
+    "windows|mingw": "{}.dll",
+    "wasm": "{}.wasm",
+    "macos|darwin": "lib{}.dylib",
+    "": "lib{}.so",
 }
 _FAULT_SIGNALS = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
@@ -186,7 +193,9 @@ def compile(
 
     if output is None:
         kind = "mlir" if options.get("stop_after") else options.get("emit")
-        output = _FILE_NAMES.get(kind or "", "lib{}.so").format(options.get("name") or source.stem)
+        target = options.get("target") or ""
+        library = next(name for key, name in _LIBRARY_NAMES.items() if re.search(key, target))
+        output = _FILE_NAMES.get(kind or "", library).format(options.get("name") or source.stem)
     result = Path(output).absolute()
     _run_command("compile", "-o", str(result), *spell_flags(options), "--", str(source))
     return result

@@ -18,6 +18,7 @@ from test_deploy import STRICT, compile_both, output_of
 from two_models import CALLER, NAMES, run_caller, save_layer
 
 from models.layout import DataSet, write_data_sets
+from tensorc import compile
 
 EXAMPLE = ROOT / "models" / "example"
 MINGW = "x86_64-w64-mingw32-gcc"
@@ -129,6 +130,12 @@ def test_a_model_that_is_too_large_is_refused_before_any_stage(tmp_path, target,
     flags = ["--target", target, "--stop-after=import", "-o", tmp_path / "large.mlir"]
     message = tensorc("compile", path, *flags, status=1).stderr
     assert f"too large for {target}: its weights take {rows * 65536 * 4e-9:.2f} GB" in message
+
+
+def test_python_names_a_library_as_its_target_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert compile(save_layer(tmp_path / "net", 0), target="wasm32") == tmp_path / "net.wasm"
+    assert (tmp_path / "net.mjs").exists()
 
 
 @pytest.mark.parametrize("own", ["net.lib", "net.mjs", "net.d.mts"])
@@ -261,6 +268,23 @@ def test_structure_of_macos_libraries(tmp_path, target):
     output_of(
         *command, "-fatal_warnings", "-e", "_model_model", archive, stub, "-o", tmp_path / "app"
     )
+
+
+@pytest.mark.parametrize("target", MACOS)
+def test_a_dylib_points_to_the_weights_that_linux_would_have(tmp_path, target):
+    model, arch = save_layer(tmp_path / "layer", 0), target.split("-")[0]
+    tensorc("compile", model, "--target", target, cwd=tmp_path)
+    tensorc("compile", model, "--target", f"{arch}-linux-musl", cwd=tmp_path)
+    library = tmp_path / "liblayer.dylib"
+    headers = output_of("llvm-objdump-22", "--macho", "--private-headers", "--rebase", library)
+    pattern = r"sectname __weights\n.*\n +addr (\w+)\n +size (\w+)\n +offset (\d+)"
+    address, size, offset = (int(text, 0) for text in re.search(pattern, headers).groups())
+    data = library.read_bytes()
+    assert address % 64 == 0 and size > 64 * 64 * 4
+    assert data[offset : offset + size - 1] in (tmp_path / "liblayer.so").read_bytes()
+    # Addresses are offsets in the segment of constants.
+    pointers = [int(at, 16) for at in re.findall(r"__DATA_CONST +\w+ +(\w+) +pointer", headers)]
+    assert [struct.unpack_from("<Q", data, at)[0] for at in pointers].count(address) == 2
 
 
 @pytest.mark.parametrize("arch", ["aarch64", "x86_64"])

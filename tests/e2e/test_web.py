@@ -130,6 +130,20 @@ def test_typescript_knows_the_ports(folder):
     subprocess.run(["tsc", *flags, "use.mts"], cwd=folder, check=True)
 
 
+def test_a_static_library_links_into_a_c_program(tmp_path):
+    example = ROOT / "models" / "example"
+    tensorc("compile", example / "digits.onnx", "--target=wasm32", "--emit=static", cwd=tmp_path)
+    command = ["clang-22", "--target=wasm32-wasi", "-w", "-I.", example / "main.c", "libdigits.a"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    script = f"""const wasi = new (require('wasi').WASI)({{
+        version: 'preview1', args: ['digits', 'held_out.txt'], preopens: {{ '.': '{example}' }} }});
+      const module = new WebAssembly.Module(fs.readFileSync('a.out'));
+      const imports = {{ wasi_snapshot_preview1: wasi.wasiImport }};
+      wasi.start(new WebAssembly.Instance(module, imports));"""
+    printed = subprocess.check_output(["node", "-e", script], cwd=tmp_path, text=True)
+    assert int(re.search(r"(\d+) of 300", printed)[1]) > 0.97 * 300
+
+
 def arc(x, y, width, height, start, end):
     """Clockwise on the screen if `end` is larger, in turns from the right."""
     angles = np.linspace(start, end, 10) * math.tau

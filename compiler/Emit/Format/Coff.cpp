@@ -27,6 +27,34 @@ static bool isOurImportLibrary(StringRef bytes) {
   return bytes.starts_with("!<arch>") && bytes.contains("__imp_" TENSORC_ENTRY_NAME);
 }
 
+/// An object of one section and one symbol. LLVM would hold several copies of its contents.
+static void writeWeightsObject(const Output &output, StringRef sectionName, raw_ostream &os) {
+  using namespace llvm::COFF;
+  std::string name = output.interface.getWeightsSymbol() + '\0';
+  struct {
+    llvm::object::coff_file_header file;
+    llvm::object::coff_section section;
+    llvm::object::coff_symbol16 symbol;
+    llvm::support::ulittle32_t stringTableBytes;
+  } head = {};
+  head.file.Machine = IMAGE_FILE_MACHINE_AMD64;
+  head.file.NumberOfSections = 1;
+  head.file.PointerToSymbolTable = sizeof head.file + sizeof head.section;
+  head.file.NumberOfSymbols = 1;
+  llvm::copy(sectionName, head.section.Name);
+  head.section.PointerToRawData = sizeof head + name.size();
+  head.section.SizeOfRawData = output.weights.getSize() + 1; // An empty section would be dropped.
+  head.section.Characteristics =
+      IMAGE_SCN_CNT_INITIALIZED_DATA | IMAGE_SCN_MEM_READ | IMAGE_SCN_ALIGN_64BYTES;
+  head.symbol.Name.Offset.Offset = sizeof head.stringTableBytes;
+  head.symbol.SectionNumber = 1;
+  head.symbol.StorageClass = IMAGE_SYM_CLASS_EXTERNAL;
+  head.stringTableBytes = sizeof head.stringTableBytes + name.size();
+  os.write(reinterpret_cast<const char *>(&head), sizeof head) << name;
+  output.weights.write(os);
+  os << '\0';
+}
+
 llvm::Error CoffFormat::writeLibrary(Output &output, ArrayRef<Objects> code) const {
   // The import library holds the DLL's name.
   std::string name = llvm::sys::path::filename(output.options.path).str();
@@ -38,7 +66,11 @@ llvm::Error CoffFormat::writeLibrary(Output &output, ArrayRef<Objects> code) con
                              "-export:" TENSORC_ENTRY_NAME,
                              "-export:" + output.interface.getEntrySymbol()},
                .outputs = {{"-out:", name}, {"-implib:", name + ".lib"}}};
-  auto linked = link.run(output, output.compileDescriptor(), code);
+  link.writeWeights = [&](raw_ostream &os) {
+    writeWeightsObject(output, traits.weightsSection, os);
+  };
+  auto linked =
+      link.run(output, output.compileDescriptor(output.interface.variants, [](auto &) {}), code);
   if (!linked)
     return linked.takeError();
   if (llvm::Error error = output.files.add(output.options.path, linked->front()->getBuffer(),

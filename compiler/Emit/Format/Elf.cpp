@@ -7,6 +7,7 @@
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/Output.h"
 #include "tensorc/tensorc.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/Path.h"
 
@@ -111,7 +112,10 @@ llvm::Error ElfFormat::writeLibrary(Output &output, ArrayRef<Objects> code) cons
   if (isAndroid)
     llvm::append_values(link.arguments, "-zmax-page-size=16384",
                         "--soname=" + llvm::sys::path::filename(output.options.path).str());
-  auto linked = link.run(output, output.compileDescriptor(), code);
+  auto place = [&](llvm::GlobalVariable &weights) {
+    weights.getParent()->setModuleInlineAsm(printWeightsSection(output, ""));
+  };
+  auto linked = link.run(output, output.compileDescriptor(output.interface.variants, place), code);
   if (!linked)
     return linked.takeError();
   return output.files.add(

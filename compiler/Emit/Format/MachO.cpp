@@ -5,6 +5,8 @@
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/Output.h"
 #include "tensorc/tensorc.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/GlobalVariable.h"
 #include "llvm/Support/Path.h"
 
 LLD_HAS_DRIVER(macho)
@@ -33,9 +35,21 @@ llvm::Error MachOFormat::writeLibrary(Output &output, ArrayRef<Objects> code) co
                              output.baseline.isArm() ? "arm64" : "x86_64", "-platform_version",
                              "macos", version, version, "-install_name", "@rpath/" + name,
                              "-headerpad_max_install_names", "-adhoc_codesign", "-dead_strip",
-                             "-no_fixup_chains", "-segprot", "__TENSORC", "r", "r", "--threads=1"},
+                             "-no_fixup_chains", "--threads=1"},
                .outputs = {{"-o", name}}};
-  auto linked = link.run(output, output.compileDescriptor(), code);
+  auto [segment, section] = traits.weightsSection.split(',');
+  llvm::append_values(link.arguments, "-segprot", segment.str(), "r", "r", "-sectalign",
+                      segment.str(), section.str(), llvm::utohexstr(WeightSection::alignment),
+                      "-sectcreate", segment.str(), section.str());
+  link.writeWeights = [&](raw_ostream &os) {
+    output.weights.write(os);
+    os << '\0'; // An empty section would be dropped.
+  };
+  // The linker defines this symbol. Its first byte keeps LLVM from putting `_` before it.
+  auto place = [&](llvm::GlobalVariable &weights) {
+    weights.setName("\1section$start$" + segment + "$" + section);
+  };
+  auto linked = link.run(output, output.compileDescriptor(output.interface.variants, place), code);
   if (!linked)
     return linked.takeError();
   return output.files.add(output.options.path, linked->front()->getBuffer(), /*isExecutable=*/true);

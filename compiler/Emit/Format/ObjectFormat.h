@@ -54,8 +54,9 @@ public:
   /// Fails if the file is damaged. The image refers to its bytes.
   virtual llvm::Expected<LibraryImage> readLibrary(llvm::MemoryBufferRef file) const = 0;
 
-  /// A format may keep the weights out of LLVM. It then gives assembly for a section that holds
-  /// `file`, if any, and a placeholder, which `writeObject` fills. Empty otherwise.
+  /// A format may keep the weights out of LLVM in objects and text too. It then gives assembly for
+  /// a section that holds `file`, if any, and a placeholder, which `writeObject` fills. Empty
+  /// otherwise.
   virtual std::string printWeightsSection(const Output &output, StringRef file) const { return ""; }
   virtual llvm::Error writeObject(const Output &output, StringRef object, raw_ostream &os) const {
     os << object;

@@ -7,13 +7,12 @@
 //   tensorc.weights   last, so that they stream into memory while the engine sees none of them
 
 #include "llvm/Object/Wasm.h"
-#include "compiler/Emit/Codegen.h"
 #include "compiler/Emit/Format/JavaScript.h"
 #include "compiler/Emit/Format/ObjectFormat.h"
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/Output.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/Module.h"
+#include "llvm/IR/GlobalVariable.h"
 #include "llvm/Support/LEB128.h"
 #include "llvm/Support/Path.h"
 
@@ -37,17 +36,11 @@ public:
 };
 } // namespace
 
-/// The descriptor of a module that has one variant's code.
-static std::string compileDescriptor(const Output &output, const Variant &variant) {
-  Interface interface = output.interface;
-  interface.variants = {variant};
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module = buildDescriptor(context, interface, EmitKind::Shared);
-  llvm::GlobalVariable *weights = module->getNamedGlobal(interface.getWeightsSymbol());
-  weights->replaceAllUsesWith(llvm::ConstantExpr::getIntToPtr(
-      llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), weightsAddress), weights->getType()));
-  weights->eraseFromParent();
-  return generateCode(*module, output.baseline, llvm::CodeGenFileType::ObjectFile);
+static void placeWeights(llvm::GlobalVariable &weights) {
+  auto *address =
+      llvm::ConstantInt::get(llvm::Type::getInt32Ty(weights.getContext()), weightsAddress);
+  weights.replaceAllUsesWith(llvm::ConstantExpr::getIntToPtr(address, weights.getType()));
+  weights.eraseFromParent();
 }
 
 static void beginCustomSection(raw_ostream &os, StringRef name, uint64_t bytes) {
@@ -68,12 +61,14 @@ llvm::Error WasmFormat::writeLibrary(Output &output, ArrayRef<Objects> code) con
       .arguments = {"wasm-ld", "--no-entry", "--stack-first", "-z",
                     "stack-size=" + std::to_string(weightsAddress),
                     "--global-base=" + std::to_string(weightsAddress + output.weights.getSize()),
-                    "--strip-all", "--keep-section=name", "--compress-relocations",
-                    "--fatal-warnings", "--threads=1"},
+                    "--strip-all", "--keep-section=name", "--fatal-warnings", "--threads=1"},
       .outputs = {{"-o", "model.wasm"}}};
+  // This saves a twentieth of the code, but LLD then writes addresses past 2 GB wrongly.
+  if (output.weights.getSize() < 1 << 30)
+    link.arguments.emplace_back("--compress-relocations");
   Link::Files modules;
   for (auto [variant, objects] : llvm::zip_equal(output.interface.variants, code)) {
-    auto linked = link.run(output, compileDescriptor(output, variant), objects);
+    auto linked = link.run(output, output.compileDescriptor(variant, placeWeights), objects);
     if (!linked)
       return linked.takeError();
     modules.push_back(std::move(linked->front()));
