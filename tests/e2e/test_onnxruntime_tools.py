@@ -46,6 +46,18 @@ def test_model_saved_at_the_extended_level(name, fused, compile_model, tmp_path)
         model.check({x.name: onnx.numpy_helper.to_array(x) for x in tensors}, atol=1e-4)
 
 
+def test_saving_spells_out_the_default_of_every_attribute(compile_model, tmp_path):
+    body = """mixed = com.microsoft.CausalConvWithState(x, w)
+              y = com.microsoft.LinearAttention<q_num_heads=2, kv_num_heads=2, update_rule="linear">
+                  (mixed, x, x)"""
+    original = save_model(
+        make_graph("float[1, 3, 8] x", body, {"w": random((3, 1, 2))}), tmp_path / "a"
+    )
+    path = optimize(original, tmp_path / "saved.onnx", LEVELS.ORT_ENABLE_BASIC)
+    assert len(onnx.load(path).graph.node[0].attribute) > 5
+    compile_model(path).check(x=random((1, 3, 8)))
+
+
 @pytest.mark.parametrize("per_channel", [False, True])
 def test_dynamically_quantised_lstm(per_channel, compile_model, tmp_path):
     weights = {"w": random((2, 20, 6)) / 2, "r": random((2, 20, 5)) / 2, "b": random((2, 40))}

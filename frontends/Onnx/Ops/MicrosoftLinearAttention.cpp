@@ -100,8 +100,14 @@ static FailureOr<Tensor> importGatedAdd(Node &node, Builder &b) {
 void addMicrosoftLinearAttentionOps(OpTable &ops) {
   ops.add("LinearAttention", microsoftOp(3, "T3 T3 T3 f4 T3 T3", {{"state_window", 0}}),
           importLinearAttention);
-  ops.add("CausalConvWithState", microsoftOp(2, "T3 T3 T1 T3", {{"ndim", 1}, {"state_window", 0}}),
-          importCausalConvWithState);
+  FixedAttributes fixed = {{"ndim", 1},
+                           {"state_window", 0},
+                           {"state_update_capacity", 0},
+                           {"state_channels_last", -1},
+                           {"state_length", 0},
+                           {"input_channel_offset", 0},
+                           {"input_channels", 0}};
+  ops.add("CausalConvWithState", microsoftOp(2, "T3 T3 T1 T3", fixed), importCausalConvWithState);
   ops.add("LinearAttentionGate", microsoftOp(3, "T f1 f1 T"), importLinearAttentionGate);
   ops.add("GatedRMSNorm", microsoftOp(3, "T T1 T"), importGatedRmsNorm);
   ops.add("GatedAdd", microsoftOp(3, "T T T !gate_weight"), importGatedAdd);
