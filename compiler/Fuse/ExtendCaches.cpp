@@ -118,6 +118,17 @@ static Value skipEmptyAlternative(Value tensor, int64_t axis) {
              : tensor;
 }
 
+/// The input of which `tensor` is a box from the origin, or else `tensor`. The runtime keeps just
+/// the box. A concatenation takes one of an operand that may be empty and of other sizes.
+static Value skipLeadingBox(Value tensor) {
+  auto slice = tensor.getDefiningOp<tensor::ExtractSliceOp>();
+  if (!slice || !hasOneReader(tensor) || !slice.hasZeroOffset() || !slice.hasUnitStride() ||
+      slice.getType().getRank() != slice.getSourceType().getRank())
+    return tensor;
+  Value source = skipSoleCasts(slice.getSource());
+  return isa<BlockArgument>(source) ? source : tensor;
+}
+
 static bool hasLongEntries(Value past, int64_t axis) {
   ArrayRef<int64_t> entry = cast<ShapedType>(past.getType()).getShape().drop_front(axis + 1);
   return axis == 0 || ShapedType::isDynamicShape(entry) ||
@@ -144,7 +155,7 @@ static FailureOr<Cache> matchCache(Value output) {
       !hasLongEntries(tensor, cache.axis))
     return failure();
 
-  tensor = skipSoleCasts(tensor);
+  tensor = skipLeadingBox(skipSoleCasts(tensor));
   if (cache.axis > 0)
     cache.reorder = matchReorder(tensor.getDefiningOp<GenericOp>());
   if (cache.reorder)

@@ -59,6 +59,26 @@ def test_other_buffers_get_a_copy(select_past, order, compile_model):
     assert np.isnan(room[:, :, length:]).all()
 
 
+def test_an_empty_past_may_have_another_batch_size(compile_model):
+    model = compile_model(ATTEND.replace("[n, 3, t", "[m, 3, t"), "--remarks")
+    assert "can update 'past' in place" in model.messages
+    for past in [(1, 3, 0, 32), (5, 3, 0, 32), (2, 3, 4, 32)]:
+        model.check(past=random(past), x=random((2, 3, 2, 32), seed=1))
+
+
+def test_a_cache_that_is_cut_short_keeps_its_first_entries(compile_model):
+    model = compile_model("""g (float[n, t, 8] past, float[2, s, 8] x) => (present) {
+        zeros = Constant<value_ints = [0, 0]>()
+        ends = Constant<value_ints = [2, 3]>()
+        kept = Slice(past, zeros, ends)
+        present = Concat<axis = 1>(kept, x)
+    }""")
+    room = random((4, 9, 8))
+    feeds = {"past": room[:, :5], "x": random((2, 4, 8), seed=1)}
+    expected = model.check(feeds)
+    assert_close(model.session.run(None, feeds, out={"present": room[:2, :7]}), expected)
+
+
 def test_an_input_that_shares_the_buffer_keeps_its_value(compile_model):
     model = compile_model("""g (float[t, 4] past, float[s, 4] x) => (present, y) {
         twice = Add(x, x)
