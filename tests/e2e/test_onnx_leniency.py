@@ -90,6 +90,13 @@ CASES = [
         at=between(-4, 4),
     ),
     case(
+        "gather_positions_of_dynamic_length",
+        "float[4, 5, m] x, int64[n, k] at",
+        "slices = GatherND(x, at) y = Relu(slices)",
+        bind("n k m", (1, 1, 4), (7, 2, 17), (3, 3, 6)),
+        at=between(-4, 4),
+    ),
+    case(
         "fourier_of_real_or_complex",
         "float[n, 6, parts] x",
         "y = DFT(x)",

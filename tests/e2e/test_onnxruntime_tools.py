@@ -47,13 +47,14 @@ def test_model_saved_at_the_extended_level(name, fused, compile_model, tmp_path)
 
 
 def test_saving_spells_out_the_default_of_every_attribute(compile_model, tmp_path):
-    body = """mixed = com.microsoft.CausalConvWithState(x, w)
-              y = com.microsoft.LinearAttention<q_num_heads=2, kv_num_heads=2, update_rule="linear">
-                  (mixed, x, x)"""
+    body = """mixed, state = com.microsoft.CausalConvWithState(x, w)
+              twice = Identity(mixed)
+              y, next = com.microsoft.LinearAttention<q_num_heads=2, kv_num_heads=2,
+                  update_rule="linear">(twice, x, x)"""
     original = save_model(
         make_graph("float[1, 3, 8] x", body, {"w": random((3, 1, 2))}), tmp_path / "a"
     )
-    path = optimize(original, tmp_path / "saved.onnx", LEVELS.ORT_ENABLE_BASIC)
+    path = optimize(original, tmp_path / "saved.onnx", LEVELS.ORT_ENABLE_EXTENDED)
     assert len(onnx.load(path).graph.node[0].attribute) > 5
     compile_model(path).check(x=random((1, 3, 8)))
 

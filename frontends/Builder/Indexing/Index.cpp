@@ -52,11 +52,24 @@ FailureOr<Tensor> gatherElements(Builder &b, const Tensor &x, const Tensor &indi
 
 /// The length of each position in `indices`, which may span up to `axes` axes.
 static FailureOr<int64_t> getPositionLength(Builder &b, const Tensor &indices, int64_t axes) {
-  std::optional<int64_t> length =
-      indices.shape.empty() ? std::nullopt : b.simplify(indices.shape.back()).getConstant();
-  if (!length)
-    return b.error("the last axis of the indices must have a static size, but their shape is " +
-                   toString(indices.shape));
+  if (indices.shape.empty())
+    return b.error("the indices must have an axis for the coordinates of a position");
+  Dim size = b.simplify(indices.shape.back());
+  std::optional<int64_t> length = size.getConstant();
+  // The length decides the rank of a gather's result.
+  for (int64_t candidate = axes; !length && candidate > 1; --candidate) {
+    FailureOr<bool> fits =
+        b.decide(eq(size, candidate), "each position must have " + Twine(candidate) + " indices");
+    if (failed(fits))
+      return failure();
+    if (*fits)
+      length = candidate;
+  }
+  if (!length) {
+    b.require(eq(size, 1), "each position has {0} indices, but must have from 1 to {1}",
+              {size, axes});
+    length = 1;
+  }
   if (*length > axes)
     return b.error("each position has " + Twine(*length) + " indices, but there are only " +
                    Twine(axes) + " axes to index");
@@ -88,7 +101,7 @@ FailureOr<Tensor> gatherSlices(Builder &b, const Tensor &x, const Tensor &indice
   ArrayRef<Dim> sizes = ArrayRef(x.shape).slice(batchAxes, *length);
   Shape shape(ArrayRef(indices.shape).drop_back());
   llvm::append_range(shape, ArrayRef(x.shape).drop_front(batchAxes + *length));
-  return generateWith(b, splitPositions(b, indices, sizes), shape, x.elementType,
+  return generateWith(b, splitPositions(b, b.simplify(indices), sizes), shape, x.elementType,
                       [&](auto position, auto at) {
                         Scalars source(at.take_front(batchAxes));
                         for (auto [index, size] : llvm::zip(position, sizes))
