@@ -158,15 +158,20 @@ LogicalResult GraphImporter::storeResults(const Step &step, Data results) {
 
 LogicalResult GraphImporter::advance(Steps &steps, ArrayRef<Slot *> wanted) {
   const Step &step = *steps.front();
-  std::deque<Datum> simplified;
   SmallVector<const Datum *> inputs;
   for (Slot *slot : step.inputs) {
     FailureOr<const Datum *> input = read(slot);
     if (failed(input))
       return failure();
-    inputs.push_back(*input ? &simplified.emplace_back(**input) : nullptr);
-    if (*input && (*input)->tensor)
-      simplified.back().tensor = b.simplify(*(*input)->tensor);
+    inputs.push_back(*input);
+  }
+  if (onNode && step.proto)
+    onNode(step, inputs);
+  std::deque<Datum> simplified;
+  for (const Datum *&input : inputs) {
+    input = input ? &simplified.emplace_back(*input) : nullptr;
+    if (input && input->tensor)
+      simplified.back().tensor = b.simplify(*input->tensor);
   }
 
   FailureOr<Data> results;

@@ -10,6 +10,7 @@
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"
 
+#include <numeric>
 #include <onnx/onnx_pb.h>
 
 namespace tensorc {
@@ -36,6 +37,7 @@ public:
 
   /// Call this first.
   LogicalResult resolve();
+  bool isSmall() const;
   /// The inputs that a caller must give, as the options change them.
   FailureOr<std::vector<Port>> readInputs();
   /// The inputs whose defaults are worth letting a caller replace at run time.
@@ -81,6 +83,14 @@ LogicalResult Attempt::resolve() {
     return isGiven;
   });
   return success();
+}
+
+bool Attempt::isSmall() const {
+  constexpr double mostWeights = 1 << 18;
+  double weights = 0;
+  for (const onnx::TensorProto &tensor : graph.proto->initializer())
+    weights += std::accumulate(tensor.dims().begin(), tensor.dims().end(), 1.0, std::multiplies());
+  return importer.getNodeCount() <= limits::nodesCompiledTwice && weights <= mostWeights;
 }
 
 const onnx::ValueInfoProto &Attempt::findDeclaration(const Slot &slot) const {
@@ -146,12 +156,43 @@ bool Attempt::fitsRanks(std::vector<Port> ports) {
   return succeeded(inputs) && succeeded(importer.callModel(part, *inputs, /*padsOutputs=*/false));
 }
 
+/// The sizes in an operand on which a node's code may depend: none that it concatenates.
+static Shape getComparedSizes(const Builder &b, const Step &step, const Tensor &operand) {
+  Shape sizes = operand.shape;
+  for (const onnx::AttributeProto &attribute : step.proto->attribute())
+    if (step.opType == "Concat" && attribute.name() == "axis" &&
+        attribute.i() >= -operand.getRank() && attribute.i() < operand.getRank())
+      sizes[(attribute.i() + operand.getRank()) % operand.getRank()] = 0;
+  if (operand.elements && step.opType != "Concat")
+    llvm::append_range(sizes, *operand.elements);
+  for (Dim &size : sizes)
+    size = b.simplify(size);
+  return sizes;
+}
+
 bool Attempt::findTies(std::vector<Port> ports, Ties &ties) {
   importer.skipWeights();
   ties.loosenAll(ports);
-  FailureOr<Data> inputs = target.addInputs(std::move(ports));
+  FailureOr<Data> inputs = target.addInputs(ports);
   if (failed(inputs))
     return false;
+  // Axes stay apart only if no node but a product brings them together, as for a text and the
+  // images that it is compared with. A small model ties them only where a cache may depend on it.
+  ties.tieSiblings(ports);
+  importer.onNode = [&, isSmall = isSmall()](const Step &step, ArrayRef<const Datum *> operands) {
+    bool isProduct = llvm::is_contained({"MatMul", "Gemm", "Einsum"}, step.opType);
+    if (isSmall ? step.opType != "Concat" && !step.opType.contains("Attention") : isProduct)
+      return;
+    Shape earlier;
+    for (const Datum *operand : operands) {
+      Shape sizes =
+          operand && operand->tensor ? getComparedSizes(b, step, *operand->tensor) : Shape();
+      llvm::erase_if(sizes, std::mem_fn(&Dim::isConstant));
+      if (!earlier.empty() && !sizes.empty())
+        ties.tieAcross(b, earlier, sizes);
+      llvm::append_range(earlier, sizes);
+    }
+  };
   ties.watch(b, *inputs);
   if (failed(importer.callModel(graph, *inputs, /*padsOutputs=*/true)))
     return false;
@@ -239,7 +280,7 @@ static OwningOpRef<ModuleOp> importLoosely(const Source &source, const Attempt &
       return nullptr;
   ties.apply(ports);
 
-  if (plain.importer.getNodeCount() <= limits::nodesCompiledTwice) {
+  if (plain.isSmall()) {
     std::vector<Port> loose = ports;
     ties.loosenBroadcasts(loose);
     llvm::append_range(loose, plain.readDefaults());

@@ -13,9 +13,9 @@ SUMS = {"rtol": 1e-4, "atol": 1e-4}
 
 
 def kernels(model):
-    """The kinds of the kernels that the model calls, in order."""
+    """The kinds of the kernels that the model calls, in order, if axes that share a name agree."""
     text = tensorc("compile", model.path, "--stop-after", "fuse", "-o", "-").stdout
-    return re.findall(r"call @([a-z_]+)_\d+", text)
+    return re.findall(r"call @([a-z_]+)_\d+", text.partition("\n    } else {")[0])
 
 
 def weights(*shape, seed=1):

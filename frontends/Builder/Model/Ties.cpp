@@ -55,18 +55,49 @@ void Ties::tie(size_t first, size_t second, bool isBroadcast) {
   }
 }
 
+bool Ties::isMentioned(const Member &member, ArrayRef<Dim> sizes) {
+  auto isMember = [&](const Dim::Atom &atom) {
+    return atom.symbol == member.symbol.getAtom()->symbol;
+  };
+  return llvm::any_of(sizes, [&](const Dim &size) { return size.contains(isMember); });
+}
+
+void Ties::tieAcross(Builder &b, ArrayRef<Dim> first, ArrayRef<Dim> second) {
+  for (auto [index, member] : llvm::enumerate(members)) {
+    if (!isMentioned(member, first) || isMentioned(member, second))
+      continue;
+    for (auto [otherIndex, other] : llvm::enumerate(members)) {
+      if (other.name == member.name && isMentioned(other, second) && !isMentioned(other, first)) {
+        tie(index, otherIndex, /*isBroadcast=*/false);
+        b.assume(eq(member.symbol, other.symbol));
+      }
+    }
+  }
+}
+
+void Ties::tieSiblings(ArrayRef<Port> ports) {
+  constexpr size_t leastSiblings = 4;
+  using Declaration = std::vector<std::pair<int64_t, std::string>>;
+  std::map<std::pair<Declaration, size_t>, SmallVector<size_t>> siblings;
+  for (auto [index, member] : llvm::enumerate(members)) {
+    Declaration declaration;
+    for (const Axis &axis : ports[member.port].axes)
+      declaration.emplace_back(axis.size, axis.name);
+    siblings[{declaration, member.axis}].push_back(index);
+  }
+  for (ArrayRef<size_t> alike : llvm::make_second_range(siblings))
+    for (size_t index : alike.size() < leastSiblings ? ArrayRef<size_t>() : alike)
+      tie(alike.front(), index, /*isBroadcast=*/false);
+}
+
 void Ties::tieBroadcast(Builder &b, const Dim &x, const Dim &y) {
   if (x == 1 || y == 1 || x == y)
     return;
   // The members that the sizes mention, and whether both do.
   SmallVector<std::pair<size_t, bool>> mentioned;
-  for (size_t index : llvm::seq(members.size())) {
-    auto isMember = [symbol = members[index].symbol.getAtom()->symbol](const Dim::Atom &atom) {
-      return atom.symbol == symbol;
-    };
-    if (int sides = x.contains(isMember) + y.contains(isMember))
+  for (auto [index, member] : llvm::enumerate(members))
+    if (int sides = isMentioned(member, x) + isMentioned(member, y))
       mentioned.emplace_back(index, sides == 2);
-  }
   for (auto [first, isFirstCommon] : mentioned) {
     for (auto [second, isSecondCommon] : mentioned) {
       // Two sizes that are both made from an image's height and width say nothing of those.
@@ -81,8 +112,10 @@ void Ties::tieBroadcast(Builder &b, const Dim &x, const Dim &y) {
 }
 
 void Ties::watch(Builder &b, ArrayRef<Datum> inputs) {
-  for (Member &member : members)
+  for (Member &member : members) {
     member.symbol = inputs[member.port].tensor->shape[member.axis];
+    b.assume(eq(member.symbol, members[member.leader].symbol));
+  }
   b.onBroadcast = [this, &b](const Dim &x, const Dim &y) {
     tieBroadcast(b, b.simplify(x), b.simplify(y));
   };

@@ -20,9 +20,14 @@ public:
   /// Gives each axis a group of its own.
   void loosenAll(MutableArrayRef<Port> ports) const;
 
-  /// Call these before and after the trial.
+  /// Call these before and after the trial. It starts from the ties that have been made.
   void watch(Builder &b, ArrayRef<Datum> inputs);
   void conclude(const Builder &b);
+
+  /// Ties the axes that one of two lists of sizes mentions to those that only the other does.
+  void tieAcross(Builder &b, ArrayRef<Dim> first, ArrayRef<Dim> second);
+  /// Ties inputs that are declared alike, if there are as many as the layers of a cache have.
+  void tieSiblings(ArrayRef<Port> ports);
 
   /// Gives the axes that are tied one group.
   void apply(MutableArrayRef<Port> ports) const;
@@ -42,6 +47,7 @@ private:
     bool isBroadcast = false;
     Dim symbol;
   };
+  static bool isMentioned(const Member &member, ArrayRef<Dim> sizes);
   void tie(size_t first, size_t second, bool isBroadcast);
   void tieBroadcast(Builder &b, const Dim &x, const Dim &y);
   /// Numbers the groups of each name from 0. Members are in one group if `getKey` agrees.
