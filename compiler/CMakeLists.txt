@@ -13,6 +13,7 @@ add_subdirectory(Vectorize)
 add_subdirectory(Llvm)
 add_subdirectory(Fold)
 add_subdirectory(Matrix)
+add_subdirectory(Forest)
 
 add_library(TensorcPipeline STATIC Pipeline.cpp RunModule.cpp)
 tensorc_target(TensorcPipeline TensorcBatch TensorcRaise TensorcFold TensorcFuse TensorcTile

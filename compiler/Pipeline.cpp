@@ -5,6 +5,7 @@
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Expand/Passes.h"
 #include "compiler/Fold/Passes.h"
+#include "compiler/Forest/Passes.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Llvm/Passes.h"
 #include "compiler/Matrix/Passes.h"
@@ -58,6 +59,7 @@ void tensorc::registerPasses() {
   registerLlvmPasses();
   registerFoldPasses();
   registerMatrixPasses();
+  registerForestPasses();
   for (const Stage &stage : getStages())
     PassPipelineRegistration<>(("tensorc-stage-" + stage.name).str(), stage.summary,
                                stage.addPasses);

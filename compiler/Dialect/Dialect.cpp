@@ -1,5 +1,4 @@
-#include "compiler/Dialect/Ops.h"
-
+#include "compiler/Dialect/Forest.h"
 #include "compiler/Dialect/Text.h"
 #include "mlir/Transforms/InliningUtils.h"
 
@@ -22,6 +21,7 @@ struct InlineAnything : DialectInlinerInterface {
 void tensorc::TensorcDialect::initialize() {
   addInterfaces<InlineAnything>();
   registerAttributes();
+  addOperations<ForestOp>();
   addOperations<
 #define GET_OP_LIST
 #include "compiler/Dialect/Ops.cpp.inc"

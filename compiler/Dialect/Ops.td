@@ -1,4 +1,4 @@
-// Every op of the dialect, a file per family.
+// The ops that Ops.h declares, a file per family.
 
 include "compiler/Dialect/BatchOps.td"
 

@@ -1,0 +1,1 @@
+tensorc_stage(Forest)
