@@ -30,6 +30,10 @@ const OpTable &OpTable::get() {
     addMicrosoftLinearAttentionOps(ops);
     addMicrosoftQuantizedOps(ops);
     addMicrosoftTensorOps(ops);
+    addMlEncoderOps(ops);
+    addMlFeatureOps(ops);
+    addMlModelOps(ops);
+    addMlTreeOps(ops);
     addNormalizeOps(ops);
     addQuantizeOps(ops);
     addRandomOps(ops);
