@@ -8,11 +8,11 @@ from pathlib import Path
 import onnxruntime
 import openvino
 
-from models.bench import linalg, loops, rows, startup, steady, targets
+from models.bench import linalg, loops, rows, startup, steady, targets, trees
 from models.bench.engines import OPTIONAL_PEERS, VARIANTS
 from models.zoo.judges import MismatchError
 
-_EXTRAS = (loops, linalg, targets)
+_EXTRAS = (loops, linalg, targets, trees)
 
 
 def _make_parser() -> argparse.ArgumentParser:
@@ -50,6 +50,7 @@ def main() -> int:
         print(f"{loops.NAME}: raised loops and --batch, beside the same models batched by hand")
         print(f"{linalg.NAME}: factorisations and solves, beside NumPy and SciPy")
         print(f"{targets.NAME}: Windows under Wine and WebAssembly under Node, beside Linux")
+        print(f"{trees.NAME}: tree ensembles, beside ONNX Runtime, lleaves and TL2cgen")
         return 0
 
     print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
