@@ -173,7 +173,7 @@ static Error bench(const tensorc_model &model, const BenchCommand &command, Prof
   Expected<DimSizes> sizes = readDimFlags(getInputs(model), command.flags.dims);
   if (!sizes)
     return sizes.takeError();
-  Expected<PortValues> given = readInputFlags(getInputs(model), command.inputs);
+  Expected<PortValues> given = readInputFlags(getInputs(model), command.inputs, command.csv);
   if (!given)
     return given.takeError();
   Expected<Session> session = Session::create(model, command.threads, command.seed);

@@ -1,6 +1,7 @@
 find_package(CLI11 2.1 REQUIRED CONFIG)
 find_package(LibArchive REQUIRED)
 find_package(spdlog REQUIRED CONFIG)
+find_library(CSV_LIBRARY csv REQUIRED)
 
 # Pages and scripts are built in, each as FILE.inc, which holds a raw string literal.
 file(GLOB_RECURSE texts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.html *.js *.py)
@@ -14,7 +15,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/(Main|TensorcOpt)\\.cpp$")
 add_library(TensorcCli STATIC ${sources})
 tensorc_target(TensorcCli TensorcAbi TensorcEmit TensorcOnnx TensorcOpenVino TensorcPipeline
-               LibArchive::LibArchive spdlog::spdlog CLI11::CLI11 ${CMAKE_DL_LIBS})
+               LibArchive::LibArchive spdlog::spdlog CLI11::CLI11 ${CSV_LIBRARY} ${CMAKE_DL_LIBS})
 # A yardstick must be at full speed in every kind of build.
 set_source_files_properties(Execute/Peak.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all" SKIP_PRECOMPILE_HEADERS ON)

@@ -134,16 +134,25 @@ static void addFlags(CLI::App &app, CompileCommand &command) {
 
 static void addInvocationFlags(CLI::App &app, Invocation &command) {
   app.add_option("MODEL", command.model, "A model, or a compiled shared library")->required();
-  addRepeated(app, "-i,--input", "[NAME=]FILE", "A .npy, .pb or .npz file",
+  addRepeated(app, "-i,--input", "[NAME=]FILE", "A .npy, .pb, .npz or .csv file",
               appendTo(command.inputs));
+  addRepeated(app, "--columns", "[INPUT=]NAME,...",
+              "The columns of a .csv file that an input takes", appendTo(command.csv.columns));
+  app.add_option("--decimal", command.csv.decimalMark, "The decimal mark of a .csv file")
+      ->type_name("MARK")
+      ->check(CLI::IsMember({".", ","}));
   addThreadsFlag(app, command.threads);
   app.add_option("--seed", command.seed, "Seeds random operators")->type_name("N");
 }
 
 static void addFlags(CLI::App &app, RunCommand &command) {
   addInvocationFlags(app, command);
-  app.add_option("--output-dir", command.outputDir, "Write each output there, as NAME.npy")
-      ->type_name("DIR");
+  CLI::Option *folder =
+      app.add_option("--output-dir", command.outputDir, "Write each output there, as NAME.npy")
+          ->type_name("DIR");
+  app.add_option("-o", command.outputTable, "Write the outputs as the columns of a CSV file")
+      ->type_name("FILE")
+      ->excludes(folder);
   addCompileFlags(app, command.flags);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/Driver/CompileFlags.h"
+#include "cli/Execute/CsvFlags.h"
 
 #include <cstdint>
 #include <optional>
@@ -25,6 +26,7 @@ struct CompileCommand {
 struct Invocation {
   std::string model;
   std::vector<std::string> inputs;
+  CsvFlags csv;
   int64_t threads = 0;
   uint64_t seed = 0;
   CompileFlags flags;
@@ -32,6 +34,7 @@ struct Invocation {
 
 struct RunCommand : Invocation {
   std::string outputDir;
+  std::string outputTable;
 };
 
 struct BenchCommand : Invocation {

@@ -1,7 +1,9 @@
 // tensorc run
 
 #include "cli/CommandLine.h"
+#include "cli/Data/Csv.h"
 #include "cli/Data/Npy.h"
+#include "cli/Execute/Columns.h"
 #include "cli/Execute/Inputs.h"
 #include "cli/Execute/Variants.h"
 #include "cli/Files.h"
@@ -59,7 +61,7 @@ static Error showResults(ArrayRef<Array> results, StringRef folder) {
 
 static Expected<std::vector<Array>> readInputs(const tensorc_model &model,
                                                const RunCommand &command) {
-  Expected<PortValues> given = readInputFlags(getInputs(model), command.inputs);
+  Expected<PortValues> given = readInputFlags(getInputs(model), command.inputs, command.csv);
   if (!given)
     return given.takeError();
   Expected<std::vector<Array>> inputs = given->takeAll();
@@ -74,17 +76,22 @@ static Error run(Session &session, const RunCommand &command) {
     return inputs.takeError();
   if (Error error = session.run(*inputs).takeError())
     return prefixError(command.model, std::move(error));
-  return showResults(session.getResults(), command.outputDir);
+  std::vector<Array> results = session.getResults();
+  bool printsTable = command.outputDir.empty() && llvm::any_of(command.inputs, isCsvFileName);
+  if (command.outputTable.empty() && !printsTable)
+    return showResults(results, command.outputDir);
+  return writeFileOrFail(command.outputTable.empty() ? "-" : command.outputTable,
+                         [&](raw_ostream &os) { return printColumns(results, os); });
 }
 
 ExitStatus tensorc::execute(const RunCommand &command) {
   if (isLibrary(command.model) && !command.flags.spell().empty())
     return reportLateFlag(command.flags);
   Variants variants(command.model, command.flags, command.threads, command.seed);
-  // A pipe can be read only once.
+  // A pipe can be read only once, and a table takes its shapes from the model.
   bool isRereadable = llvm::all_of(command.inputs, [](StringRef flag) {
-    return llvm::sys::fs::is_regular_file(flag) ||
-           llvm::sys::fs::is_regular_file(flag.split('=').second);
+    return !isCsvFileName(flag) && (llvm::sys::fs::is_regular_file(flag) ||
+                                    llvm::sys::fs::is_regular_file(flag.split('=').second));
   });
   FailureOr<Session *> session =
       isRereadable

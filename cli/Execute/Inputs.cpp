@@ -1,7 +1,9 @@
 #include "cli/Execute/Inputs.h"
 
 #include "cli/Data/ArrayFile.h"
+#include "cli/Data/Csv.h"
 #include "cli/Driver/ShapeFlags.h"
+#include "cli/Execute/Columns.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -111,10 +113,36 @@ static Error readInputFlag(StringRef flag, PortValues &values) {
   return Error::success();
 }
 
-Expected<PortValues> tensorc::readInputFlags(Ports ports, ArrayRef<std::string> flags) {
+static Error readCsvFlag(StringRef flag, PortValues &values, const CsvFlags &csv) {
+  auto [name, path] = splitInputFlag(flag, values);
+  SmallVector<const tensorc_port *> ports;
+  for (auto [index, port] : llvm::enumerate(values.getPorts()))
+    if (name.empty() ? index < values.countRequired() && !values[index] : name == port->name)
+      ports.push_back(port);
+  if (ports.empty())
+    return name.empty() ? makeError("{0}: every input has a value already", path)
+                        : values.set(name, {}, path);
+  Expected<std::vector<Array>> arrays = readColumns(path, ports, csv);
+  if (!arrays)
+    return arrays.takeError();
+  for (auto [port, array] : llvm::zip_equal(ports, *arrays))
+    if (Error error = values.set(port->name, std::move(array), path))
+      return error;
+  return Error::success();
+}
+
+Expected<PortValues> tensorc::readInputFlags(Ports ports, ArrayRef<std::string> flags,
+                                             const CsvFlags &csv) {
   PortValues values(ports, "input");
-  for (const std::string &flag : flags)
-    if (Error error = readInputFlag(flag, values))
+  SmallVector<StringRef> ordered(flags), tables;
+  auto takesRest = [&](StringRef flag) {
+    return isCsvFileName(flag) && splitInputFlag(flag, values).first.empty();
+  };
+  llvm::append_range(tables, llvm::make_filter_range(ordered, takesRest));
+  llvm::erase_if(ordered, takesRest);
+  for (StringRef flag : llvm::concat<StringRef>(ordered, tables))
+    if (Error error =
+            isCsvFileName(flag) ? readCsvFlag(flag, values, csv) : readInputFlag(flag, values))
       return error;
   return values;
 }

@@ -1,6 +1,7 @@
 // Gives a model's ports their values: from files, or made up.
 #pragma once
 
+#include "cli/Execute/CsvFlags.h"
 #include "cli/Execute/Session.h"
 
 #include <map>
@@ -32,8 +33,8 @@ private:
   std::vector<std::optional<Array>> values;
 };
 
-/// Reads the files of `--input` flags.
-Expected<PortValues> readInputFlags(Ports ports, ArrayRef<std::string> flags);
+/// Reads the files of `--input` flags. A CSV file without a name fills the inputs that are left.
+Expected<PortValues> readInputFlags(Ports ports, ArrayRef<std::string> flags, const CsvFlags &csv);
 
 using DimSizes = std::map<std::string, int64_t>;
 
