@@ -39,8 +39,16 @@ public:
   const char *getText() const { return text.c_str(); }
 
 private:
-  void sendTensor(const tensorc_tensor &tensor, bool hasElements);
-  tensorc_tensor receiveTensor();
+  void sendTensors(ArrayRef<tensorc_tensor> tensors, bool hasElements);
+  ArrayRef<tensorc_tensor> receiveTensors();
+  tensorc_string *receiveStrings();
+  /// Keeps `elements` until the next run.
+  template <typename T>
+  T *keep(std::vector<T> elements) {
+    auto owner = std::make_shared<std::vector<T>>(std::move(elements));
+    blocks.push_back(owner);
+    return owner->data();
+  }
   /// Receives the start of a reply, and keeps its text.
   tensorc_status receiveStatus();
   tensorc_status checkServer(tensorc_status status);
@@ -51,7 +59,7 @@ private:
   ContextHandle context;
   std::string text, cpu;
   /// What the last run's outputs point to.
-  std::list<std::vector<char>> blocks;
+  std::vector<std::shared_ptr<void>> blocks;
 };
 } // namespace
 
@@ -125,47 +133,74 @@ tensorc_status Remote::create(const tensorc_options *options, tensorc_context **
   return status;
 }
 
-void Remote::sendTensor(const tensorc_tensor &tensor, bool hasElements) {
-  assert(!tensor.strides && "the commands pass dense tensors");
-  server.sendNumber(tensor.type);
-  server.sendNumber(tensor.rank);
-  for (int64_t size : ArrayRef(tensor.shape, tensor.rank))
-    server.sendNumber(size);
-  server.sendText(
-      {static_cast<const char *>(tensor.data), hasElements ? tensorc_tensor_bytes(&tensor) : 0});
+static bool isContainer(tensorc_type type) {
+  return type == TENSORC_SEQUENCE || type == TENSORC_MAP;
 }
 
-tensorc_tensor Remote::receiveTensor() {
-  tensorc_tensor tensor = {.flags = TENSORC_CONTEXT_OWNED};
-  tensor.type = static_cast<tensorc_type>(server.receiveNumber());
-  tensor.rank = static_cast<int32_t>(std::min<int64_t>(server.receiveNumber(), TENSORC_MAX_RANK));
-  for (int32_t axis = 0; axis < tensor.rank; ++axis)
-    tensor.shape[axis] = server.receiveNumber();
-  tensor.data = blocks.emplace_back(server.receiveText()).data();
-  return tensor;
+void Remote::sendTensors(ArrayRef<tensorc_tensor> tensors, bool hasElements) {
+  server.sendNumber(std::ssize(tensors));
+  for (const tensorc_tensor &tensor : tensors) {
+    assert(!tensor.strides && "the commands pass dense tensors");
+    server.sendNumber(tensor.type);
+    server.sendNumber(tensor.rank);
+    for (int64_t size : ArrayRef(tensor.shape, tensor.rank))
+      server.sendNumber(size);
+    size_t bytes = hasElements ? tensorc_tensor_bytes(&tensor) : 0;
+    if (isContainer(tensor.type)) {
+      sendTensors(ArrayRef(static_cast<const tensorc_tensor *>(tensor.data),
+                           tensor.data ? tensor.shape[0] : 0),
+                  hasElements);
+    } else if (tensor.type == TENSORC_STRING) {
+      ArrayRef strings(static_cast<const tensorc_string *>(tensor.data),
+                       bytes / sizeof(tensorc_string));
+      server.sendNumber(std::ssize(strings));
+      for (const tensorc_string &string : strings)
+        server.sendText({string.data, string.size});
+    } else {
+      server.sendText({static_cast<const char *>(tensor.data), bytes});
+    }
+  }
+}
+
+tensorc_string *Remote::receiveStrings() {
+  std::vector<tensorc_string> strings;
+  for (int64_t count = server.receiveNumber(); count > 0 && !server.hasEnded(); --count) {
+    std::vector<char> bytes = server.receiveText();
+    size_t size = bytes.size();
+    bytes.push_back('\0');
+    strings.push_back({keep(std::move(bytes)), size});
+  }
+  return keep(std::move(strings));
+}
+
+ArrayRef<tensorc_tensor> Remote::receiveTensors() {
+  std::vector<tensorc_tensor> tensors;
+  for (int64_t count = server.receiveNumber(); count > 0 && !server.hasEnded(); --count) {
+    tensorc_tensor tensor = {.flags = TENSORC_CONTEXT_OWNED};
+    tensor.type = static_cast<tensorc_type>(server.receiveNumber());
+    tensor.rank = static_cast<int32_t>(std::min<int64_t>(server.receiveNumber(), TENSORC_MAX_RANK));
+    for (int32_t axis = 0; axis < tensor.rank; ++axis)
+      tensor.shape[axis] = server.receiveNumber();
+    if (isContainer(tensor.type))
+      tensor.data = const_cast<tensorc_tensor *>(receiveTensors().data());
+    else if (tensor.type == TENSORC_STRING)
+      tensor.data = receiveStrings();
+    else
+      tensor.data = keep(server.receiveText());
+    tensors.push_back(tensor);
+  }
+  size_t count = tensors.size();
+  return {keep(std::move(tensors)), count};
 }
 
 tensorc_status Remote::run(int64_t request, ArrayRef<tensorc_tensor> inputs,
                            MutableArrayRef<tensorc_tensor> outputs) {
-  for (const tensorc_port *port : llvm::concat<const tensorc_port *const>(
-           ArrayRef(model.model.inputs, model.model.input_count),
-           ArrayRef(model.model.outputs, model.model.output_count))) {
-    if (port->type == TENSORC_STRING ||
-        port->form.flags & (TENSORC_FORM_SEQUENCE | TENSORC_FORM_MAP)) {
-      text =
-          formatv("'{0}' is not a tensor of numbers, so it cannot pass to an emulator", port->name);
-      return TENSORC_BAD_TYPE;
-    }
-  }
   server.sendNumber(request);
-  server.sendNumber(std::ssize(inputs));
-  for (const tensorc_tensor &input : inputs)
-    sendTensor(input, request == TENSORC_SERVE_RUN);
+  sendTensors(inputs, request == TENSORC_SERVE_RUN);
   if (tensorc_status status = receiveStatus())
     return status;
   blocks.clear();
-  for (tensorc_tensor &output : outputs.take_front(server.receiveNumber()))
-    output = receiveTensor();
+  llvm::copy(receiveTensors().take_front(outputs.size()), outputs.begin());
   return checkServer(TENSORC_OK);
 }
 

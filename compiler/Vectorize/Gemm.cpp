@@ -87,6 +87,9 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
     for (auto [m, sum] : llvm::enumerate(set))
       sum = kernel.step(b, loadRun(b, left, {0, int64_t(m), k}, kernel.depthGroup), row, sum);
   };
+  // V8 loads all that an iteration reads before it multiplies, so a second step would spill.
+  if (target.has("simd128"))
+    unroll = 1;
   Index whole = gemm.depth - gemm.depth % unroll;
   sums = emitLoop(b, 0, gemm.taps, 1, sums, [&](const Index &tap, ValueRange before) {
     StridedAccess left = gemm.a.from({tap, corner[0], 0}), right = gemm.b.from({tap, 0, corner[1]});

@@ -2,6 +2,7 @@
  * and imports the rest from the Universal CRT, which is part of Windows. */
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): Windows fixes them. */
 int __stdio_common_vsprintf(uint64_t options, char *text, size_t capacity, const char *format,
@@ -19,6 +20,9 @@ int snprintf(char *text, size_t capacity, const char *format, ...) {
   va_end(values);
   return length;
 }
+
+double strtod_of_ucrt(const char *text, char **end) __asm__("strtod");
+double strtod(const char *text, char **end) { return strtod_of_ucrt(text, end); }
 
 /* The linker sorts thread-local variables between these two, and the loader reads `_tls_used`. */
 __attribute__((section(".tls"))) char _tls_start;

@@ -12,11 +12,25 @@ typedef struct session {
   tensorc_context *context;
 } session;
 
-static void *allocate_zeros(size_t bytes) {
-  void *block = calloc(bytes + 1, 1);
+/* What a request needs, newest first. Each block starts with the address of the one before. */
+static void **blocks;
+
+/* Zeros, which last until the request has been answered. */
+static void *allocate(size_t bytes) {
+  void **block = calloc(sizeof *block + bytes, 1);
   if (!block)
     __builtin_trap();
-  return block;
+  *block = (void *)blocks;
+  blocks = block;
+  return (void *)(block + 1);
+}
+
+static void free_blocks(void) {
+  while (blocks) {
+    void **block = blocks;
+    blocks = (void **)*block;
+    free((void *)block);
+  }
 }
 
 static void receive(void *bytes, size_t count) {
@@ -30,12 +44,38 @@ static int64_t receive_number(void) {
   return number;
 }
 
-/* The caller frees it. A zero follows its bytes. */
-static char *receive_text(void) {
+/* A zero follows its bytes. */
+static tensorc_string receive_text(void) {
   size_t count = (size_t)receive_number();
-  char *text = allocate_zeros(count);
+  char *text = allocate(count + 1);
   receive(text, count);
-  return text;
+  return (tensorc_string){text, count};
+}
+
+static bool is_container(tensorc_type type) {
+  return type == TENSORC_SEQUENCE || type == TENSORC_MAP;
+}
+
+static tensorc_string *receive_texts(void) {
+  size_t count = (size_t)receive_number();
+  tensorc_string *texts = allocate(count * sizeof *texts);
+  for (size_t i = 0; i < count; ++i)
+    texts[i] = receive_text();
+  return texts;
+}
+
+static tensorc_tensor *receive_tensors(size_t count) {
+  tensorc_tensor *tensors = allocate(count * sizeof *tensors);
+  for (tensorc_tensor *tensor = tensors; tensor < tensors + count; ++tensor) {
+    tensor->type = (tensorc_type)receive_number();
+    tensor->rank = (int32_t)receive_number();
+    receive(tensor->shape, (size_t)tensor->rank * sizeof(int64_t));
+    if (is_container(tensor->type))
+      tensor->data = receive_tensors((size_t)receive_number());
+    else
+      tensor->data = tensor->type == TENSORC_STRING ? receive_texts() : (void *)receive_text().data;
+  }
+  return tensors;
 }
 
 static void send(const void *bytes, size_t count) {
@@ -50,16 +90,37 @@ static void send_text(const void *bytes, size_t count) {
   send(bytes, count);
 }
 
+static void send_tensors(const tensorc_tensor *tensors, size_t count) {
+  send_number((int64_t)count);
+  for (size_t i = 0; i < count; ++i) {
+    const tensorc_tensor *tensor = &tensors[i];
+    send_number(tensor->type);
+    send_number(tensor->rank);
+    for (int32_t axis = 0; axis < tensor->rank; ++axis)
+      send_number(tensor->shape[axis]);
+    size_t bytes = tensor->data ? tensorc_tensor_bytes(tensor) : 0;
+    if (is_container(tensor->type)) {
+      send_tensors(tensor->data, tensor->data ? (size_t)tensor->shape[0] : 0);
+    } else if (tensor->type == TENSORC_STRING) {
+      const tensorc_string *texts = tensor->data;
+      send_number((int64_t)(bytes / sizeof *texts));
+      for (size_t j = 0; j < bytes / sizeof *texts; ++j)
+        send_text(texts[j].data, texts[j].size);
+    } else {
+      send_text(tensor->data, bytes);
+    }
+  }
+}
+
 static void reply(tensorc_status status, const char *text) {
   send_number(status);
   send_text(text, strlen(text));
 }
 
 static void load(session *current) {
-  char *path = receive_text();
+  const char *path = receive_text().data;
   tensorc_context_destroy(current->context);
   tensorc_entry entry = (tensorc_entry)load_function(path, TENSORC_ENTRY_NAME);
-  free(path);
   *current = (session){entry ? entry() : NULL, NULL};
   reply(entry ? TENSORC_OK : TENSORC_BAD_ARGUMENT, entry ? "" : "the library does not load");
 }
@@ -75,29 +136,13 @@ static void create(session *current) {
 static void run(const session *current, bool has_elements) {
   size_t input_count = (size_t)receive_number();
   size_t output_count = current->model->output_count;
-  tensorc_tensor *inputs = allocate_zeros((input_count + output_count) * sizeof *inputs);
-  tensorc_tensor *outputs = inputs + input_count;
-  for (tensorc_tensor *input = inputs; input < outputs; ++input) {
-    input->type = (tensorc_type)receive_number();
-    input->rank = (int32_t)receive_number();
-    receive(input->shape, (size_t)input->rank * sizeof(int64_t));
-    input->data = receive_text();
-  }
+  tensorc_tensor *inputs = receive_tensors(input_count);
+  tensorc_tensor *outputs = allocate(output_count * sizeof *outputs);
   tensorc_status status = (has_elements ? tensorc_run : tensorc_output_shapes)(
       current->context, inputs, input_count, outputs, output_count);
   reply(status, tensorc_context_error(current->context));
-  if (status == TENSORC_OK) {
-    send_number((int64_t)output_count);
-    for (tensorc_tensor *output = outputs; output < outputs + output_count; ++output) {
-      send_number(output->type);
-      send_number(output->rank);
-      send(output->shape, (size_t)output->rank * sizeof(int64_t));
-      send_text(output->data, has_elements ? tensorc_tensor_bytes(output) : 0);
-    }
-  }
-  for (size_t i = 0; i < input_count; ++i)
-    free(inputs[i].data);
-  free(inputs);
+  if (status == TENSORC_OK)
+    send_tensors(outputs, output_count);
 }
 
 static void query(const session *current) {
@@ -110,7 +155,7 @@ static void query(const session *current) {
 }
 
 void serve(void) {
-  for (session current = {NULL, NULL};;) {
+  for (session current = {NULL, NULL};; free_blocks()) {
     int64_t request = receive_number();
     if (request == TENSORC_SERVE_LOAD)
       load(&current);

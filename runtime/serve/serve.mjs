@@ -5,7 +5,9 @@ import { setFlagsFromString } from 'node:v8';
 import { load, types } from './model.mjs';
 
 const [LOAD, CREATE, RUN, SHAPES, RESET, QUERY] = [0, 1, 2, 3, 4, 5];
-const BAD_ARGUMENT = 1;
+const [NONE, STRING, SEQUENCE, MAP, BAD_ARGUMENT] = [0, 8, 256, 257, 1];
+const numbers = { sequence: SEQUENCE, map: MAP };
+for (const [number, [name]] of Object.entries(types)) numbers[name] = Number(number);
 
 if (parseInt(process.versions.node) < 21) setFlagsFromString('--experimental-wasm-relaxed-simd');
 
@@ -23,10 +25,19 @@ const receiveNumber = () => Number(receiveBigInt());
 const receiveText = () => receive(receiveNumber());
 const receiveList = (receiveOne) => Array.from({ length: receiveNumber() }, receiveOne);
 
-function receiveTensor() {
-  const [type, TypedArray] = types[receiveNumber()];
-  const dims = receiveList(receiveNumber);
-  return { type, dims, data: new TypedArray(receiveText()) };
+const receiveString = () => Buffer.from(receiveText()).toString();
+
+function receiveValue() {
+  const [number, dims] = [receiveNumber(), receiveList(receiveNumber)];
+  if (number === SEQUENCE) return receiveList(receiveValue);
+  if (number === MAP) {
+    // A request for shapes has only the number of keys.
+    const [keys, values] = receiveList(receiveValue);
+    return new Map(Array.from({ length: keys.dims[0] }, (_, i) => [keys.data[i] ?? i, values.data[i]]));
+  }
+  const [type, TypedArray] = types[number] ?? ['', Uint8Array];
+  const data = number === STRING ? receiveList(receiveString) : new TypedArray(receiveText());
+  return number === NONE ? null : { type, dims, data };
 }
 
 function send(view) {
@@ -35,20 +46,32 @@ function send(view) {
 }
 const sendNumbers = (...numbers) => send(BigInt64Array.from(numbers, BigInt));
 
-function reply(status, text = '') {
-  const bytes = new TextEncoder().encode(text);
-  sendNumbers(status, bytes.length);
+function sendText(text) {
+  const bytes = typeof text === 'string' ? Buffer.from(text) : text;
+  sendNumbers(bytes.byteLength);
   send(bytes);
 }
 
-function replyWithTensors(tensors) {
-  reply(0);
-  sendNumbers(tensors.length);
-  for (const { type, dims, data = new Uint8Array() } of tensors) {
-    const number = Object.keys(types).find((key) => types[key][0] === type);
-    sendNumbers(number, dims.length, ...dims, data.byteLength);
-    send(data);
+function reply(status, text = '') {
+  sendNumbers(status);
+  sendText(text);
+}
+
+function sendValue(value, port) {
+  const toVector = (type, elements) => {
+    const data = types[numbers[type]][1].from(elements);
+    return { type, dims: [data.length], data };
+  };
+  if (Array.isArray(value)) value = { type: 'sequence', dims: [value.length], data: value };
+  if (value instanceof Map) {
+    const data = [toVector(port.keyType, value.keys()), toVector(port.type, value.values())];
+    value = { type: 'map', dims: [2], data };
   }
+  const { type, dims, data = [] } = value ?? { dims: [] };
+  sendNumbers(numbers[type] ?? NONE, dims?.length ?? -1, ...(dims ?? []));
+  if (!Array.isArray(data)) return sendText(data);
+  sendNumbers(data.length);
+  for (const element of data) (type === 'string' ? sendText : sendValue)(element, port);
 }
 
 let file;
@@ -57,7 +80,7 @@ let model;
 async function answer(request) {
   if (request === LOAD) {
     const last = file;
-    file = openSync(new TextDecoder().decode(receiveText()));
+    file = openSync(receiveString());
     if (last !== undefined) closeSync(last);
     reply(0);
   } else if (request === CREATE) {
@@ -66,10 +89,12 @@ async function answer(request) {
     model = await load(`/proc/self/fd/${file}`, { seed });
     reply(0);
   } else if (request === RUN || request === SHAPES) {
-    const inputs = receiveList(receiveTensor);
-    const feeds = Object.fromEntries(model.inputNames.map((name, index) => [name, inputs[index]]));
+    const inputs = receiveList(receiveValue);
+    const feeds = Object.fromEntries(inputs.map((value, i) => [model.inputMetadata[i].name, value]));
     const outputs = request === RUN ? await model.run(feeds) : model.getOutputShapes(feeds);
-    replyWithTensors(model.outputNames.map((name) => outputs[name]));
+    reply(0);
+    sendNumbers(model.outputNames.length);
+    for (const port of model.outputMetadata) sendValue(outputs[port.name], port);
   } else if (request === RESET) {
     model.resetState();
     reply(0);

@@ -28,17 +28,18 @@ EXPORT("create") tensorc_status tensorc_js_create(uint64_t seed) {
   return tensorc_context_create(tensorc_get_model(), &options, &context);
 }
 
-/* The outputs follow the inputs. */
-EXPORT("run") tensorc_status tensorc_js_run(tensorc_tensor *tensors) {
-  const tensorc_model *model = tensorc_get_model();
-  return tensorc_run(context, tensors, model->input_count, tensors + model->input_count,
-                     model->output_count);
+static size_t count_inputs(void) {
+  return tensorc_get_model()->input_count + tensorc_default_count(tensorc_get_model());
 }
 
-EXPORT("shapes") tensorc_status tensorc_js_shapes(tensorc_tensor *tensors) {
-  const tensorc_model *model = tensorc_get_model();
-  return tensorc_output_shapes(context, tensors, model->input_count, tensors + model->input_count,
-                               model->output_count);
+EXPORT("run") tensorc_status tensorc_js_run(const tensorc_tensor *inputs, tensorc_tensor *outputs) {
+  return tensorc_run(context, inputs, count_inputs(), outputs, tensorc_get_model()->output_count);
+}
+
+EXPORT("shapes")
+tensorc_status tensorc_js_shapes(const tensorc_tensor *inputs, tensorc_tensor *outputs) {
+  return tensorc_output_shapes(context, inputs, count_inputs(), outputs,
+                               tensorc_get_model()->output_count);
 }
 
 EXPORT("reset") tensorc_status tensorc_js_reset(void) { return tensorc_state_reset(context); }

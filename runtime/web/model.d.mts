@@ -2,7 +2,7 @@
 
 /** A tensor of onnxruntime-web is one too. A plain array of numbers is converted. */
 export interface Input<Type extends string, Data> {
-  readonly data: Data | readonly (number | bigint | boolean)[];
+  readonly data: Data | (Type extends 'string' ? never : readonly (number | bigint | boolean)[]);
   readonly dims: readonly number[];
   readonly type?: Type;
 }
@@ -23,6 +23,12 @@ export type HalfArray = typeof globalThis extends { Float16Array: { prototype: i
 @PORTS@
 export interface Metadata {
   readonly name: string;
+  readonly isTensor: boolean;
+  readonly isSequence?: true;
+  readonly isOptional?: true;
+  /** Only a map, or a sequence of maps, has one. */
+  readonly keyType?: string;
+  /** Of the elements, or of a map's values. */
   readonly type: string;
   /** A size that is chosen at run time is its name, which may be empty. */
   readonly shape: readonly (number | string)[];
@@ -36,8 +42,8 @@ export interface Model {
   /** Runs on the calling thread. An error from the model has the C API's `status`. */
   run(feeds: Inputs): Promise<Outputs>;
   /** What `run` would give for inputs of these dims, with -1 for a size that depends on data. */
-  getOutputShapes(feeds: { [Name in keyof Inputs]: { dims: readonly number[] } }): {
-    [Name in keyof Outputs]: { type: string; dims: number[] };
+  getOutputShapes(feeds: { [Name in keyof Inputs]: Inputs[Name] | { dims: readonly number[] } }): {
+    [Name in keyof Outputs]: { type: string; dims: number[] | null } | null;
   };
   /** Returns every state to how it starts. */
   resetState(): void;

@@ -12,6 +12,7 @@ export const types = {
   5: ['int16', Int16Array],
   6: ['int32', Int32Array],
   7: ['int64', BigInt64Array],
+  8: ['string', Array],
   9: ['bool', Uint8Array],
   10: ['float16', globalThis.Float16Array ?? Uint16Array],
   11: ['float64', Float64Array],
@@ -34,9 +35,11 @@ export const types = {
 
 // The layout of a `tensorc_tensor`.
 const [DATA, TYPE, RANK, SHAPE, TENSOR_BYTES, MAX_RANK] = [0, 4, 8, 16, 160, 16];
-const OUT_OF_MEMORY = 5;
+// Other numbers of tensorc.h.
+const [NONE, STRING, SEQUENCE, MAP, OUT_OF_MEMORY] = [0, 8, 256, 257, 5];
+const [IS_SEQUENCE, IS_MAP, IS_OPTIONAL, HAS_DEFAULT] = [1, 2, 4, 8];
 
-const decode = (bytes) => new TextDecoder().decode(bytes);
+const decode = (bytes) => new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes);
 const toBytes = (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 const withStatus = (status, message) => Object.assign(new Error(message), { status });
 
@@ -108,36 +111,148 @@ async function readModule(source) {
 
 const getSections = (module, name) => WebAssembly.Module.customSections(module, `tensorc.${name}`);
 
-/** The bytes of an input's elements. */
-function readElements({ name, type }, { data, dims }) {
-  const [typeName, TypedArray] = types[type];
-  const isBits = typeName.includes('float') && !TypedArray.name.startsWith('Float');
-  if (Array.isArray(data) && !isBits)
-    data = TypedArray.from(data, TypedArray.name.startsWith('Big') ? BigInt : Number);
-  // By name, since an array may come from another realm.
-  const accepted = { float16: 'Uint16Array', uint8: 'Uint8ClampedArray' }[typeName];
-  if (![TypedArray.name, accepted ?? TypedArray.name].includes(data?.[Symbol.toStringTag]))
-    throw new TypeError(`input '${name}' is ${typeName}, so its data must be a ${TypedArray.name}`);
-  const count = dims.reduce((a, b) => a * b, 1);
-  if (data.length !== count)
-    throw new RangeError(`input '${name}' has ${data.length} elements, but [${dims}] is ${count}`);
-  return toBytes(data);
+const countElements = (dims) => dims.reduce((a, b) => a * b, 1);
+
+/** One call's traffic with the module's memory. Any call into the module may detach a view of that. */
+class Exchange {
+  #blocks = [];
+
+  /** Without `hasElements`, only types and sizes pass. */
+  constructor(wasm, hasElements) {
+    Object.assign(this, { wasm, hasElements });
+  }
+
+  close() {
+    this.#blocks.forEach((block) => this.wasm.free(block));
+  }
+
+  /** The address of a copy of an array, which lasts until `close`. */
+  place(array) {
+    const bytes = toBytes(array);
+    const address = bytes.length < 2 ** 31 ? this.wasm.allocate(bytes.length) >>> 0 : 0;
+    if (!address) throw withStatus(OUT_OF_MEMORY, `cannot allocate ${bytes.length} bytes`);
+    this.#blocks.push(address);
+    new Uint8Array(this.wasm.memory.buffer, address).set(bytes);
+    return address;
+  }
+
+  /** The address of an array of `tensorc_tensor`, each given as its type, dims and data's address. */
+  placeTensors(tensors) {
+    const view = new DataView(new ArrayBuffer(tensors.length * TENSOR_BYTES));
+    tensors.forEach(([type = NONE, dims = [], data = 0], index) => {
+      const at = index * TENSOR_BYTES;
+      view.setUint32(at + DATA, data, true);
+      view.setInt32(at + TYPE, type, true);
+      view.setInt32(at + RANK, dims.length, true);
+      dims.forEach((size, axis) => view.setBigInt64(at + SHAPE + 8 * axis, BigInt(size), true));
+    });
+    return this.place(view);
+  }
+
+  placeStrings(name, strings) {
+    if (!Array.isArray(strings) || !strings.every((string) => typeof string === 'string'))
+      throw new TypeError(`input '${name}' is string, so its data must be an array of strings`);
+    const encoder = new TextEncoder();
+    const texts = strings.map((string) => encoder.encode(string));
+    return this.place(new Uint32Array(texts.flatMap((text) => [this.place(text), text.length])));
+  }
+
+  placeNumbers(name, [type, TypedArray], data) {
+    const isBits = type.includes('float') && !TypedArray.name.startsWith('Float');
+    if (Array.isArray(data) && !isBits)
+      data = TypedArray.from(data, TypedArray.name.startsWith('Big') ? BigInt : Number);
+    // By name, since an array may come from another realm.
+    const accepted = { float16: 'Uint16Array', uint8: 'Uint8ClampedArray' }[type];
+    if (![TypedArray.name, accepted ?? TypedArray.name].includes(data?.[Symbol.toStringTag]))
+      throw new TypeError(`input '${name}' is ${type}, so its data must be a ${TypedArray.name}`);
+    return this.place(data);
+  }
+
+  writeTensor(name, type, tensor) {
+    const dims = tensor?.dims && Array.from(tensor.dims, Number);
+    if (!(dims?.length <= MAX_RANK && dims.every((size) => Number.isSafeInteger(size) && size >= 0)))
+      throw new TypeError(`input '${name}' needs dims: up to ${MAX_RANK} sizes, none negative`);
+    if (tensor.type && tensor.type !== types[type][0])
+      throw new TypeError(`input '${name}' is ${types[type][0]}, not ${tensor.type}`);
+    if (!this.hasElements) return [type, dims];
+    const { data } = tensor;
+    const address =
+      type === STRING ? this.placeStrings(name, data) : this.placeNumbers(name, types[type], data);
+    const count = countElements(dims);
+    if (data.length !== count)
+      throw new RangeError(`input '${name}' has ${data.length} elements, but [${dims}] is ${count}`);
+    return [type, dims, address];
+  }
+
+  write({ name, type, keyType, form }, value) {
+    const contain = (kind, items) => [kind, [items.length], this.placeTensors(items)];
+    if (value === undefined || value === null) {
+      if (form & IS_OPTIONAL) return [];
+      throw new TypeError(`input '${name}' is missing`);
+    }
+    if (form & IS_SEQUENCE) {
+      if (!Array.isArray(value)) throw new TypeError(`input '${name}' must be an array of tensors`);
+      return contain(SEQUENCE, value.map((item) => this.writeTensor(name, type, item)));
+    }
+    if (form & IS_MAP) {
+      const entries = value.entries ? [...value.entries()] : Object.entries(value);
+      const write = (own, i) =>
+        this.writeTensor(name, own, { dims: [entries.length], data: entries.map((e) => e[i]) });
+      return contain(MAP, [keyType, type].map(write));
+    }
+    return this.writeTensor(name, type, value);
+  }
+
+  /** The values of an array of `tensorc_tensor`. */
+  readAll(address, count) {
+    return Array.from({ length: count }, (_, index) => this.read(address + index * TENSOR_BYTES));
+  }
+
+  read(address) {
+    const { buffer } = this.wasm.memory;
+    const view = new DataView(buffer, address);
+    const [start, number] = [view.getUint32(DATA, true), view.getInt32(TYPE, true)];
+    const rank = view.getInt32(RANK, true);
+    const dims = rank < 0 ? null : Array.from(new BigInt64Array(buffer, address + SHAPE, rank), Number);
+    const [type, TypedArray] = types[number] ?? [number === MAP ? 'map' : 'sequence'];
+    if (number === NONE) return null;
+    if (!this.hasElements) return { type, dims };
+    const size = countElements(dims);
+    if (number === SEQUENCE) return this.readAll(start, size);
+    if (number === MAP) {
+      const [keys, values] = this.readAll(start, size);
+      return new Map(Array.from(keys.data, (key, index) => [key, values.data[index]]));
+    }
+    const readString = (_, i) =>
+      decode(new Uint8Array(buffer, ...new Uint32Array(buffer, start + 8 * i, 2)));
+    const data =
+      number === STRING
+        ? Array.from({ length: size }, readString)
+        : new TypedArray(buffer, start, size).slice();
+    return { type, dims, data, size };
+  }
+}
+
+function describePort({ name, type, keyType, form, shape }) {
+  const isTensor = !(form & (IS_SEQUENCE | IS_MAP));
+  const described = { name, isTensor, type: types[type][0], shape };
+  if (form & IS_MAP) described.keyType = types[keyType][0];
+  if (form & IS_SEQUENCE) described.isSequence = true;
+  if (form & IS_OPTIONAL) described.isOptional = true;
+  return described;
 }
 
 class Model {
   #exports;
   #inputs;
-  #outputs;
 
   constructor(exports, { inputs, outputs }, seed) {
-    const describe = ({ name, type, shape }) => ({ name, type: types[type][0], shape });
     this.#exports = exports;
     this.#inputs = inputs;
-    this.#outputs = outputs;
-    this.inputNames = inputs.map((port) => port.name);
+    this.inputNames = inputs.filter((port) => !(port.form & HAS_DEFAULT)).map((port) => port.name);
     this.outputNames = outputs.map((port) => port.name);
-    this.inputMetadata = inputs.map(describe);
-    this.outputMetadata = outputs.map(describe);
+    this.inputMetadata = inputs.map(describePort);
+    this.outputMetadata = outputs.map(describePort);
     this.#check(exports.create(BigInt(seed)));
   }
 
@@ -167,13 +282,8 @@ class Model {
     return this.#exports;
   }
 
-  /** Any call into the module may grow its memory, which detaches the views of it. */
-  get #memory() {
-    return this.#wasm.memory.buffer;
-  }
-
   #readText(address) {
-    const bytes = new Uint8Array(this.#memory, address >>> 0);
+    const bytes = new Uint8Array(this.#wasm.memory.buffer, address >>> 0);
     return decode(bytes.subarray(0, bytes.indexOf(0)));
   }
 
@@ -181,59 +291,19 @@ class Model {
     if (status !== 0) throw withStatus(status, this.#readText(this.#wasm.error(status)));
   }
 
-  /** Copies bytes to a new block, and adds that to `blocks`. */
-  #place(bytes, blocks) {
-    const address = bytes.length < 2 ** 31 ? this.#wasm.allocate(bytes.length) >>> 0 : 0;
-    if (!address) throw withStatus(OUT_OF_MEMORY, `cannot allocate ${bytes.length} bytes`);
-    blocks.push(address);
-    new Uint8Array(this.#memory, address).set(bytes);
-    return address;
-  }
-
-  #writeInput(view, port, tensor, blocks) {
-    const { name, type } = port;
-    if (!tensor) throw new TypeError(`input '${name}' is missing`);
-    const dims = tensor.dims && Array.from(tensor.dims, Number);
-    if (!dims || dims.length > MAX_RANK || !dims.every((size) => Number.isInteger(size) && size >= 0))
-      throw new TypeError(`input '${name}' needs dims: up to ${MAX_RANK} sizes, none negative`);
-    if (tensor.type && tensor.type !== types[type][0])
-      throw new TypeError(`input '${name}' is ${types[type][0]}, not ${tensor.type}`);
-    view.setInt32(TYPE, type, true);
-    view.setInt32(RANK, dims.length, true);
-    dims.forEach((size, axis) => view.setBigInt64(SHAPE + 8 * axis, BigInt(size), true));
-    if (blocks)
-      view.setUint32(DATA, this.#place(readElements(port, { data: tensor.data, dims }), blocks), true);
-  }
-
-  #readOutput(address, hasElements) {
-    const view = new DataView(this.#memory, address);
-    const [type, TypedArray] = types[view.getInt32(TYPE, true)];
-    const sizes = new BigInt64Array(this.#memory, address + SHAPE, view.getInt32(RANK, true));
-    const dims = Array.from(sizes, Number);
-    if (!hasElements) return { type, dims };
-    const size = dims.reduce((a, b) => a * b, 1);
-    const data = new TypedArray(this.#memory, view.getUint32(DATA, true), size).slice();
-    return { type, dims, data, size };
-  }
-
   #call(feeds, hasElements) {
-    const unknown = Object.keys(feeds).find((name) => !this.inputNames.includes(name));
+    const unknown = Object.keys(feeds).find((name) => !this.#inputs.some((i) => i.name === name));
     if (unknown !== undefined)
       throw new TypeError(`there is no input '${unknown}'; there are: ${this.inputNames.join(', ')}`);
-    const blocks = [];
+    const exchange = new Exchange(this.#wasm, hasElements);
     try {
-      const tensors = new Uint8Array((this.#inputs.length + this.#outputs.length) * TENSOR_BYTES);
-      this.#inputs.forEach((port, index) => {
-        const view = new DataView(tensors.buffer, index * TENSOR_BYTES);
-        this.#writeInput(view, port, feeds[port.name], hasElements && blocks);
-      });
-      const inputs = this.#place(tensors, blocks);
-      this.#check(this.#wasm[hasElements ? 'run' : 'shapes'](inputs));
-      const outputs = inputs + this.#inputs.length * TENSOR_BYTES;
-      const read = (name, i) => [name, this.#readOutput(outputs + i * TENSOR_BYTES, hasElements)];
-      return Object.fromEntries(this.outputNames.map(read));
+      const inputs = exchange.placeTensors(this.#inputs.map((i) => exchange.write(i, feeds[i.name])));
+      const outputs = exchange.placeTensors(this.outputNames.map(() => []));
+      this.#check(this.#wasm[hasElements ? 'run' : 'shapes'](inputs, outputs));
+      const values = exchange.readAll(outputs, this.outputNames.length);
+      return Object.fromEntries(this.outputNames.map((name, index) => [name, values[index]]));
     } finally {
-      blocks.forEach((block) => this.#wasm.free(block));
+      exchange.close();
     }
   }
 }

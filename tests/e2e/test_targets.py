@@ -14,6 +14,7 @@ from onnx.helper import make_node
 from random_graphs import GENERATORS
 from random_graphs.trial import Trial
 from support import BIN, EXPORTS, ROOT, make_model, on_x86, random, save_model, tensorc
+from test_containers import FEEDS, MIXED
 from test_deploy import STRICT, compile_both, output_of
 from two_models import CALLER, NAMES, run_caller, save_layer
 
@@ -73,10 +74,30 @@ def test_run_reports_the_models_errors_from_the_target(tmp_path, target):
     model = save_model(
         "g (float[n] x, int64[1] i) => (float[1] y) { y = Gather(x, i) }", tmp_path / "m"
     )
-    np.savez(tmp_path / "in", x=np.float32([1, 2]), i=np.int64([1 << 32]))
+    np.savez(tmp_path / "in", x=np.float32([1, 2]), i=np.int64([-1 << 32]))
     arguments = ["run", model, "-i", tmp_path / "in.npz"]
     message = tensorc(*arguments, "--target", target, status=1).stderr
-    assert "4294967296" in message and message == tensorc(*arguments, status=1).stderr
+    assert "-4294967296" in message and message == tensorc(*arguments, status=1).stderr
+
+
+@pytest.mark.parametrize("target", RUNNABLE[:2])
+def test_strings_and_containers_pass_to_and_from_the_target(tmp_path, target):
+    np.savez(tmp_path / "images", *FEEDS["images"])
+    np.savez(tmp_path / "rest", names=["", "\ufeff猫"], scores=FEEDS["scores"])
+    model = save_model(MIXED, tmp_path / "model")
+    arguments = ["run", model, "-i", f"images={tmp_path}/images.npz", "-i", tmp_path / "rest.npz"]
+    printed = tensorc(*arguments, "--target", target).stdout
+    assert "猫!" in printed and printed == tensorc(*arguments).stdout
+    tensorc("bench", model, "--target", target, "--runs=1")
+
+
+@pytest.mark.parametrize("target", RUNNABLE[:3])
+def test_each_c_library_reads_and_writes_numerals_alike(tmp_path, target):
+    text = "g (string[n] s) => (string[n] t) { x = Cast<to = 11>(s) t = Cast<to = 8>(x) }"
+    np.save(tmp_path / "s", ["1e10", "-INF", "nan", "0.1", "123456.789", "4e-320"])
+    arguments = ["run", save_model(text, tmp_path / "model"), "-i", tmp_path / "s.npy"]
+    printed = tensorc(*arguments, "--target", target).stdout
+    assert "1e+10" in printed and printed == tensorc(*arguments).stdout
 
 
 @pytest.mark.parametrize(

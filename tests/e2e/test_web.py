@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from browser import needs_browser, open_page
 from support import ROOT, parse_model, save_model, tensorc
+from test_containers import MIXED as CONTAINERS
 from two_models import layer_weight, save_layer
 
 MIXED = """g (float[n, 2] x, int64[n] ids, bool[n] keep, float16[n] h) =>
@@ -59,8 +60,35 @@ def test_tensors_are_shaped_as_in_onnxruntime_web(folder):
         "twice": {"type": "int64", "dims": [2], "data": [2**41, -6], "size": 2},
         "minus": {"type": "float16", "dims": [2], "data": [0xBC00, 0x8000], "size": 2},
     }
-    assert metadata[0] == {"name": "x", "type": "float32", "shape": ["n", 2]}
+    assert metadata[0] == {"name": "x", "isTensor": True, "type": "float32", "shape": ["n", 2]}
     assert shapes["kept"]["dims"] == [-1, 2]
+
+
+def test_strings_sequences_maps_and_optionals(tmp_path):
+    tensorc("compile", save_model(CONTAINERS, tmp_path / "mixed"), "--target=wasm32", cwd=tmp_path)
+    feeds = """{ images: [{ data: [1, 2], dims: [1, 2] }], names: { data: ['猫'], dims: [1] },
+        scores: { data: [0.25, 0.75], dims: [1, 2] } }"""
+    body = f"const {{ classes, ...rest }} = await (await load()).run({feeds});"
+    body += "return [rest, classes.map((map) => [...map])];"
+    outputs, classes = run_script(tmp_path, body)
+    assert outputs == {
+        "negated": [{"type": "float32", "dims": [1, 2], "data": [-1, -2], "size": 2}],
+        "greetings": {"type": "string", "dims": [1], "data": ["猫!"], "size": 1},
+        "same": None,
+    }
+    assert classes == [[["no", 0.25], ["yes", 0.75]]]
+
+
+def test_a_map_and_a_default_as_inputs(tmp_path):
+    text = """g (map(int64, float) m, float[1] x, float[1] w) => (map(int64, float) m, float[1] y)
+        <float[1] w = {3}> { y = Mul(x, w) }"""
+    tensorc("compile", save_model(text, tmp_path / "mixed"), "--target=wasm32", cwd=tmp_path)
+    body = """const model = await load(), x = { data: [2], dims: [1] };
+        const first = await model.run({ m: new Map([[7n, 0.5]]), x });
+        const second = await model.run({ m: { 8: 1.5 }, x, w: x });
+        const results = [first.m.get(7n), first.y.data, second.m.get(8n), second.y.data];
+        return [model.inputNames, ...results];"""
+    assert run_script(tmp_path, body) == [["m", "x"], 0.5, [6], 1.5, [4]]
 
 
 def test_bad_inputs_get_messages_and_leave_the_model_usable(folder):

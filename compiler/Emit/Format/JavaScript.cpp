@@ -1,7 +1,7 @@
 #include "compiler/Emit/Format/JavaScript.h"
 
 #include "compiler/Emit/Embedded.h"
-#include "tensorc/tensorc.h"
+#include "compiler/Emit/Forms.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
 
@@ -20,6 +20,8 @@ static json::Array describe(ArrayRef<const Port *> ports) {
       shape.push_back(ShapedType::isStatic(axis.size) ? json::Value(axis.size) : toText(axis.name));
     list.push_back(json::Object{{"name", toText(port->name)},
                                 {"type", getAbiType(port->elementType).value_or(0)},
+                                {"keyType", getAbiForm(*port).key_type},
+                                {"form", getAbiForm(*port).flags},
                                 {"shape", std::move(shape)}});
   }
   return list;
@@ -27,8 +29,8 @@ static json::Array describe(ArrayRef<const Port *> ports) {
 
 std::string tensorc::describeForLoader(const Interface &interface, uint64_t weightsAddress) {
   return llvm::formatv("{0}",
-                       json::Value(json::Object{{"inputs", describe(interface.getInputs())},
-                                                {"outputs", describe(interface.getOutputs())},
+                       json::Value(json::Object{{"inputs", describe(interface.getUserInputs())},
+                                                {"outputs", describe(interface.getUserOutputs())},
                                                 {"weightsAddress", weightsAddress},
                                                 {"weightBytes", interface.weightBytes}}));
 }
@@ -51,6 +53,8 @@ std::string tensorc::printLoader(StringRef fileName) {
 static std::string getArrayName(tensorc_type type) {
   StringRef name = tensorc_type_name(type);
   size_t bits = 8 * tensorc_type_size(type);
+  if (type == TENSORC_STRING)
+    return "string[]";
   if (type == TENSORC_F16)
     return "HalfArray";
   if (name.starts_with("float") && bits >= 32)
@@ -59,12 +63,25 @@ static std::string getArrayName(tensorc_type type) {
                        name.starts_with("int") ? "Int" : "Uint", bits);
 }
 
+static StringRef getScalarName(tensorc_type type) {
+  return type == TENSORC_STRING                       ? "string"
+         : type == TENSORC_I64 || type == TENSORC_U64 ? "bigint"
+                                                      : "number";
+}
+
 static void printPorts(raw_ostream &os, StringRef kind, ArrayRef<const Port *> ports) {
+  bool isInput = kind == "Input";
   os << "export interface " << kind << "s {\n";
   for (const Port *port : ports) {
     tensorc_type type = getAbiType(port->elementType).value_or(0);
-    os << llvm::formatv("  readonly {0}: {1}<'{2}', {3}>;\n", toText(port->name), kind,
-                        tensorc_type_name(type), getArrayName(type));
+    tensorc_form form = getAbiForm(*port);
+    bool isOptional = form.flags & TENSORC_FORM_OPTIONAL;
+    os << "  readonly " << toText(port->name) << (isOptional && isInput ? "?: " : ": ");
+    if (form.flags & TENSORC_FORM_MAP)
+      os << llvm::formatv("Map<{0}, {1}>", getScalarName(form.key_type), getScalarName(type));
+    else
+      os << llvm::formatv("{0}<'{1}', {2}>", kind, tensorc_type_name(type), getArrayName(type));
+    os << (form.flags & TENSORC_FORM_SEQUENCE ? "[]" : "") << (isOptional ? " | null;\n" : ";\n");
   }
   os << "}\n";
 }
@@ -72,8 +89,8 @@ static void printPorts(raw_ostream &os, StringRef kind, ArrayRef<const Port *> p
 std::string tensorc::printTypes(const Interface &interface) {
   std::string text;
   llvm::raw_string_ostream os(text);
-  printPorts(os, "Input", interface.getInputs());
-  printPorts(os << "\n", "Output", interface.getOutputs());
+  printPorts(os, "Input", interface.getUserInputs());
+  printPorts(os << "\n", "Output", interface.getUserOutputs());
   return fillIn("model.d.mts", "@PORTS@", text);
 }
 

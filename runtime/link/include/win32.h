@@ -1,6 +1,11 @@
 /* The part of 64-bit Windows' API that the runtime and its server use. It stands for windows.h. */
 #pragma once
 
+/* A program may use the old msvcrt.dll, whose own do not follow ISO C. A DLL has link/dll.c. */
+#define snprintf __mingw_snprintf
+#define strtod __mingw_strtod
+#define vsnprintf __mingw_vsnprintf
+
 #include "iso.h"
 
 typedef int BOOL;
