@@ -4,6 +4,7 @@
 // rounds once, to nearest even. A float that is NaN or outside an integer's range converts as on
 // x86: to the least i32 or i64, of which a narrower type keeps the low bits.
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Llvm/Passes.h"
 #include "compiler/Support/Formula.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -25,12 +26,45 @@ static Type withLaneType(Type type, Type lane) {
   return vector ? vector.clone(lane) : lane;
 }
 
+/// For WebAssembly, LLVM converts f16 with a call for each lane, and hangs on some comparisons.
+static bool convertsF16ByBits(Formula x) {
+  return readTarget(x.getBuilder().getBlock()->getParentOp()).has("simd128");
+}
+
+/// What f32's exponent has more than f16's for the same number, in its place.
+static constexpr int exponentGap = (127 - 15) << 23;
+
+static Formula extendF16ByBits(Formula x) {
+  Type i32 = x.getBuilder().getI32Type(), f32 = x.getBuilder().getF32Type();
+  Formula bits = x.bitcast(x.getBuilder().getI16Type()).unsignedTo(i32);
+  Formula magnitude = bits & 0x7fff;
+  Formula normal = (magnitude << 13) + exponentGap;
+  Formula subnormal = (magnitude.to(f32) * 0x1p-24).bitcast(i32);
+  Formula result = select(magnitude < 0x400, subnormal,
+                          select(magnitude < 0x7c00, normal, normal + exponentGap));
+  return (result | ((bits & 0x8000) << 16)).bitcast(f32);
+}
+
+static Formula truncateF16ByBits(Formula x) {
+  Builder &b = x.getBuilder();
+  Formula bits = x.bitcast(b.getI32Type());
+  Formula magnitude = bits & INT32_MAX;
+  Formula normal = (magnitude - exponentGap + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+  // The last place of 0.5 is that of f16's subnormals, so the addition rounds to them.
+  Formula subnormal = (abs(x) + 0.5).bitcast(b.getI32Type()) & 0x7ff;
+  Formula finite = select(abs(x) < 0x1p-14, subnormal, select(abs(x) < 0x1p16, normal, 0x7c00));
+  Formula result = select(x != x, 0x7e00, finite) | ((bits >> 16) & 0x8000);
+  return result.to(b.getI16Type()).bitcast(b.getF16Type());
+}
+
 /// Extends a 16-bit float to f32, and leaves any other value as it is.
 static Formula extendHalf(Formula x) {
   Builder &b = x.getBuilder();
   if (getElementTypeOrSelf(x.getType()).isBF16())
     return (x.bitcast(b.getI16Type()).unsignedTo(b.getI32Type()) << 16).bitcast(b.getF32Type());
-  return isHalf(x.getType()) ? x.to(b.getF32Type()) : x;
+  if (!isHalf(x.getType()))
+    return x;
+  return convertsF16ByBits(x) ? extendF16ByBits(x) : x.to(b.getF32Type());
 }
 
 /// From f64 to the f32 neighbour whose last bit is set, unless exact. A second rounding, to fewer
@@ -48,7 +82,7 @@ static Formula truncateToHalf(Formula x, Type half) {
   if (getElementTypeOrSelf(x.getType()).isF64())
     x = roundToOdd(x);
   if (half.isF16())
-    return x.to(half);
+    return convertsF16ByBits(x) ? truncateF16ByBits(x) : x.to(half);
   Formula bits = x.bitcast(b.getI32Type());
   Formula rounded = bits + 0x7fff + ((bits >> 16) & 1);
   constexpr int quietBit = 0x400000;

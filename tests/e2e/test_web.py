@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pytest
 from browser import needs_browser, open_page
+from served import run_served
 from support import ROOT, parse_model, save_model, tensorc
 from test_containers import MIXED as CONTAINERS
 from two_models import layer_weight, save_layer
@@ -89,6 +90,24 @@ def test_a_map_and_a_default_as_inputs(tmp_path):
         const results = [first.m.get(7n), first.y.data, second.m.get(8n), second.y.data];
         return [model.inputNames, ...results];"""
     assert run_script(tmp_path, body) == [["m", "x"], 0.5, [6], 1.5, [4]]
+
+
+def test_converts_every_f16_and_each_midpoint_exactly(tmp_path):
+    text = """g (float16[n] h, float[m] f) => (float[n] wide, float16[m] narrow, float16[m] r) {
+      wide = Cast<to = 1>(h)
+      narrow = Cast<to = 10>(f)
+      r = Relu(narrow)
+    }"""
+    library = tmp_path / "halves.wasm"
+    tensorc("compile", save_model(text, tmp_path / "halves"), "-o", library)
+    h = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    with np.errstate(all="ignore"):
+        middles = np.append((h[1:].astype("f") + h[:-1]) / 2, np.float32([65520, 7e4, 1e-30]))
+        f = np.concatenate([h, middles, *(np.nextafter(middles, to) for to in (0, np.inf))])
+        expected = [h.astype("f"), f.astype(np.float16), np.maximum(f.astype(np.float16), 0)]
+        [outputs] = run_served(library, [[h, f]], "wasm")
+        for actual, wanted in zip(outputs, expected, strict=True):
+            np.testing.assert_array_equal(actual, wanted, strict=True)
 
 
 def test_bad_inputs_get_messages_and_leave_the_model_usable(folder):
