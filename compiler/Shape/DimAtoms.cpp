@@ -81,6 +81,12 @@ static Dim floorDivByConstant(const Dim &a, int64_t divisor) {
     if (first && llvm::isInt<31>(*first) && llvm::isInt<31>(divisor))
       return quotient + floorDiv(inner->operands[0] + offset * *first, *first * divisor);
   }
+  // Each pool of a chain gives at least 1. With the division inside, the chain has one maximum.
+  if (const Dim::Atom *inner = variable.getAtom(Kind::Max);
+      inner && inner->operands.size() == 2 &&
+      llvm::any_of(inner->operands, [](const Dim &operand) { return operand == 1; }))
+    return quotient + max(floorDiv(inner->operands[0] + offset, divisor),
+                          floorDiv(inner->operands[1] + offset, divisor));
   Bounds bounds = rest.getBounds();
   return quotient + Dim::operation(Kind::FloorDiv,
                                    {llvm::divideFloorSigned(bounds.min, divisor),

@@ -145,6 +145,14 @@ def test_pool_window_may_be_larger_than_its_input(opset, compile_model):
         model.check(x=random((1, 2, *size)))
 
 
+def test_size_after_a_chain_of_pools_stays_short(compile_model):
+    pools = (f"x{i + 1} = MaxPool<kernel_shape = [2], strides = [2]>(x{i})" for i in range(5))
+    model = compile_model(make_graph("float[1, 2, w] x0", " ".join(pools)))
+    assert model.session.get_outputs()[0].shape == [1, 2, "max(floordiv(w, 32), 1)"]
+    for width in (1, 31, 32, 100):
+        model.check(x0=random((1, 2, width)))
+
+
 def test_gemm_takes_a_vector_for_a_row(compile_model):
     """ONNX Runtime runs this wherever its shape inference does not know the rank."""
     x, w = random(4), random((4, 3))
