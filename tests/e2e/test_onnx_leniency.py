@@ -1,6 +1,8 @@
 """Files that ONNX Runtime runs although the specification is silent, retired them, or objects."""
 
 import numpy as np
+import onnx
+import onnxruntime.datasets
 import pytest
 from onnx_text import graph, ints
 from op_cases import between, bind, case, make_graph
@@ -153,6 +155,13 @@ def test_size_after_a_chain_of_pools_stays_short(compile_model):
         model.check(x0=random((1, 2, width)))
 
 
+def test_classifier_may_have_more_coefficients_than_its_input_needs(compile_model):
+    model = onnx.load(onnxruntime.datasets.get_example("logreg_iris.onnx"))
+    del model.graph.output[1]  # It is a list of maps.
+    model.graph.output.add(name=model.graph.node[0].output[1])
+    compile_model(model).check(float_input=random((3, 2)))
+
+
 def test_gemm_takes_a_vector_for_a_row(compile_model):
     """ONNX Runtime runs this wherever its shape inference does not know the rank."""
     x, w = random(4), random((4, 3))
@@ -182,6 +191,20 @@ def test_loop_may_start_from_an_empty_placeholder(compile_model):
     model = compile_model(graph("float[1, 3] x, int64 trips", nodes, {"nothing": random((0, 0))}))
     for trips in (0, 1, 3):
         model.check(x=random((1, 3)), trips=np.array(trips))
+
+
+def test_loop_without_trips_may_index_an_empty_tensor(compile_model):
+    """As Mask R-CNN pastes its masks when nothing is detected."""
+    nodes = """trips = Shape<end = 1>(x)
+               y = Loop(trips, , nothing) <body = step (int64 i, bool c, float[] rows)
+                   => (bool more, float[] grown) {
+                 more = Identity(c) at = Unsqueeze(i, zero) row = Gather(x, at)
+                 grown = Concat<axis = 0>(rows, row) }>"""
+    model = compile_model(
+        graph("float[n, m] x", nodes, {"nothing": random((0, 0)), "zero": ints(0)})
+    )
+    for count in (0, 1, 3):
+        model.check(x=random((count, 5)))
 
 
 def test_dropout_in_training_mode_drops_and_scales(compile_model):

@@ -43,6 +43,11 @@ static FailureOr<Data> importLoop(Node &node, Builder &b) {
   for (size_t index = 2; index < node.getInputCount(); ++index)
     initial.push_back(node.datum(index));
 
+  // Where the loop has no trip, its body need not suit the shapes: it may index an empty tensor.
+  if (node.getOutputCount() <= initial.size() &&
+      b.proves(!both(condition, limit ? lt(0, *limit) : true)))
+    return initial;
+
   auto step = [&](const Dim &trip, ArrayRef<Datum> carried) -> FailureOr<LoopValues> {
     Data arguments{b.fromScalars(Shape(body->getDeclaredRank(0) == 1, 1), b.getI64Type(), {trip}),
                    b.fromScalars(Shape(body->getDeclaredRank(1) == 1, 1), b.getI1Type(), {true})};

@@ -1,6 +1,8 @@
 // Linear models and support vector machines. They compute in f32, whatever their input.
 #include "frontends/Builder/Classical/Svm.h"
 #include "frontends/Builder/Core/Generic.h"
+#include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/Builder/Math/Matmul.h"
 #include "frontends/Onnx/Ops/Ml/Attributes.h"
 
@@ -23,6 +25,14 @@ static FailureOr<Tensor> applyLinear(Node &node, Builder &b, const Tensor &x, in
   FailureOr<Tensor> weights = readWeights(node, b, "coefficients", {targetCount, -1});
   if (failed(weights))
     return failure();
+  // ONNX Runtime takes the length of a classifier's rows from the input, and leaves the rest of the
+  // coefficients unread. Its own example model declares 2 features for 4.
+  if (const Dim &features = x.shape[1]; node.getOpType() == "LinearClassifier" &&
+                                        features.isConstant() &&
+                                        b.proves(lt(features, weights->shape[1]))) {
+    Tensor flat = reshape(b, *weights, {weights->getElementCount()});
+    weights = reshape(b, narrow(b, flat, 0, 0, targetCount * features), {targetCount, features});
+  }
   b.requireEqual(x.shape[1], weights->shape[1], "the input's and the model's numbers of features");
   MatmulOptions options{.transposeRhs = true};
   if (size_t count = node.reals(biasName).size())
