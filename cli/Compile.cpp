@@ -38,23 +38,19 @@ static const OutputFormat &chooseFormat(const CompileCommand &command) {
   return command.stopAfter.empty() ? ArrayRef(formats).front() : ArrayRef(formats).back();
 }
 
-/// An output such as `model.dll` names its target, unless the flags do or the text has one.
-static CompileFlags inferTarget(const CompileCommand &command) {
-  CompileFlags flags = command.flags;
+/// The platform that an output such as `model.dll` asks for, unless `--target` has the say.
+static const Platform *findImpliedPlatform(const CompileCommand &command) {
   auto makesOutput = [&](const Platform *platform) {
     return hasEnding(command.output, platform->format.traits.ending);
   };
-  if (!flags.triple.empty() || hasEnding(command.model, ".mlir") ||
-      makesOutput(&Platform::getHost()))
-    return flags;
-  if (auto makers = llvm::filter_to_vector(Platform::getAll(), makesOutput); !makers.empty())
-    flags.triple = makers.front()->name;
-  return flags;
+  if (!command.flags.triple.empty() || makesOutput(&Platform::getHost()))
+    return nullptr;
+  auto makers = llvm::filter_to_vector(Platform::getAll(), makesOutput);
+  return makers.empty() ? nullptr : makers.front();
 }
 
 static std::string makeFileName(const OutputFormat &format, StringRef name, StringRef stage,
-                                ModuleOp module) {
-  const Platform *platform = Platform::find(readTarget(module).triple);
+                                const Platform *platform) {
   if (platform && format.kind == EmitKind::Shared)
     return (platform->format.traits.prefix + name + platform->format.traits.ending).str();
   return (format.prefix + name + (format.kind ? "" : "." + stage.str()) + format.ending).str();
@@ -67,9 +63,17 @@ ExitStatus tensorc::execute(const CompileCommand &command) {
   if (command.output == "-" && !format.isText())
     return reportUsage("-o - needs --stop-after, or --emit asm, llvm or mlir");
 
-  Compilation compilation(command.model, inferTarget(command));
+  // Text may have a target of its own.
+  const Platform *implied = findImpliedPlatform(command);
+  CompileFlags flags = command.flags;
+  if (implied && !hasEnding(command.model, ".mlir"))
+    flags.triple = implied->name;
+  Compilation compilation(command.model, flags);
   if (failed(compilation.load()))
     return ExitStatus::Failure;
+  const Platform *platform = Platform::find(readTarget(compilation.getModule()).triple);
+  if (implied && platform && &implied->format != &platform->format)
+    return reportUsage(command.output + ": the code is for " + platform->name + "; pass --target");
 
   std::string stage = command.stopAfter.empty() ? getLastStageName().str() : command.stopAfter;
   std::string name = command.name.empty() ? getModelName(command.model) : command.name;
@@ -77,7 +81,7 @@ ExitStatus tensorc::execute(const CompileCommand &command) {
   if (path.empty() || path.ends_with('/') || llvm::sys::fs::is_directory(path)) {
     if (!path.empty() && !path.ends_with('/'))
       path += '/';
-    path += makeFileName(format, toFileName(name), stage, compilation.getModule());
+    path += makeFileName(format, toFileName(name), stage, platform);
   }
   if (llvm::sys::fs::equivalent(path, command.model))
     return reportUsage(path + ": the output would replace the model");

@@ -38,6 +38,8 @@ def check_installation(folder, command, prefix, packages):
     np.save(folder / "expected.npy", np.tanh(layer_weight(0)))
     bare = {"PATH": "/nonexistent", "HOME": str(folder), "PYTHONPATH": str(packages)}
     run(command, "compile", "model.onnx", cwd=folder, env=bare)
+    for output in ("model.dll", "model.wasm", "libmodel.dylib"):
+        run(command, "compile", "model.onnx", "-o", output, cwd=folder, env=bare)
     run(sys.executable, "-c", USE_PACKAGE, packages, cwd=folder, env=bare)
     return re.findall(r"=> (.+) \(", run("ldd", prefix / "bin" / "tensorc"))
 
@@ -48,6 +50,7 @@ def check_self_contained(libraries, prefix):
     licences = prefix / "share" / "doc" / "tensorc"
     assert (licences / "LICENSE").exists()
     assert list(licences.glob("third-party/libllvm*.txt"))
+    assert (licences / "third-party" / "wasi-libc.txt").exists()
     assert list(licences.glob("third-party/onnx/LICENSE*"))
 
 

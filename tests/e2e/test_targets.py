@@ -153,6 +153,13 @@ def test_a_model_that_is_too_large_is_refused_before_any_stage(tmp_path, target,
     assert f"too large for {target}: its weights take {rows * 65536 * 4e-9:.2f} GB" in message
 
 
+def test_text_keeps_its_target_whatever_the_outputs_ending(tmp_path):
+    text, model = tmp_path / "net.mlir", save_layer(tmp_path / "net", 0)
+    tensorc("compile", model, "--target=wasm32", "--stop-after=llvm", "-o", text)
+    tensorc("compile", text, "-o", tmp_path / "net.wasm")
+    assert "is for wasm32" in tensorc("compile", text, "-o", tmp_path / "net.dll", status=2).stderr
+
+
 def test_python_names_a_library_as_its_target_does(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert compile(save_layer(tmp_path / "net", 0), target="wasm32") == tmp_path / "net.wasm"
