@@ -112,10 +112,17 @@ static Value expandExtremum(Formula a, Formula b, bool isMaximum) {
   return select(a != a, a, picked);
 }
 
+/// For WebAssembly, LLVM unfuses a multiply-add that is wider than a register. It does fuse these.
+static Value expandMultiplyAdd(OpBuilder &b, vector::FMAOp op) {
+  auto mayFuse = arith::FastMathFlags::contract;
+  Value product = arith::MulFOp::create(b, op.getLoc(), op.getLhs(), op.getRhs(), mayFuse);
+  return arith::AddFOp::create(b, op.getLoc(), product, op.getAcc(), mayFuse);
+}
+
 namespace {
 class MathExpander {
 public:
-  MathExpander(ModuleOp module) : symbols(module), isArm(readTarget(module).isArm()) {}
+  MathExpander(ModuleOp module) : symbols(module), target(readTarget(module)) {}
   /// The values that replace the results of `op`; none if it stays.
   SmallVector<Value> expand(OpBuilder &b, Operation *op);
 
@@ -126,7 +133,7 @@ private:
   Value expandPower(Formula x, Formula y);
 
   SymbolTable symbols;
-  bool isArm;
+  Target target;
 };
 } // namespace
 
@@ -210,7 +217,11 @@ SmallVector<Value> MathExpander::expand(OpBuilder &b, Operation *op) {
         return Values{select(x[0] > x[2], x[2], select(x[0] < x[1], x[1], x[0]))};
       })
       .Case<arith::MaximumFOp, arith::MinimumFOp>([&](auto) {
-        return isArm ? Values() : Values{expandExtremum(x[0], x[1], isa<arith::MaximumFOp>(op))};
+        return target.isArm() ? Values()
+                              : Values{expandExtremum(x[0], x[1], isa<arith::MaximumFOp>(op))};
+      })
+      .Case([&](vector::FMAOp fused) {
+        return target.has("simd128") ? Values{expandMultiplyAdd(b, fused)} : Values();
       })
       .Default(Values());
 }

@@ -48,6 +48,8 @@ static constexpr MicroKernel aarch64[] = {
 };
 
 static constexpr MicroKernel wasm[] = {
+  {"relaxed-f32-fma", "relaxed-simd", {f32, f32, f32}, 6, 8, 16,  1,     emitFusedStep},
+  {"relaxed-f64-fma", "relaxed-simd", {f64, f64, f64}, 6, 4,  8,  1,     emitFusedStep},
   {"wasm-f32",        "",        {f32, f32, f32},   6,  8,  16,   1,     emitPlainStep},
   {"wasm-f64",        "",        {f64, f64, f64},   6,  4,   8,   1,     emitPlainStep},
   {"wasm-i16-i8",     "",        {i16, i8,  i32},   6,  8,  16,   2,     emitPairStep},

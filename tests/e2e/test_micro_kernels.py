@@ -13,6 +13,7 @@ TARGETS = {
     "avx": (X86, "x86-64-v3"),
     "sse": (X86, "x86-64-v2"),
     "neon": (ARM, "generic"),
+    "relaxed": ("wasm32", "relaxed-simd"),
     "wasm": ("wasm32", "generic"),
 }
 INSTRUCTIONS = {
@@ -44,6 +45,8 @@ INSTRUCTIONS = {
     "neon-i16": r"smull2?\tv\d+\.4s",
     "neon-i32": r"mla\tv\d+\.4s",
     "neon-i64": r"\t(mul|madd)\tx",
+    "relaxed-f32-fma": r"f32x4\.relaxed_madd",
+    "relaxed-f64-fma": r"f64x2\.relaxed_madd",
     "wasm-f32": r"f32x4\.mul",
     "wasm-f64": r"f64x2\.mul",
     "wasm-i16-i8": r"i32x4\.(ext)?mul",
