@@ -94,19 +94,24 @@ Expected<Table> Table::parse(StringRef text, char separator, ArrayRef<StringRef>
   if (text.starts_with("sep="))
     table.csv.rows.front().clear();
   ArrayRef<Row> rows = ArrayRef(table.csv.rows).take_front(sampleRows);
-  auto countWanted = [&](const Row &row) {
-    return llvm::count_if(wanted, [&](StringRef name) { return !findIn(row, name).empty(); });
-  };
-  const Row *first = std::ranges::max_element(rows, {}, countWanted);
-  bool isHeader = first != rows.end() && countWanted(*first) > 0;
-  if (!isHeader)
-    first = skipTitles(rows);
+  const Row *untitled = skipTitles(rows), *first = untitled;
+  size_t mostFound = 0;
+  for (const Row *row = rows.begin(); row != rows.end() && mostFound < wanted.size(); ++row) {
+    size_t found =
+        llvm::count_if(wanted, [&](StringRef name) { return !findIn(*row, name).empty(); });
+    if (found > mostFound)
+      std::tie(first, mostFound) = std::pair(row, found);
+  }
+  bool isHeader = mostFound > 0;
   if (first == rows.end())
     return makeError("there is neither a header nor a row of numbers");
 
   table.firstRow = first - rows.begin();
+  if (first > untitled)
+    table.warn(formatv("row {0} is taken to be the header", table.firstRow + 1));
   if (!isHeader && isCounting(*first) && !first->front().empty())
-    table.warn(table.firstRow, "is taken to be a header that numbers the columns");
+    table.warn(
+        formatv("row {0} is taken to be a header that numbers the columns", table.firstRow + 1));
   if (isHeader || isCounting(*first) || 2 * countNumbers(*first) < countFilled(*first)) {
     table.isHeaded = true;
     table.names = *first;
@@ -115,10 +120,6 @@ Expected<Table> Table::parse(StringRef text, char separator, ArrayRef<StringRef>
     table.names.resize(std::max(findWidth(rows).first, first->size()));
   }
   return table;
-}
-
-void Table::warn(size_t row, StringRef doubt) {
-  warnings.push_back(formatv("row {0} {1}", row + 1, doubt));
 }
 
 Error Table::selectRecords(bool mayBeAllMissing) {
@@ -139,7 +140,8 @@ Error Table::selectRecords(bool mayBeAllMissing) {
     records.push_back(row);
   }
   if (shortRow)
-    warn(*shortRow, "has fewer cells than the header; the last are taken to be empty");
+    warn(formatv("row {0} has fewer cells than the header; the last are taken to be empty",
+                 *shortRow + 1));
   return Error::success();
 }
 

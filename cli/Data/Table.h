@@ -33,10 +33,10 @@ public:
   Expected<Array> read(ArrayRef<size_t> columns, tensorc_type type) const;
 
   /// What has been assumed, which the user should know.
+  void warn(std::string assumption) { warnings.push_back(std::move(assumption)); }
   ArrayRef<std::string> getWarnings() const { return warnings; }
 
 private:
-  void warn(size_t row, StringRef doubt);
   static SmallVector<size_t> findIn(ArrayRef<StringRef> names, StringRef name);
   StringRef getCell(size_t row, size_t column) const;
   Error blame(size_t row, size_t column, const Twine &problem) const;

@@ -102,8 +102,13 @@ static Expected<Table> findColumns(StringRef text, char separator,
     if (Error error = findNamedColumns(*table, source, sources.size() == 1))
       return error;
   for (Source &source : sources) {
-    if (source.columns.empty())
+    if (source.columns.empty()) {
       source.columns = findOtherColumns(*table, sources);
+      if (table->hasHeader())
+        table->warn(formatv("input '{0}' takes the columns in the file's order, which must be that "
+                            "of training, unless --columns names them; {1}",
+                            source.port->name, listNames(*table)));
+    }
     if (source.columns.empty() || (source.width >= 0 && source.width != std::ssize(source.columns)))
       return makeError(
           "input '{0}' takes {1} columns, not {2}; name them in the order of training, "
@@ -152,6 +157,11 @@ readTable(StringRef path, StringRef text, MutableArrayRef<Source> sources, Strin
 
   std::vector<Array> arrays;
   for (const Source &source : sources) {
+    if (int64_t rows = source.port->axes[0].size; rows >= 0 && rows != table->getRowCount())
+      return makeError("there are {0} rows, but input '{1}' is declared with {2}; compile it with "
+                       "--shape {1}=rows{3}",
+                       table->getRowCount(), source.port->name, rows,
+                       source.port->rank == 1 ? "" : "," + std::to_string(source.columns.size()));
     Expected<Array> array = table->read(source.columns, source.port->type);
     if (!array)
       return array.takeError();

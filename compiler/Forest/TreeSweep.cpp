@@ -44,7 +44,7 @@ void TreeSweep::addBundle(ArrayRef<Forest::Link> roots, ArrayRef<int32_t> leafCo
   for (size_t next = 0; next < queue.size(); ++next) {
     auto [link, begin, end] = queue[next];
     if (Forest::isLeaf(link)) {
-      int64_t code = begin ^ begin % (1 << codeBits) >> 1;
+      int64_t code = begin ^ ((begin % (1 << codeBits)) >> 1);
       llvm::copy(forest.getLeaf(link), &leaves[((firstTree << codeBits) + code) * forest.width]);
       continue;
     }

@@ -8,6 +8,8 @@ using namespace tensorc;
 static constexpr double cyclesPerStep = 1.3;
 static constexpr double cyclesPerTree = 6;
 static constexpr int64_t stepsBetweenLooks = 2;
+/// A tree whose leaves lie deeper than this is a chain, which rows may leave at any point.
+static constexpr float maxBlindSteps = 24;
 
 namespace {
 /// The slots. Those of the roots come first, a full grove's worth for each grove.
@@ -23,7 +25,7 @@ public:
       for (int64_t tree = 0; tree < Grove::capacity; ++tree) {
         Entry root = tree < std::ssize(grove.roots) ? getEntry(grove.roots[tree]) : absent;
         fill(steps.size(), root);
-        steps.push_back(static_cast<int32_t>(std::lround(root.meanDepth)));
+        steps.push_back(static_cast<int32_t>(std::lround(std::min(root.meanDepth, maxBlindSteps))));
       }
     }
   }

@@ -113,7 +113,7 @@ def _load_lleaves(model: _Model, fitted: Any, threads: int) -> Predictor:
 
 def _load_tl2cgen(model: _Model, fitted: Any, threads: int) -> Predictor:
     def fill(folder: Path) -> None:
-        parameters = {"parallel_comp": 16, "quantize": 1}
+        parameters = {"parallel_comp": 200, "quantize": 1}
         tl2cgen.export_lib(model.to_treelite(fitted), "gcc", folder / "model.so", parameters)
 
     folder = cached(f"trees-{model.name}-tl2cgen", fill)

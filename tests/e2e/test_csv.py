@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, Compiled, tensorc
+from support import ROOT, Compiled, save_model, tensorc
 
 NAMED = """g (float[n, 1] Size__m_, string[n] city, int64[n, 1] rooms)
     => (float[n, 1] size, string[n] place, int64[n, 1] count) {
@@ -73,9 +73,33 @@ def test_matrix_input(run, contents, flags):
     assert run(MATRIX, contents, *flags).stdout == "y_0,y_1,y_2\nnan,2,3.5\nnan,nan,nan\n4,5,6\n"
 
 
+@pytest.mark.parametrize(
+    ("contents", "warning"),
+    [
+        ("c,b,a\n1,2,3\n", "input 'x' takes the columns in the file's order"),
+        ("0,1,2\n1,2,3\n", "row 1 is taken to be a header"),
+        ("a,b,c\n1,2,3\n4,5\n", "row 3 has fewer cells than the header"),
+    ],
+)
+def test_assumption_is_stated(run, contents, warning):
+    assert warning in run(MATRIX, contents).stderr
+
+
 @pytest.mark.parametrize("contents", ["x\n0.1\n\n2\n", "x\n0,1\n\n2,0\n", "id,x\n1,0.1\n2,\n3,2\n"])
 def test_lone_column_keeps_its_empty_cells(run, contents):
     assert run(LONE, contents).stdout == "y\n0.1\nnan\n2\n"
+
+
+def test_rows_above_a_late_header_are_not_dropped_in_silence(run):
+    assert "row 3 is taken to be the header" in run(LONE, "a\n1\nx\n2\n").stderr
+
+
+def test_model_for_one_row_says_how_to_take_more(tmp_path):
+    model = save_model(MATRIX.replace("[n,", "[1,"), tmp_path / "model")
+    (tmp_path / "rows.csv").write_text("1,2,3\n4,5,6\n")
+    arguments = ["run", model, "--input", tmp_path / "rows.csv"]
+    assert "--shape x=rows,3" in tensorc(*arguments, status=1).stderr
+    assert tensorc(*arguments, "--shape", "x=rows,3").stdout.endswith("\n1,2,3\n4,5,6\n")
 
 
 def test_result_goes_to_a_file_with_every_digit(run, tmp_path):

@@ -49,6 +49,14 @@ def test_svm_classifier_with_probabilities(compile_model, kernel, counts):
     assert model.run(x=random((0, 4)))[1].shape == (0, len(counts))
 
 
+def test_radial_kernel_of_many_features_far_from_zero(compile_model):
+    vectors = (random((9, 100)) + 1000).ravel().tolist()
+    attributes = {"kernel_type": "RBF", "kernel_params": [0.01, 0.0, 0.0], "n_supports": 9}
+    attributes |= {"support_vectors": vectors, "coefficients": reals(9), "rho": [0.5]}
+    model = compile_model(ml_model("SVMRegressor", {"x": ("f", ("n", 100))}, **attributes))
+    model.check(x=random((17, 100), seed=1) + 1000)
+
+
 def test_svms_without_support_vectors_are_linear(compile_model):
     common = {"rho": [0.25], "kernel_params": [0.0] * 3}
     regressor = ml_model("SVMRegressor", ROWS, coefficients=reals(4), one_class=1, **common)

@@ -225,6 +225,14 @@ def test_pipeline(compile_model, name):
         assert_agree(outputs[1], estimator.predict_proba(rows), 1e-4)
 
 
+def test_softmax_over_two_classes_follows_the_library(compile_model):
+    """ONNX Runtime swaps the two."""
+    options = {"objective": "multi:softprob", "num_class": 2, "n_estimators": 5, "n_jobs": 1}
+    estimator = fit(xgboost.XGBClassifier(**options), X, TWO)
+    shares = estimator.predict_proba(X)
+    compile_model(export(estimator, X)).check(X=X, expected=[shares.argmax(1), shares])
+
+
 def test_pipeline_that_takes_a_dictionary(compile_model):
     estimator = make_pipeline(feature_extraction.DictVectorizer(), linear_model.Ridge())
     kind = data_types.DictionaryType(

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import onnx
 import pytest
 from random_trees import (
     MODES,
@@ -14,7 +15,7 @@ from random_trees import (
     ml_model,
     sum_votes,
 )
-from support import assert_close, on_x86, save_model, tensorc
+from support import assert_close, make_model, on_x86, save_model, tensorc
 
 from models.layout import DataSet, write_data_sets
 from tensorc import InferenceSession, InputError
@@ -129,7 +130,8 @@ def test_two_classes_with_a_score_each_get_the_greater(compile_model):
 
 
 @pytest.mark.parametrize(
-    ("shape", "dtype"), [((5,), "f"), ((1, 5), "q"), ((300, 5), "i"), (("n", "m"), "f")]
+    ("shape", "dtype"),
+    [((5,), "f"), ((1, 5), "q"), ((300, 5), "i"), ((0, 5), "f"), (("n", "m"), "f")],
 )
 def test_input_shapes_and_types(compile_model, shape, dtype):
     nodes = grow(SMALL, 5, lambda tree: [0])
@@ -193,6 +195,20 @@ def test_mapped_over_a_batch(compile_model):
     model = compile_model(regressor(nodes, rows=4), "--vmap", "x=0")
     expected = sum_votes(nodes, x, 1, np.float32).astype("f").reshape(3, 4, 1)
     model.check(x=x.reshape(3, 4, 5), expected=[expected])
+
+
+def test_in_a_loop_over_rows_and_on_constants(compile_model):
+    nodes = grow(SMALL, 5, lambda tree: [0])
+    trees = regressor(nodes).graph.node[0]
+    rows = draw_rows(6, 5, np.float32)
+    expected = sum_votes(nodes, rows, 1, np.float32).astype("f")
+    body = onnx.helper.make_graph(
+        [trees], "row", [onnx.ValueInfoProto(name="x")], [onnx.ValueInfoProto(name="y")]
+    )
+    scan = onnx.helper.make_node("Scan", ["rows"], ["scores"], body=body, num_scan_inputs=1)
+    model = compile_model(make_model([scan], {"rows": ("f", ("n", 1, 5))}))
+    model.check(rows=rows[:, None], expected=[expected[:, None]])
+    compile_model(make_model([trees], {}, weights={"x": rows})).check(expected=[expected])
 
 
 def test_too_few_features_at_run_time(compile_model):

@@ -14,8 +14,25 @@ using Loops = ArrayRef<int64_t>;
 
 /// Not by a product, whose terms would cancel for features that are far from 0.
 static Tensor squareDistances(Builder &b, const Tensor &x, const Tensor &vectors) {
-  Tensor sums = b.full({x.shape[0], vectors.shape[0]}, x.elementType, 0);
+  Shape shape = {x.shape[0], vectors.shape[0]};
   Tensor byFeature = transpose(b, vectors, {1, 0});
+  // A short sum is unrolled, so that vector lanes hold support vectors and not features.
+  constexpr int64_t maxUnrolled = 64;
+  if (int64_t count = vectors.shape[1].getStaticSize(); count <= maxUnrolled) {
+    SmallVector<Access> terms;
+    for (int64_t feature = 0; feature < count; ++feature)
+      terms.append({{extractRow(b, x, 1, feature), Loops{0}},
+                    {extractRow(b, byFeature, 0, feature), Loops{1}}});
+    return generateWith(b, terms, shape, x.elementType, [&](ArrayRef<Scalar> e, ArrayRef<Scalar>) {
+      Scalar sum = 0;
+      for (size_t i = 0; i < e.size(); i += 2) {
+        Scalar difference = e[i] - e[i + 1];
+        sum = sum + difference * difference;
+      }
+      return sum;
+    });
+  }
+  Tensor sums = b.full(shape, x.elementType, 0);
   return generic(b, {{x, Loops{0, 2}}, {byFeature, Loops{2, 1}}}, {sums},
                  [](ArrayRef<Scalar> e, ArrayRef<Scalar>) {
                    Scalar difference = e[0] - e[1];
