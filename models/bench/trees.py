@@ -118,7 +118,8 @@ def _load_tl2cgen(model: _Model, fitted: Any, threads: int) -> Predictor:
 
     folder = cached(f"trees-{model.name}-tl2cgen", fill)
     predictor = tl2cgen.Predictor(folder / "model.so", nthread=threads)
-    return lambda x: predictor.predict(tl2cgen.DMatrix(x, dtype=predictor.threshold_type))
+    dtype = predictor.threshold_type
+    return lambda x: predictor.predict(tl2cgen.DMatrix(x.astype(dtype, copy=False), dtype=dtype))
 
 
 def _ask(session: Any) -> Predictor:
