@@ -165,8 +165,8 @@ LogicalResult GraphImporter::advance(Steps &steps, ArrayRef<Slot *> wanted) {
       return failure();
     inputs.push_back(*input);
   }
-  if (onNode && step.proto)
-    onNode(step, inputs);
+  if (onNode && step.proto && failed(onNode(step, inputs)))
+    return reject("the import was stopped");
   std::deque<Datum> simplified;
   for (const Datum *&input : inputs) {
     input = input ? &simplified.emplace_back(*input) : nullptr;

@@ -29,8 +29,9 @@ public:
 
   /// From now on a large constant is imported as zeros, for a trial that only asks about shapes.
   void skipWeights() { areWeightsSkipped = true; }
-  /// If set, it sees each node with its inputs before the node is imported.
-  std::function<void(const Step &, ArrayRef<const Datum *>)> onNode;
+  /// If set, it sees each node with its inputs before the node is imported, and may stop the
+  /// import.
+  std::function<LogicalResult(const Step &, ArrayRef<const Datum *>)> onNode;
   /// With functions inlined. Known after `resolveModel`.
   int64_t getNodeCount() const { return nodeCount; }
   /// Whether any op has been built once for each outcome of a condition.

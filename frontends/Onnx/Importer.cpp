@@ -37,18 +37,22 @@ public:
 
   /// Call this first.
   LogicalResult resolve();
+  /// Whether the graph, or the part of it that the defaults reach, is cheap to compile twice.
   bool isSmall() const;
+  bool hasLateDefaults() const;
   /// The inputs that a caller must give, as the options change them.
   FailureOr<std::vector<Port>> readInputs();
   /// The inputs whose defaults are worth letting a caller replace at run time.
   std::vector<Port> readDefaults() const;
 
-  /// Trials. The first imports only the nodes that need no input whose rank is open.
+  /// Trials. The first imports only the nodes that need no input whose rank is open. The second
+  /// fails if the names had best be taken as they are declared.
   bool fitsRanks(std::vector<Port> ports);
   bool findTies(std::vector<Port> ports, Ties &ties);
 
   OwningOpRef<ModuleOp> import(std::vector<Port> ports);
-  /// Imports the graph for runs that keep to the hints, and again for all others.
+  /// Imports the graph for runs that keep to the hints, and again for all others. Of a large
+  /// graph, that is only the part that the defaults reach.
   OwningOpRef<ModuleOp> importTwice(std::vector<Port> ports, const Ties &ties);
 
   ModelBuilder target;
@@ -85,12 +89,52 @@ LogicalResult Attempt::resolve() {
   return success();
 }
 
-bool Attempt::isSmall() const {
+/// The nodes that depend on none of `seeds`, and the others. The first part gives what the second
+/// reads of it, and the second gives the graph's outputs.
+static std::pair<Graph, Graph> splitGraph(const Graph &graph, ArrayRef<Slot *> seeds) {
+  DenseSet<Slot *> reached(llvm::from_range, seeds);
+  DenseSet<Slot *> read(llvm::from_range, graph.outputs);
+  Graph before{.proto = graph.proto, .inputs = graph.inputs};
+  Graph after{.proto = graph.proto, .outputs = graph.outputs};
+  for (const Step &step : graph.steps) {
+    bool depends = llvm::any_of(step.reads, [&](Slot *slot) { return reached.contains(slot); });
+    (depends ? after : before).steps.push_back(step);
+    if (depends) {
+      reached.insert_range(step.outputs);
+      read.insert_range(step.reads);
+    }
+  }
+  for (const Step &step : before.steps)
+    llvm::copy_if(step.outputs, std::back_inserter(before.outputs),
+                  [&](Slot *slot) { return slot && read.contains(slot); });
+  return {std::move(before), std::move(after)};
+}
+
+static bool isCheapToCompile(const Graph &graph) {
   constexpr double mostWeights = 1 << 18;
+  int64_t nodes = 0;
   double weights = 0;
-  for (const onnx::TensorProto &tensor : graph.proto->initializer())
-    weights += std::accumulate(tensor.dims().begin(), tensor.dims().end(), 1.0, std::multiplies());
-  return importer.getNodeCount() <= limits::nodesCompiledTwice && weights <= mostWeights;
+  DenseSet<const Slot *> counted;
+  for (SmallVector<const Graph *> pending{&graph}; !pending.empty();) {
+    for (const Step &step : pending.pop_back_val()->steps) {
+      ++nodes;
+      for (const Graph &body : llvm::make_second_range(step.subgraphs))
+        pending.push_back(&body);
+      for (const Slot *slot : step.reads)
+        if (slot->initializer && counted.insert(slot).second)
+          weights += std::accumulate(slot->initializer->dims().begin(),
+                                     slot->initializer->dims().end(), 1.0, std::multiplies());
+    }
+  }
+  return nodes <= limits::nodesCompiledTwice && weights <= mostWeights;
+}
+
+bool Attempt::isSmall() const {
+  return importer.getNodeCount() <= limits::nodesCompiledTwice && isCheapToCompile(graph);
+}
+
+bool Attempt::hasLateDefaults() const {
+  return !graph.defaulted.empty() && isCheapToCompile(splitGraph(graph, graph.defaulted).second);
 }
 
 const onnx::ValueInfoProto &Attempt::findDeclaration(const Slot &slot) const {
@@ -141,19 +185,13 @@ std::vector<Port> Attempt::readDefaults() const {
 
 bool Attempt::fitsRanks(std::vector<Port> ports) {
   importer.skipWeights();
-  DenseSet<Slot *> open;
+  SmallVector<Slot *> open;
   for (auto [slot, port] : llvm::zip_equal(graph.inputs, ports))
     if (!port.isRanked)
-      open.insert(slot);
-  Graph part{graph.proto, graph.inputs};
-  for (const Step &step : graph.steps) {
-    if (llvm::any_of(step.reads, [&](Slot *slot) { return open.contains(slot); }))
-      open.insert_range(step.outputs);
-    else
-      part.steps.push_back(step);
-  }
+      open.push_back(slot);
+  Graph part = splitGraph(graph, open).first;
   FailureOr<Data> inputs = target.addInputs(std::move(ports));
-  return succeeded(inputs) && succeeded(importer.callModel(part, *inputs, /*padsOutputs=*/false));
+  return succeeded(inputs) && succeeded(importer.callModel(part, *inputs, /*padsOutputs=*/true));
 }
 
 /// The sizes in an operand on which a node's code may depend: none that it concatenates.
@@ -182,7 +220,7 @@ bool Attempt::findTies(std::vector<Port> ports, Ties &ties) {
   importer.onNode = [&, isSmall = isSmall()](const Step &step, ArrayRef<const Datum *> operands) {
     bool isProduct = llvm::is_contained({"MatMul", "Gemm", "Einsum"}, step.opType);
     if (isSmall ? step.opType != "Concat" && !step.opType.contains("Attention") : isProduct)
-      return;
+      return success();
     Shape earlier;
     for (const Datum *operand : operands) {
       Shape sizes =
@@ -192,6 +230,7 @@ bool Attempt::findTies(std::vector<Port> ports, Ties &ties) {
         ties.tieAcross(b, earlier, sizes);
       llvm::append_range(earlier, sizes);
     }
+    return failure(!isSmall && ties.isComplete());
   };
   ties.watch(b, *inputs);
   if (failed(importer.callModel(graph, *inputs, /*padsOutputs=*/true)))
@@ -220,9 +259,15 @@ OwningOpRef<ModuleOp> Attempt::importTwice(std::vector<Port> ports, const Ties &
   for (const Datum &replacement : replacements)
     isUsual = both(isUsual, !replacement.isPresent);
 
+  auto [once, twice] = isSmall() ? std::pair(Graph(), graph) : splitGraph(graph, graph.defaulted);
+  if (failed(importer.callModel(once, *inputs, /*padsOutputs=*/false)))
+    return nullptr;
+  auto importRest = [&, &rest = twice] {
+    return importer.callModel(rest, *inputs, /*padsOutputs=*/true);
+  };
   auto importGraph = [&](bool keepsHints) -> FailureOr<Data> {
     if (keepsHints)
-      return importer.callModel(graph, *inputs, /*padsOutputs=*/true);
+      return importRest();
     for (auto [slot, given] : llvm::zip(graph.defaulted, replacements)) {
       FailureOr<Data> value = branch(b, given.isPresent, [&](bool isGiven) -> FailureOr<Data> {
         FailureOr<Tensor> tensor =
@@ -233,7 +278,7 @@ OwningOpRef<ModuleOp> Attempt::importTwice(std::vector<Port> ports, const Ties &
         return failure();
       slot->datum = value->front();
     }
-    return importer.callModel(graph, *inputs, /*padsOutputs=*/true);
+    return importRest();
   };
   return finish(
       branch(b, isUsual, importGraph, nullptr, SmallVector<bool>(source.outputs.size(), true)));
@@ -277,18 +322,18 @@ static OwningOpRef<ModuleOp> importLoosely(const Source &source, const Attempt &
   Ties ties(ports, source.options);
   if (!ties.isEmpty())
     if (Attempt trial(source); failed(trial.resolve()) || !trial.findTies(ports, ties))
-      return nullptr;
+      ties = Ties({}, source.options);
   ties.apply(ports);
 
-  if (plain.isSmall()) {
-    std::vector<Port> loose = ports;
+  std::vector<Port> loose = ports;
+  if (plain.isSmall())
     ties.loosenBroadcasts(loose);
+  if (plain.isSmall() || plain.hasLateDefaults())
     llvm::append_range(loose, plain.readDefaults());
-    if (ties.hasLooseTies() || loose.size() > ports.size())
-      if (Attempt twice(source); succeeded(twice.resolve()))
-        if (OwningOpRef<ModuleOp> module = twice.importTwice(std::move(loose), ties))
-          return module;
-  }
+  if ((plain.isSmall() && ties.hasLooseTies()) || loose.size() > ports.size())
+    if (Attempt twice(source); succeeded(twice.resolve()))
+      if (OwningOpRef<ModuleOp> module = twice.importTwice(std::move(loose), ties))
+        return module;
   auto hasGroups = [](const Port &port) {
     return llvm::any_of(port.axes, [](const Axis &axis) { return axis.group > 0; });
   };

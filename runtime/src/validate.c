@@ -115,6 +115,8 @@ static tensorc_status bind_shape(tensorc_context *context, const char *kind, siz
       blame_size(context, kind, port, axis, shape[axis]);
       tc_append(context, "'%s' is %" PRId64 " (from '%s')", port->axes[axis].name, symbol->size,
                 symbol->source->name);
+      if (binding->role == TENSORC_ROLE_PORT)
+        tc_append(context, "; to let them differ, rename one with --shape");
       return TENSORC_BAD_SHAPE;
     }
   }

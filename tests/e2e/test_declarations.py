@@ -67,6 +67,17 @@ def test_a_default_is_replaced(compile_model):
     assert [port.name for port in model.session.get_overridable_initializers()] == ["threshold"]
 
 
+def test_a_large_model_s_last_nodes_take_a_replaced_default(compile_model):
+    source = lengthen("g (float[n] x) => (float[n] score) { score = Sigmoid(x) }")
+    last = parse_model(THRESHOLD).graph
+    last.node[0].input[0] = "score"
+    for field in ("node", "input", "output", "initializer"):
+        getattr(source.graph, field).append(getattr(last, field)[-1])
+    model = compile_model(source)
+    for given in ({}, {"threshold": np.float32([0.25])}):
+        model.check(given, x=random(8))
+
+
 def test_a_default_that_decides_a_shape_is_replaced(compile_model):
     model = compile_model("""
         g (float[n] x, int64[2] shape) => (float[] y) <int64[2] shape = {2, -1}> {

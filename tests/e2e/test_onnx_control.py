@@ -45,7 +45,7 @@ def test_output_whose_rank_depends_on_a_size(compile_error, compile_model):
 
 def test_branch_that_suits_no_shape_fails_only_when_taken(compile_model):
     model = compile_model(
-        graph("float[n, 3] x", SQUEEZE_IF_SINGLE + "y = Gemm<transB = 1>(squeezed, x)", NUMBERS)
+        graph("float[n, 3] x", SQUEEZE_IF_SINGLE + "y = Gemm<transB = 1>(x, squeezed)", NUMBERS)
     )
     model.check(x=random((4, 3)))
     with pytest.raises(Exception, match=r"the branch that is taken fails at node 'y'.*matrices"):

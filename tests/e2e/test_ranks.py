@@ -47,6 +47,14 @@ def test_forks_are_bounded(compile_model):
         model.run(x=random((2, 2, 2, 2, 1)))
 
 
+def test_a_squeezed_tensor_goes_into_an_output_sequence(compile_model):
+    model = compile_model(
+        "g (float[n, 3] x) => (seq(float[]) s) { y = Squeeze(x) s = SequenceConstruct(y, x) }"
+    )
+    for n in (1, 2):
+        model.check(x=random((n, 3)))
+
+
 def test_squeeze_of_a_size_that_data_decides(compile_model):
     model = compile_model("""
         g (bool[n] x) => (int64[] y, int64[?] rank) {

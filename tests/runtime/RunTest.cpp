@@ -66,7 +66,8 @@ TEST_F(RunTest, ExplainsBadInputsAndStaysUsable) {
   EXPECT_EQ(refuse({view(any, {4}), nextView}, TENSORC_BAD_SHAPE),
             "input 'past': the rank is 1, but must be 2, as in [rows, length]");
   EXPECT_EQ(refuse({pastView, view(any, {3, 1})}, TENSORC_BAD_SHAPE),
-            "input 'next': dimension 0 is 3, but 'rows' is 2 (from 'past')");
+            "input 'next': dimension 0 is 3, but 'rows' is 2 (from 'past'); to let them differ, "
+            "rename one with --shape");
   EXPECT_EQ(refuse({pastView, view(any, {2, 2})}, TENSORC_BAD_SHAPE),
             "input 'next': dimension 1 is 2, but must be 1");
   EXPECT_EQ(refuse({view(any, {5, 1}), nextView}, TENSORC_BAD_SHAPE),

@@ -1,4 +1,5 @@
 #include "frontends/Builder/Control/Control.h"
+#include "frontends/Builder/Control/Packed.h"
 #include "frontends/Builder/Control/Region.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -73,6 +74,21 @@ static Tensors joinArms(Builder &b, const Condition &condition, std::array<Arm, 
   return results;
 }
 
+/// Packs the two sequences at `index`, if their items differ in rank.
+static void packRanks(Builder &b, std::array<Arm, 2> &arms, size_t index) {
+  if (!arms[0].results[index].sequence || !arms[1].results[index].sequence)
+    return;
+  auto outline = mergeOutlines(findOutline(*arms[0].results[index].sequence),
+                               findOutline(*arms[1].results[index].sequence));
+  if (!outline || outline->spareAxes == 0)
+    return;
+  for (Arm &arm : arms) {
+    Builder::Scope scope(b, arm.trial.getBlock());
+    Sequence &sequence = *arm.results[index].sequence;
+    sequence.items = toPacked(b, sequence, *outline);
+  }
+}
+
 /// Gives the two tensors at `index` one rank.
 static void padRanks(Builder &b, std::array<Arm, 2> &arms, size_t index) {
   if (!arms[0].results[index].tensor || !arms[1].results[index].tensor)
@@ -106,9 +122,12 @@ FailureOr<Data> branch(Builder &b, const Condition &condition,
   }
   if (arms[0].results.size() != arms[1].results.size())
     return b.error("its branches give different numbers of results");
-  for (auto [index, isFree] : llvm::enumerate(mayPad))
-    if (isFree)
+  for (auto [index, isFree] : llvm::enumerate(mayPad)) {
+    if (isFree) {
       padRanks(b, arms, index);
+      packRanks(b, arms, index);
+    }
+  }
 
   SmallVector<Form, 2> forms;
   for (auto [first, second] : llvm::zip_equal(arms[0].results, arms[1].results)) {

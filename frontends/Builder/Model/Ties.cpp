@@ -35,6 +35,13 @@ void Ties::loosenAll(MutableArrayRef<Port> ports) const {
   regroup(ports, [](size_t index) { return index; });
 }
 
+bool Ties::isComplete() const {
+  llvm::StringMap<size_t> leaders;
+  return llvm::all_of(members, [&](const Member &member) {
+    return leaders.try_emplace(member.name, member.leader).first->second == member.leader;
+  });
+}
+
 void Ties::apply(MutableArrayRef<Port> ports) const {
   regroup(ports, [&](size_t index) { return members[index].leader; });
 }

@@ -29,6 +29,8 @@ public:
   /// Ties inputs that are declared alike, if there are as many as the layers of a cache have.
   void tieSiblings(ArrayRef<Port> ports);
 
+  /// Whether each name is one size, so that a trial can make no more ties.
+  bool isComplete() const;
   /// Gives the axes that are tied one group.
   void apply(MutableArrayRef<Port> ports) const;
   /// Whether a broadcast has tied some, which the model would therefore take unequal.
