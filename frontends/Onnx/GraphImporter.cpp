@@ -98,6 +98,15 @@ static LogicalResult checkArity(Builder &b, const OpSpec &spec, ArrayRef<const D
   return success();
 }
 
+/// Whether the op does arithmetic on elements, although no schema says that they must be numbers.
+static bool computesOnElements(const Step &step) {
+  auto reduces = [](const onnx::AttributeProto &attribute) {
+    return attribute.name() == "reduction" && attribute.s() != "none";
+  };
+  return !hasSchema(step) || llvm::any_of(step.proto->attribute(), reduces) ||
+         llvm::is_contained({"Col2Im", "GridSample", "Resize", "Upsample"}, step.opType);
+}
+
 FailureOr<Data> GraphImporter::importStep(const Step &step, ArrayRef<const Datum *> inputs) {
   const OpTable::Entry *entry = OpTable::get().find(step.domain, step.opType, step.opset);
   if (!entry) {
@@ -114,8 +123,9 @@ FailureOr<Data> GraphImporter::importStep(const Step &step, ArrayRef<const Datum
   if (entry->takesOnlyTensors &&
       llvm::any_of(inputs, [](const Datum *input) { return input && !input->tensor; }))
     return b.error("its inputs must be tensors, not sequences, maps or optionals");
-  if (entry->takesOnlyTensors && !hasSchema(step) &&
-      llvm::any_of(inputs, [](const Datum *x) { return x && isString(x->tensor->elementType); }))
+  if (llvm::any_of(inputs,
+                   [](auto *x) { return x && x->tensor && isString(x->tensor->elementType); }) &&
+      entry->takesOnlyTensors && computesOnElements(step))
     return reject("its inputs must be numbers, not strings");
   Node node(step, inputs, *this);
   FailureOr<Data> results = entry->import(node, b);

@@ -52,6 +52,13 @@ def test_strings_move_and_compare_like_numbers(compile_model):
         model.run(x=np.float32([1]), at=[0])
 
 
+def test_arithmetic_on_strings_is_refused(compile_error):
+    assert "must be numbers, not strings" in compile_error("""
+        g (string[3] x, int64[2] at, string[2] more) => (string[3] y) {
+          y = ScatterElements<reduction = "add">(x, at, more)
+        }""")
+
+
 def test_only_a_model_with_strings_holds_their_code(compile_model):
     numbers = compile_model("g (int64[n] x) => (int64[n] y) { y = Identity(x) }")
     words = compile_model("g (string[n] x) => (string[n] y) { y = Identity(x) }")
