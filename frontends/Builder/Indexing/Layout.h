@@ -25,8 +25,7 @@ Shape dropMarked(ArrayRef<Dim> shape, ArrayRef<Condition> marks, int64_t count);
 
 /// Removes axes, whose size must be 1.
 Tensor squeeze(Builder &b, const Tensor &x, ArrayRef<Dim> axes);
-/// Removes every axis of size 1. The rank is fixed now, so a dynamic size must not turn out to
-/// be 1.
+/// Removes every axis of size 1. `Builder::decide` says whether a dynamic size is 1.
 Tensor squeezeAll(Builder &b, const Tensor &x);
 /// Adds axes of size 1, at these places of the result.
 Tensor unsqueeze(Builder &b, const Tensor &x, ArrayRef<Dim> axes);
