@@ -86,7 +86,8 @@ const tensorc_port *ModelReader::readPort(Fields fields) {
     axes[index] = {list.takeInt64(), list.takeInt64(), list.takeInt64(), list.takeString()};
   port->axes = axes;
   if (fields.getAddress() < end)
-    port->form = {static_cast<uint32_t>(fields.takeInt32()), fields.takeInt32(), fields.takeInt32()};
+    port->form = {static_cast<uint32_t>(fields.takeInt32()), fields.takeInt32(),
+                  fields.takeInt32()};
   return port;
 }
 

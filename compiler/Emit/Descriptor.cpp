@@ -28,9 +28,10 @@ public:
     Constant *results = bindings(interface.results, /*hasSymbols=*/false);
     Constant *variants = pointerToArray(llvm::map_to_vector(
         interface.variants, [&](const Variant &entry) { return variant(entry); }));
-    Constant *program = pointerTo(record(
-        {programModel(), size(interface.arguments.size()), arguments, size(interface.results.size()),
-         results, size(symbols.size()), size(interface.variants.size()), variants, weights}));
+    Constant *program =
+        pointerTo(record({programModel(), size(interface.arguments.size()), arguments,
+                          size(interface.results.size()), results, size(symbols.size()),
+                          size(interface.variants.size()), variants, weights}));
     if (interface.isAdapted())
       program = adapted(program);
     defineEntry(interface.getEntrySymbol(), program);
@@ -102,7 +103,8 @@ private:
           sizedRecord({string(port.name), b.getInt32(getAbiType(port.elementType).value_or(0)),
                        b.getInt32(port.axes.size()),
                        pointerToArray(llvm::map_to_vector(
-                           port.axes, [&](const Axis &entry) { return axis(entry); })), form(port)}));
+                           port.axes, [&](const Axis &entry) { return axis(entry); })),
+                       form(port)}));
     return pointer;
   }
 
@@ -131,8 +133,8 @@ private:
 
   Constant *model(int64_t version, StringRef functions, ArrayRef<const Port *> inputs,
                   ArrayRef<const Port *> outputs) {
-    SmallVector<Constant *> fields = {b.getInt64(version),
-                                      declareData(functions), string(interface.name)};
+    SmallVector<Constant *> fields = {b.getInt64(version), declareData(functions),
+                                      string(interface.name)};
     auto addPorts = [&](ArrayRef<const Port *> list, size_t uncounted = 0) {
       fields.append({size(list.size() - uncounted),
                      pointerToArray(llvm::map_to_vector(
