@@ -13,6 +13,7 @@
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/Signature.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -86,14 +87,19 @@ private:
   DenseMap<Value, Attribute> values;
 };
 
-/// The size of a slot: the largest of some products, each with its own dynamic factors.
+/// Conditions that the prologue computes, each with the outcome that leads to an op.
+using Guards = SmallVector<std::pair<Value, bool>, 1>;
+
+/// The size of a slot: the largest of some products, each with its own dynamic factors. One counts
+/// only in the runs that pass its guards.
 class SlotSize {
 public:
-  void add(memref::AllocOp alloc) {
+  void add(memref::AllocOp alloc, const Guards &guards) {
     SmallVector<Value> factors(alloc.getDynamicSizes());
-    auto *term = llvm::find_if(terms, [&](const Term &term) { return term.factors == factors; });
+    auto *term = llvm::find_if(
+        terms, [&](const Term &term) { return term.factors == factors && term.guards == guards; });
     if (term == terms.end())
-      term = &terms.emplace_back(Term{factors});
+      term = &terms.emplace_back(Term{factors, guards});
     term->scale = std::max(term->scale, getStaticBytes(alloc.getType()));
     term->isConditional &= !isa<func::FuncOp>(alloc->getParentOp());
   }
@@ -106,6 +112,9 @@ public:
         for (Value &factor : term.factors)
           factor = b.createOrFold<arith::MaxSIOp>(loc, factor, zero);
       Value bytes = createBytes(b, loc, term.scale, term.factors);
+      for (auto [condition, outcome] : term.guards)
+        bytes = arith::SelectOp::create(b, loc, condition, outcome ? bytes : zero,
+                                        outcome ? zero : bytes);
       largest = largest ? b.createOrFold<arith::MaxSIOp>(loc, largest, bytes) : bytes;
     }
     return largest;
@@ -114,6 +123,7 @@ public:
 private:
   struct Term {
     SmallVector<Value> factors;
+    Guards guards;
     int64_t scale = 0;
     bool isConditional = true;
   };
@@ -121,16 +131,24 @@ private:
 };
 } // namespace
 
+static Guards findGuards(Operation *op, function_ref<bool(Value)> isInPrologue) {
+  Guards guards;
+  for (; Operation *parent = op->getParentOp(); op = parent)
+    if (auto branch = dyn_cast<scf::IfOp>(parent); branch && isInPrologue(branch.getCondition()))
+      guards.emplace_back(branch.getCondition(), op->getBlock() == branch.thenBlock());
+  return guards;
+}
+
 /// Lays out `temporaries` in an arena that `b` creates.
 static void placeInArena(OpBuilder &b, Location loc, MutableArrayRef<Temporary> temporaries,
-                         Value zero) {
+                         Value zero, function_ref<bool(Value)> isInPrologue) {
   SizeEstimator estimator;
   SmallVector<unsigned> slots = assignSlots(llvm::map_to_vector(temporaries, [&](Temporary &t) {
     return SlotRequest{t.begin, t.end, estimator.estimateBytes(t.alloc)};
   }));
   SmallVector<SlotSize> sizes(*llvm::max_element(slots) + 1);
   for (auto [temporary, slot] : llvm::zip(temporaries, slots))
-    sizes[slot].add(temporary.alloc);
+    sizes[slot].add(temporary.alloc, findGuards(temporary.alloc, isInPrologue));
 
   SmallVector<Value> offsets = {zero};
   for (const SlotSize &size : sizes)
@@ -189,7 +207,7 @@ struct PlanMemoryPass : tensorc::impl::PlanMemoryPassBase<PlanMemoryPass> {
     OpBuilder b(prologueEnd);
     Value zero = arith::ConstantIndexOp::create(b, function.getLoc(), 0);
     if (!planned.empty())
-      placeInArena(b, function.getLoc(), planned, zero);
+      placeInArena(b, function.getLoc(), planned, zero, isInPrologue);
 
     SetVector<Operation *> sweptLoops;
     for (Temporary &temporary : pooled) {

@@ -53,6 +53,14 @@ def test_inputs_that_share_a_name_broadcast(compile_model):
         model.run(sample=random((2, 4)), step=random(3))
 
 
+def test_a_run_whose_axes_agree_holds_no_memory_for_those_that_do_not(compile_model):
+    model = compile_model(STEP)
+    model.check(sample=random((1000, 4)), step=random(1000))
+    assert model.session.get_info()["arena_bytes"] < 1000
+    model.check(sample=random((1000, 4)), step=random(1))
+    assert model.session.get_info()["arena_bytes"] >= 4000
+
+
 def test_a_bound_on_a_name_is_a_promise(tmp_path):
     session = InferenceSession(save_model(STEP, tmp_path / "step"), dims={"batch": (1, 8)})
     with pytest.raises(InputError, match="'batch' is 2"):
