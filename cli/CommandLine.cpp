@@ -58,6 +58,8 @@ static void addModelFlags(CLI::App &app, CompileFlags &flags) {
       ->check(isParsedBy(parseShapeFlag));
   addRepeated(app, "--output", "TENSOR", "Make any tensor an output, and drop those not named",
               appendTo(flags.outputs));
+  app.add_flag("--stateful", flags.stateful, "Keep a decoder's cache in the context, between runs");
+  app.add_flag("--last-logits", flags.lastLogits, "Compute logits for the last position alone");
   auto listsAxes = [](const std::string &text) {
     return llvm::toString(parseAxesFlag(text).takeError());
   };
@@ -92,6 +94,13 @@ static void addCompileFlags(CLI::App &app, CompileFlags &flags) {
                 for (StringRef cpu : llvm::split(value, ','))
                   flags.cpus.push_back(cpu.trim().str());
               });
+  app.add_option("--quantize", flags.quantize,
+                 "Round float weights, and activations as the model runs")
+      ->type_name("TYPE")
+      ->check(CLI::IsMember({"int8", "int4"}));
+  app.add_option("--precision", flags.precision, "Multiply weights in this type, if the CPU can")
+      ->type_name("TYPE")
+      ->check(CLI::IsMember({"f32", "bf16", "f16"}));
   app.add_flag("--strict-math", flags.strictMath, "No Winograd, no reordered floating-point sums");
   app.add_flag("--no-raise", flags.noRaise, "Leave loops as they are");
 
@@ -129,7 +138,11 @@ static void addFlags(CLI::App &app, CompileCommand &command) {
   app.add_option("--stop-after", command.stopAfter, "Write that stage's MLIR, with weights")
       ->type_name("STAGE")
       ->check(CLI::IsMember(stages));
+  CLI::Option *inputs =
+      addRepeated(app, "-i,--input", "[NAME=]FILE",
+                  "Measure --quantize on this input, not a seeded one", appendTo(command.inputs));
   addCompileFlags(app, command.flags);
+  inputs->needs("--quantize");
 }
 
 static void addInvocationFlags(CLI::App &app, Invocation &command) {
@@ -181,6 +194,10 @@ static void addCaseFlags(CLI::App &app, CaseSettings &settings) {
       ->type_name("X")
       ->capture_default_str()
       ->check(isAtLeast(0));
+  app.add_option("--cosine", settings.cosine, "Judge each float output by its cosine instead")
+      ->type_name("MIN")
+      ->check(isAtLeast(0))
+      ->check(CLI::Range(0.0, 1.0).description(""));
   app.add_option("--timeout", settings.timeoutSeconds, "Seconds for each case")
       ->type_name("S")
       ->capture_default_str()

@@ -19,6 +19,8 @@ struct CompileCommand {
   std::string emit;
   std::string name;
   std::string stopAfter;
+  /// The inputs on which the effect of `--quantize` is measured.
+  std::vector<std::string> inputs;
   CompileFlags flags;
 };
 
@@ -48,6 +50,7 @@ struct BenchCommand : Invocation {
 struct CaseSettings {
   double rtol = 1e-3;
   double atol = 1e-4;
+  std::optional<double> cosine;
   double timeoutSeconds = 300;
   int64_t threads = 0;
   bool skip = false;

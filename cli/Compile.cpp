@@ -2,6 +2,7 @@
 
 #include "cli/CommandLine.h"
 #include "cli/Driver/Compilation.h"
+#include "cli/Execute/Drift.h"
 #include "cli/Files.h"
 #include "compiler/Dialect/Attributes.h"
 #include "compiler/Emit/Format/ObjectFormat.h"
@@ -88,6 +89,13 @@ ExitStatus tensorc::execute(const CompileCommand &command) {
 
   if (failed(compilation.runThrough(stage)))
     return ExitStatus::Failure;
-  return toExitStatus(format.kind ? compilation.emit(path, *format.kind, name)
-                                  : compilation.writeMlir(path));
+  if (failed(format.kind ? compilation.emit(path, *format.kind, name)
+                         : compilation.writeMlir(path)))
+    return ExitStatus::Failure;
+  if (command.flags.quantize.empty() || format.isText())
+    return ExitStatus::Success;
+  bool isLoadable = format.kind == EmitKind::Shared && command.flags.triple.empty() &&
+                    command.flags.cpus.empty() && isLibrary(path);
+  return toExitStatus(
+      reportDrift(command.model, command.flags, command.inputs, isLoadable ? path : ""));
 }

@@ -9,6 +9,7 @@
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Llvm/Passes.h"
 #include "compiler/Matrix/Passes.h"
+#include "compiler/Quantize/Passes.h"
 #include "compiler/Raise/Passes.h"
 #include "compiler/RunModule.h"
 #include "compiler/Tile/Passes.h"
@@ -52,6 +53,7 @@ void tensorc::registerPasses() {
   registerBatchPasses();
   registerRaisePasses();
   registerExpandPasses();
+  registerQuantizePasses();
   registerFusePasses();
   registerTilePasses();
   registerBufferizePasses();

@@ -13,6 +13,7 @@
 #include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
 
 using namespace tensorc;
@@ -115,8 +116,15 @@ LogicalResult Compilation::chooseTargets() {
       return failure();
     targets = std::move(*resolved);
   }
-  for (Target &target : targets)
+  for (Target &target : targets) {
     target.strictMath = flags.strictMath || recorded.strictMath;
+    target.precision = llvm::StringSwitch<Precision>(flags.precision)
+                           .Case("f32", Precision::F32)
+                           .Case("bf16", Precision::Bf16)
+                           .Case("f16", Precision::F16)
+                           .Default(recorded.precision);
+    target.cpuIsNamed |= !flags.cpus.empty();
+  }
   writeTarget(getModule(), targets.front());
   return success();
 }
@@ -130,6 +138,12 @@ LogicalResult Compilation::load() {
   if (!count)
     return fail("the text comes from a stage '" + stage + "', which this release does not have");
   stagesRun = *count;
+  if (!flags.quantize.empty()) {
+    if (stagesRun >= countStagesThrough("fuse"))
+      return fail("--quantize comes too late: this text is past the 'fuse' stage");
+    getModule()->setAttr(weightBitsName,
+                         Builder(&context).getI64IntegerAttr(flags.quantize == "int4" ? 4 : 8));
+  }
   return failure(failed(chooseTargets()) || failed(checkFitsTarget(getModule())) ||
                  failed(finishStage(stage)));
 }

@@ -14,6 +14,10 @@ std::vector<std::string> CompileFlags::spell() const {
   add("--dim", dims);
   add("--shape", shapes);
   add("--output", outputs);
+  if (stateful)
+    words.emplace_back("--stateful");
+  if (lastLogits)
+    words.emplace_back("--last-logits");
   add("--batch", batch);
   add("--vmap-out", batchOutputs);
   for (const Vmap &vmap : vmaps) {
@@ -22,6 +26,8 @@ std::vector<std::string> CompileFlags::spell() const {
   }
   add("--target", triple);
   add("--cpu", llvm::join(cpus, ","));
+  add("--quantize", quantize);
+  add("--precision", precision);
   if (strictMath)
     words.emplace_back("--strict-math");
   if (noRaise)

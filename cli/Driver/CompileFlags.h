@@ -16,6 +16,8 @@ struct CompileFlags {
   std::vector<std::string> dims;
   std::vector<std::string> shapes;
   std::vector<std::string> outputs;
+  bool stateful = false;
+  bool lastLogits = false;
   std::string batch;
   /// The `--vmap-out` flags that follow `--batch`.
   std::string batchOutputs;
@@ -23,6 +25,8 @@ struct CompileFlags {
   std::vector<Vmap> vmaps;
   std::string triple;
   std::vector<std::string> cpus;
+  /// `int8` or `int4`, and `f32`, `bf16` or `f16`. Either may be empty.
+  std::string quantize, precision;
   bool strictMath = false;
   bool noRaise = false;
 

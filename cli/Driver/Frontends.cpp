@@ -23,7 +23,8 @@ std::optional<ModelFormat> tensorc::getModelFormat(StringRef path) {
 }
 
 static Expected<ImportOptions> getImportOptions(const CompileFlags &flags) {
-  ImportOptions options{.outputs = flags.outputs};
+  ImportOptions options{
+      .outputs = flags.outputs, .isStateful = flags.stateful, .keepsLastLogits = flags.lastLogits};
   for (const std::string &dim : flags.dims)
     if (Error error = parseDimFlag(dim, options))
       return error;
@@ -45,6 +46,9 @@ static OwningOpRef<ModuleOp> runFrontend(ModelFolder &folder, MLIRContext &conte
   std::optional<ModelFormat> format = getModelFormat(path);
   if (!format)
     return refuse("a model's name must end in .onnx, .onnxtxt, .xml or .mlir");
+
+  if (format != ModelFormat::Onnx && (options.isStateful || options.keepsLastLogits))
+    return refuse("--stateful and --last-logits need an ONNX model");
 
   switch (*format) {
   case ModelFormat::Onnx:

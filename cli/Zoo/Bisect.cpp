@@ -50,6 +50,8 @@ LogicalResult tensorc::bisect(const Case &found, const CaseSettings &settings, S
   // A part of the model has other inputs, to which the flags about shapes do not apply.
   CompileFlags codeFlags{.triple = flags.triple,
                          .cpus = flags.cpus,
+                         .quantize = flags.quantize,
+                         .precision = flags.precision,
                          .strictMath = flags.strictMath,
                          .noRaise = flags.noRaise};
   json::Object request{{"tensorc", self},

@@ -29,11 +29,11 @@ static Array sortEntries(const Array &map) {
   return sorted;
 }
 
-static Comparison compareItems(Array actual, const Array &expected, double rtol, double atol) {
+static Comparison compareItems(Array actual, const Array &expected, Tolerance tolerance) {
   Comparison whole;
   for (auto [index, item, wanted] : llvm::enumerate(actual.items, expected.items)) {
     item.name = actual.name + "/" + actual.getItemName(index);
-    Comparison part = compare(item, wanted, rtol, atol);
+    Comparison part = compare(item, wanted, tolerance);
     if (part.worst && (!whole.worst || part.worst->share > whole.worst->share))
       whole.worst = part.worst;
     if (whole.mismatch.empty())
@@ -42,19 +42,44 @@ static Comparison compareItems(Array actual, const Array &expected, double rtol,
   return whole;
 }
 
-Comparison tensorc::compare(const Array &actual, const Array &expected, double rtol, double atol) {
+double tensorc::getCosine(const Array &actual, const Array &expected) {
+  long double product = 0, own = 0, other = 0;
+  for (size_t index = 0, count = actual.size(); index < count; ++index) {
+    long double x = actual.get(index), y = expected.get(index);
+    if (std::isinf(getError(x, y)))
+      return -1;
+    if (!std::isfinite(x))
+      continue;
+    product += x * y;
+    own += x * x;
+    other += y * y;
+  }
+  return own == 0 || other == 0 ? own == other : double(product / std::sqrt(own * other));
+}
+
+static Comparison judgeByCosine(const Array &actual, const Array &expected, WorstError element,
+                                double least) {
+  double cosine = getCosine(actual, expected);
+  element.share = cosine >= 1 ? 0 : (1 - cosine) / (1 - least);
+  if (cosine >= least)
+    return {element};
+  return {element,
+          formatv("output '{0}': the cosine is {1:F6}, under {2:F6}", actual.name, cosine, least)};
+}
+
+Comparison tensorc::compare(const Array &actual, const Array &expected, Tolerance tolerance) {
   if (actual.type != expected.type || actual.shape != expected.shape)
     return {.mismatch = formatv("output '{0}' is {1}, but {2} is expected", actual.name,
                                 actual.formatType(), expected.formatType())};
   if (actual.type == TENSORC_MAP)
-    return compareItems(sortEntries(actual), sortEntries(expected), rtol, atol);
+    return compareItems(sortEntries(actual), sortEntries(expected), tolerance);
   if (actual.type == TENSORC_SEQUENCE)
-    return compareItems(actual, expected, rtol, atol);
+    return compareItems(actual, expected, tolerance);
   size_t count = actual.size();
   if (count == 0)
     return {};
   if (!isFloat(actual.type))
-    rtol = atol = 0;
+    tolerance = {};
 
   size_t wrongCount = 0;
   size_t worstIndex = 0;
@@ -66,7 +91,8 @@ Comparison tensorc::compare(const Array &actual, const Array &expected, double r
                                : getError(actual.get(index), wanted);
     if (error == 0)
       continue;
-    long double share = std::isinf(error) ? error : error / (atol + rtol * std::abs(wanted));
+    long double share =
+        std::isinf(error) ? error : error / (tolerance.atol + tolerance.rtol * std::abs(wanted));
     wrongCount += share > 1;
     if (std::pair(share, error) > worst) {
       worst = {share, error};
@@ -80,6 +106,8 @@ Comparison tensorc::compare(const Array &actual, const Array &expected, double r
                      .expected = expected.formatElement(worstIndex),
                      .error = static_cast<double>(worst.second),
                      .share = static_cast<double>(worst.first)};
+  if (tolerance.cosine)
+    return judgeByCosine(actual, expected, element, *tolerance.cosine);
   if (wrongCount == 0)
     return {element};
   return {element, formatv("output '{0}': {1} of {2} elements differ; at {3}, it is {4}, not {5}",

@@ -28,7 +28,17 @@ struct Comparison {
   std::string mismatch;
 };
 
-/// Floats agree within `atol + rtol * |expected|`, and NaN agrees with NaN. Others must be equal.
-Comparison compare(const Array &actual, const Array &expected, double rtol, double atol);
+/// Floats agree within `atol + rtol * |expected|`, or with `cosine`, if the two arrays have at
+/// least that cosine. NaN agrees with NaN. Other elements must be equal.
+struct Tolerance {
+  double rtol = 0, atol = 0;
+  std::optional<double> cosine;
+};
+
+Comparison compare(const Array &actual, const Array &expected, Tolerance tolerance);
+
+/// The cosine of the angle between two arrays of one shape. Elements that are not finite are left
+/// out if they agree, and else make it -1.
+double getCosine(const Array &actual, const Array &expected);
 
 } // namespace tensorc

@@ -100,7 +100,8 @@ Error Worker::runDataSet(Session &session, StringRef path) {
         result.message = formatv("{0} has no value for output '{1}'", name, actual.name);
       continue;
     }
-    Comparison comparison = compare(actual, *expected, settings.rtol, settings.atol);
+    Comparison comparison =
+        compare(actual, *expected, {settings.rtol, settings.atol, settings.cosine});
     if (comparison.worst && (!result.worst || comparison.worst->share > result.worst->share)) {
       result.worst = comparison.worst;
       result.worst->dataSet = name;

@@ -31,19 +31,29 @@ Target tensorc::readTarget(Operation *op) {
   auto read = [](StringAttr given, const std::string &usual) {
     return given ? given.str() : usual;
   };
-  return {
-      read(fields.getTriple(), target.triple),      read(fields.getCpu(), target.cpu),
-      read(fields.getFeatures(), target.features),  fields.getStrictMath(),
-      fields.getL1Bytes().value_or(target.l1Bytes), fields.getL2Bytes().value_or(target.l2Bytes)};
+  FloatType precision = fields.getPrecision();
+  return {.triple = read(fields.getTriple(), target.triple),
+          .cpu = read(fields.getCpu(), target.cpu),
+          .features = read(fields.getFeatures(), target.features),
+          .strictMath = fields.getStrictMath(),
+          .l1Bytes = fields.getL1Bytes().value_or(target.l1Bytes),
+          .l2Bytes = fields.getL2Bytes().value_or(target.l2Bytes),
+          .precision = !precision           ? Precision::F32
+                       : precision.isBF16() ? Precision::Bf16
+                                            : Precision::F16,
+          .cpuIsNamed = fields.getCpuIsNamed()};
 }
 
 void tensorc::writeTarget(ModuleOp module, const Target &target) {
   module.getContext()->loadDialect<TensorcDialect>();
   Builder b(module.getContext());
-  module->setAttr(targetName,
-                  b.getAttr<TargetAttr>(b.getStringAttr(target.triple), b.getStringAttr(target.cpu),
-                                        b.getStringAttr(target.features), target.strictMath,
-                                        target.l1Bytes, target.l2Bytes));
+  FloatType precision;
+  if (target.precision != Precision::F32)
+    precision = target.precision == Precision::Bf16 ? b.getBF16Type() : b.getF16Type();
+  module->setAttr(targetName, b.getAttr<TargetAttr>(
+                                  b.getStringAttr(target.triple), b.getStringAttr(target.cpu),
+                                  b.getStringAttr(target.features), target.strictMath,
+                                  target.l1Bytes, target.l2Bytes, precision, target.cpuIsNamed));
 }
 
 /// Sizes are multiplied with each other, so they must be far from overflow too.
@@ -56,7 +66,10 @@ static LogicalResult verifySizes(EmitError emitError, ArrayRef<std::optional<int
 }
 
 LogicalResult TargetAttr::verify(EmitError emitError, StringAttr, StringAttr, StringAttr, bool,
-                                 std::optional<int64_t> l1Bytes, std::optional<int64_t> l2Bytes) {
+                                 std::optional<int64_t> l1Bytes, std::optional<int64_t> l2Bytes,
+                                 FloatType precision, bool) {
+  if (precision && precision.getWidth() != 16)
+    return emitError() << "the precision must be bf16 or f16, or be left out";
   constexpr int64_t smallestCache = 1024;
   if (std::min(l1Bytes.value_or(smallestCache), l2Bytes.value_or(smallestCache)) < smallestCache)
     return emitError() << "a cache must have at least " << smallestCache << " bytes";
@@ -88,6 +101,10 @@ LogicalResult GemmAttr::verify(EmitError emitError, StringRef microKernel,
   return verifySizes(emitError, {blockDepth});
 }
 
+static bool matchesInteger(Attribute value, int64_t integer) {
+  return isa<IntegerAttr>(value) && cast<IntegerAttr>(value).getValue() == integer;
+}
+
 static bool isKernel(Operation *op) { return isa<func::FuncOp>(op) && op->hasAttr(kernelName); }
 
 LogicalResult TensorcDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
@@ -101,7 +118,9 @@ LogicalResult TensorcDialect::verifyOperationAttribute(Operation *op, NamedAttri
           .Case(Signature::attributeName, isa<ModuleOp>(op) && isa<DictionaryAttr>(value))
           .Case(kernelName, isKernel(op) && cast<func::FuncOp>(op).isPrivate() && isMark)
           .Case(scheduleName, isa<FunctionOpInterface>(op) && isa<ScheduleAttr>(value))
-          .Case(byteRangeName, isReduction && isMark)
+          .Case(weightBitsName,
+                isa<ModuleOp>(op) && (matchesInteger(value, 8) || matchesInteger(value, 4)))
+          .Case(roundsActivationsName, isa<linalg::LinalgOp>(op) && isMark)
           .Case(gemmName,
                 (isReduction || isa<linalg::BatchReduceMatmulOp>(op)) && isa<GemmAttr>(value))
           .Case(epilogueName, generic && !isReduction && isMark)
@@ -117,8 +136,8 @@ LogicalResult TensorcDialect::verifyRegionArgAttribute(Operation *op, unsigned, 
                                                        NamedAttribute attribute) {
   if (attribute.getName() != constantArgumentName)
     return op->emitError() << "unknown attribute " << attribute.getName() << " on an argument";
-  auto bits = dyn_cast<IntegerAttr>(attribute.getValue());
-  if (!isKernel(op) || !bits || !bits.getValue().isPowerOf2())
-    return op->emitError() << attribute.getName() << " must give the bits of a kernel's argument";
+  if (!isKernel(op) || !isa<UnitAttr>(attribute.getValue()))
+    return op->emitError() << attribute.getName()
+                           << " takes no value, and marks a kernel's argument";
   return success();
 }

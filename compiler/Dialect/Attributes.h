@@ -22,12 +22,14 @@ inline constexpr StringLiteral kernelName = "tensorc.kernel";
 /// On a kernel: a ScheduleAttr. It stays on the tiled function, to be read in dumps.
 inline constexpr StringLiteral scheduleName = "tensorc.schedule";
 
-/// Marks the arguments of a kernel that are constants at every call. Its value is the number of
-/// bits that each element needs, which for small integers may be half of what their type has.
+/// Marks the arguments of a kernel that are constants at every call.
 inline constexpr StringLiteral constantArgumentName = "tensorc.constant";
 
-/// Marks a convolution whose 16-bit image holds only bytes, or differences of bytes.
-inline constexpr StringLiteral byteRangeName = "tensorc.byte_range";
+/// On the module: the integer 8 or 4, if float weights are to be rounded to so many bits.
+inline constexpr StringLiteral weightBitsName = "tensorc.weight_bits";
+
+/// Marks a product with quantised weights that may round its activations to bytes.
+inline constexpr StringLiteral roundsActivationsName = "tensorc.rounds_activations";
 
 /// On a contraction or a batch-reduce matmul: a GemmAttr.
 inline constexpr StringLiteral gemmName = "tensorc.gemm";

@@ -19,7 +19,9 @@ def Tensorc_TargetAttr : Tensorc_Attr<"Target", "target"> {
     OptionalParameter<"::mlir::StringAttr">:$features,
     DefaultValuedParameter<"bool", "false">:$strict_math,
     OptionalParameter<"std::optional<int64_t>">:$l1_bytes,
-    OptionalParameter<"std::optional<int64_t>">:$l2_bytes);
+    OptionalParameter<"std::optional<int64_t>">:$l2_bytes,
+    OptionalParameter<"::mlir::FloatType">:$precision,
+    DefaultValuedParameter<"bool", "false">:$cpu_is_named);
   let genVerifyDecl = 1;
 }
 

@@ -193,21 +193,30 @@ StridedArray Evaluator::evaluate(Value value) {
   return values[value];
 }
 
-TypedAttr tensorc::evaluateConstant(Value value, int64_t maxSteps) {
-  auto type = dyn_cast<ShapedType>(value.getType());
-  if (!isStatic(value.getType()) || (type && type.getNumElements() > maxSteps))
-    return {};
+/// Whether `value` can be evaluated, in at most so many steps if that is given.
+static bool canEvaluate(Value value, std::optional<int64_t> maxSteps) {
   SetVector<Value> needed;
   needed.insert(value);
+  int64_t steps = 0;
   for (size_t i = 0; i < needed.size(); ++i) {
     Operation *op = needed[i].getDefiningOp();
     Inputs inputs = op ? getEvaluationInputs(op) : std::nullopt;
     if (!inputs)
-      return {};
-    maxSteps -= getEvaluationSteps(op);
-    if (maxSteps < 0)
-      return {};
+      return false;
+    steps += maxSteps ? getEvaluationSteps(op) : 0;
+    if (steps > maxSteps.value_or(0))
+      return false;
     needed.insert_range(*inputs);
   }
+  return true;
+}
+
+bool tensorc::dependsOnConstantsAlone(Value value) { return canEvaluate(value, std::nullopt); }
+
+TypedAttr tensorc::evaluateConstant(Value value, int64_t maxSteps) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  if (!isStatic(value.getType()) || (type && type.getNumElements() > maxSteps) ||
+      !canEvaluate(value, maxSteps))
+    return {};
   return Evaluator().evaluate(value).toAttribute(value.getType(), "folded");
 }

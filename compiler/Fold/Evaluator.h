@@ -27,6 +27,9 @@ private:
   DenseMap<Value, StridedArray> values;
 };
 
+/// Whether `value` is computed from constants, by ops that can be evaluated.
+bool dependsOnConstantsAlone(Value value);
+
 /// The constant that `value` comes to, or null if it depends on anything but constants or takes
 /// more than `maxSteps`. Changes no IR.
 TypedAttr evaluateConstant(Value value, int64_t maxSteps = 1 << 20);

@@ -11,6 +11,7 @@
 #include "compiler/Fold/Interpreter.h"
 #include "compiler/Fold/Passes.h"
 #include "compiler/Support/Blame.h"
+#include "compiler/Support/Constants.h"
 #include "compiler/Support/DeadOps.h"
 #include "compiler/Support/Limits.h"
 #include "compiler/Support/OpKinds.h"
@@ -65,6 +66,11 @@ static int64_t countStoredElements(Operation *op) {
   return isa<SplatElementsAttr>(constant.getValue()) ? 1 : countElements(constant.getType());
 }
 
+/// Bytes may hold packed weights, of as few as 2 bits, which are unpacked to a byte each.
+static int64_t getFieldsPerElement(Operation *op) {
+  return getElementTypeOrSelf(op->getResult(0)).isInteger(8) ? 4 : 1;
+}
+
 static DenseResourceElementsAttr getResource(Operation *op) {
   auto constant = dyn_cast<arith::ConstantOp>(op);
   return constant ? dyn_cast<DenseResourceElementsAttr>(constant.getValue()) : nullptr;
@@ -79,6 +85,48 @@ static TypedAttr reshapeInPlace(Operation *op) {
   if (DenseResourceElementsAttr resource = getResource(source))
     return DenseResourceElementsAttr::get(type, resource.getRawHandle());
   return cast<DenseElementsAttr>(source.getValue()).reshape(type);
+}
+
+/// Whether every use is as the right operand of a matrix product, after elementwise ops and views.
+static bool feedsOnlyMatmuls(Value weights) {
+  SetVector<Value> forms;
+  forms.insert(weights);
+  auto isAccepted = [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    auto structured = dyn_cast<linalg::LinalgOp>(user);
+    if (structured && structured.getNumReductionLoops() != 0)
+      return use.getOperandNumber() == 1 && structured.getNumDpsInputs() == 2 &&
+             llvm::none_of(structured.getIndexingMapsArray(), isWindow);
+    if (!(structured || isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(user)) ||
+        user->getNumResults() != 1 ||
+        !cast<ShapedType>(user->getResult(0).getType()).hasStaticShape())
+      return false;
+    forms.insert(user->getResult(0));
+    return true;
+  };
+  for (size_t next = 0; next < forms.size(); ++next)
+    if (!llvm::all_of(forms[next].getUses(), isAccepted))
+      return false;
+  return true;
+}
+
+/// Whether `op`, given constant operands, widens a large weight of a matrix product. Such a weight
+/// stays compressed in the library, and the product's kernel expands it.
+static bool isDecompression(Operation *op) {
+  // Smaller weights stay in cache, where their size costs less than expanding them would.
+  constexpr int64_t elementMinimum = 1 << 14;
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  if (!structured || structured.getNumReductionLoops() != 0 || op->getNumResults() != 1 ||
+      structured.hasIndexSemantics())
+    return false;
+  auto type = cast<ShapedType>(op->getResult(0).getType());
+  return type.getElementType().isF32() && type.getNumElements() >= elementMinimum &&
+         llvm::any_of(structured.getDpsInputOperands(),
+                      [](OpOperand *input) {
+                        return getElementBytes(getElementTypeOrSelf(input->get())) < 4 &&
+                               coversLoops(*input);
+                      }) &&
+         feedsOnlyMatmuls(op->getResult(0));
 }
 
 namespace {
@@ -96,8 +144,12 @@ struct Cost {
 class Folder {
 public:
   Folder(ModuleOp module, ModuleRunner runner) : module(module), runner(runner) {
-    module.walk([&](arith::ConstantOp constant) { retain(constant); });
-    mostElements = limits::getConstantElements(liveElements);
+    int64_t fields = 0;
+    module.walk([&](arith::ConstantOp constant) {
+      retain(constant);
+      fields += countStoredElements(constant) * getFieldsPerElement(constant);
+    });
+    mostElements = limits::getConstantElements(fields);
   }
   void visit(Operation *op);
   void foldSlowOps();
@@ -133,7 +185,8 @@ static bool isWorthFolding(Operation *op, Cost cost) {
   // A reshape of a broadcast is as free as the broadcast.
   if (isReshape(op))
     return elements <= cost.sourceElements;
-  return elements <= std::max(smallResultElements, 2 * cost.sourceElements);
+  return elements <= std::max(smallResultElements,
+                              std::max<int64_t>(2, getFieldsPerElement(op)) * cost.sourceElements);
 }
 
 std::optional<Cost> Folder::findCost(Operation *op) {
@@ -231,7 +284,7 @@ void Folder::visit(Operation *op) {
       foldScalar(op);
     return;
   }
-  if (expandsWeights(op))
+  if (isDecompression(op))
     return;
   if (TypedAttr reshaped = reshapeInPlace(op))
     return replace(op, reshaped);

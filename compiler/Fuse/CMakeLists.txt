@@ -1,1 +1,1 @@
-tensorc_stage(Fuse TensorcExpand TensorcFold)
+tensorc_stage(Fuse TensorcExpand TensorcFold TensorcQuantize)

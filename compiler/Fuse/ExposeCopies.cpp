@@ -7,9 +7,9 @@
 //
 // Elsewhere a generic that copies is inserted. Concatenations and other pads become insert_slices.
 
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Generics.h"
 #include "compiler/Support/Refusal.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"

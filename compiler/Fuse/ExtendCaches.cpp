@@ -10,10 +10,10 @@
 // when nothing else reads the input's elements, or those of a step on the way to the output.
 
 #include "compiler/Dialect/Ops.h"
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/DeadOps.h"
 #include "compiler/Support/Formula.h"
+#include "compiler/Support/Generics.h"
 #include "compiler/Support/OpKinds.h"
 #include "compiler/Support/Remarks.h"
 #include "compiler/Support/Signature.h"

@@ -3,10 +3,13 @@
 // Upstream decides what is legal and does the merge. It pays when nothing is computed twice, and
 // when the consumer stays a contraction or a window of the kind that tiling has fast code for.
 
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/Blame.h"
+#include "compiler/Support/Constants.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Dequantization.h"
+#include "compiler/Support/Generics.h"
+#include "compiler/Support/OpKinds.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 namespace tensorc {
@@ -20,6 +23,7 @@ using linalg::GenericOp;
 /// Each merge copies both bodies, so a limit keeps the time linear in the length of a chain.
 static constexpr size_t bodyOpLimit = 256;
 static constexpr size_t inputLimit = 16;
+static constexpr int64_t maskOpLimit = 40;
 
 /// Whether the op only moves or widens elements, so that repeating it costs nothing.
 static bool isFree(GenericOp op) {
@@ -27,6 +31,46 @@ static bool isFree(GenericOp op) {
          llvm::all_of(op.getBody()->without_terminator(), [](Operation &nested) {
            return isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp, arith::SIToFPOp,
                       arith::UIToFPOp>(nested);
+         });
+}
+
+/// Whether the op dequantises bytes, which costs less than reading the floats would.
+static bool isDequantization(GenericOp op) {
+  std::optional<Dequantization> found =
+      Dequantization::match(op.getBody()->getTerminator()->getOperand(0));
+  auto isWhole = [](OpOperand *input) { return coversLoops(*input); };
+  return found && found->steps.getOwner() == op.getBody() && !op.hasIndexSemantics() &&
+         op.getBody()->getOperations().size() <= 8 &&
+         llvm::count_if(op.getDpsInputOperands(), isWhole) == 1;
+}
+
+/// Whether `tensor` is a square of dynamic size that a few cheap ops compute from positions and
+/// from vectors, as the mask of attention is. Storing it would take memory quadratic in the
+/// sequence.
+static bool isOuterProduct(Value tensor, int64_t &opBudget) {
+  auto op = tensor.getDefiningOp<GenericOp>();
+  if (!op || !isElementwise(op) || op.getNumResults() != 1)
+    return false;
+  AffineMap written = op.getIndexingMapsArray().back();
+  ArrayRef<int64_t> shape = op.getShape(op.getDpsInitOperand(0));
+  if (!written.isPermutation() || shape.size() < 2 ||
+      !llvm::all_of(shape.take_back(2), ShapedType::isDynamic))
+    return false;
+  auto spansSquare = [&](OpOperand *input) {
+    return llvm::all_of(written.getResults().take_back(2), [&](AffineExpr loop) {
+      return op.getMatchingIndexingMap(input).isFunctionOfDim(
+          cast<AffineDimExpr>(loop).getPosition());
+    });
+  };
+  auto isCheap = [](Operation &step) {
+    return isa<linalg::IndexOp>(step) ||
+           (isa<arith::ArithDialect>(step.getDialect()) &&
+            !isa<arith::DivFOp, arith::RemFOp>(step) && !isIntegerDivision(&step));
+  };
+  opBudget -= std::ssize(op.getBody()->getOperations());
+  return opBudget >= 0 && llvm::all_of(op.getBody()->without_terminator(), isCheap) &&
+         llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+           return !spansSquare(input) || isOuterProduct(input->get(), opBudget);
          });
 }
 
@@ -44,6 +88,15 @@ static bool pays(OpOperand &input, GenericOp producer, GenericOp consumer) {
   if (isWindow(consumer.getMatchingIndexingMap(&input)))
     return false;
   if (isFree(producer))
+    return true;
+  if (isDequantization(producer) && coversLoops(input) && !hasWindow(consumer))
+    return !isContraction(consumer) ||
+           (isActivationProduct(consumer) && producer.getNumDpsInputs() == 1 &&
+            !getConstantTensor(producer.getInputs()[0]) &&
+            !getElementTypeOrSelf(input.get()).isInteger());
+  if (int64_t opBudget = maskOpLimit; isElementwise(consumer) &&
+                                      isOuterProduct(input.get(), opBudget) &&
+                                      consumer.getBody()->getOperations().size() < bodyOpLimit)
     return true;
   if (producer->hasOneUse() && isAppliedWhilePacking(producer, consumer))
     return true;

@@ -8,10 +8,10 @@
 // A stretch becomes a branch that passes its source on when no size differs.
 
 #include "compiler/Dialect/Ops.h"
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/Blame.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Generics.h"
 #include "compiler/Support/Refusal.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/IR/Matchers.h"
@@ -206,8 +206,7 @@ struct GeneralizePass : tensorc::impl::GeneralizePassBase<GeneralizePass> {
       }
       if (isa<linalg::TransposeOp>(op))
         continue;
-      rewriter.setInsertionPoint(op);
-      GenericOp generic = isa<GenericOp>(op) ? cast<GenericOp>(*op) : generalize(rewriter, op);
+      GenericOp generic = generalize(rewriter, op);
       if (failed(checkResultMaps(generic)))
         return signalPassFailure();
       gatherNonlinearInputs(generic);

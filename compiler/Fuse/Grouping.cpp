@@ -8,7 +8,7 @@
 
 #include "compiler/Fuse/Grouping.h"
 
-#include "compiler/Fuse/Generics.h"
+#include "compiler/Support/Generics.h"
 
 using namespace tensorc;
 using linalg::GenericOp;

@@ -5,12 +5,12 @@
 // Weights in blocks are expanded as [n, block, k] and then reshaped, so the contraction's reduction
 // is first split the same way. Tiling packs q, zero and scale, and expands a panel at a time.
 
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
-#include "compiler/Fuse/SplitLoops.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Generics.h"
 #include "compiler/Support/Remarks.h"
+#include "compiler/Support/SplitLoops.h"
 
 namespace tensorc {
 #define GEN_PASS_DEF_INLINEDEQUANTIZATIONPASS

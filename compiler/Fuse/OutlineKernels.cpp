@@ -3,16 +3,15 @@
 // only in those share one function and are compiled once.
 
 #include "compiler/Dialect/Attributes.h"
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Grouping.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/Blame.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Generics.h"
 #include "compiler/Support/Remarks.h"
 #include "compiler/Support/Signature.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 namespace tensorc {
@@ -37,51 +36,6 @@ static bool isTakenIn(OpOperand &use) {
   if (auto generic = dyn_cast<GenericOp>(use.getOwner()); generic && generic.isDpsInit(&use))
     return value.getDefiningOp<tensor::EmptyOp>() || getFillValue(value);
   return isStrided(value) || value.getDefiningOp<tensor::PadOp>();
-}
-
-/// 4 for bytes below 16, and 8 for 16-bit integers that fit a byte: packing halves those.
-static int64_t getNeededBits(ElementsAttr constant) {
-  Type type = constant.getElementType();
-  int64_t bits = 8 * getElementBytes(type);
-  if (!type.isInteger(8) && !type.isInteger(16))
-    return bits;
-  FailureOr<ConstantData> data = ConstantData::get(constant);
-  if (failed(data))
-    return bits;
-  ArrayRef<char> bytes = data->getBytes();
-  for (const char *element = bytes.begin(); element != bytes.end(); element += bits / 8)
-    if (bits == 8 ? uint8_t(element[0]) > 15 : int8_t(element[1]) != int8_t(element[0]) >> 7)
-      return bits;
-  return bits / 2;
-}
-
-/// Whether a 16-bit integer is a byte that was extended with or without its sign, or a constant
-/// that could be.
-static bool isByte(Value value, bool isSigned) {
-  if (APInt constant; matchPattern(value, m_ConstantInt(&constant)))
-    return isSigned ? constant.isSignedIntN(8) : constant.isIntN(8);
-  Operation *op = value.getDefiningOp();
-  return (isSigned ? isa_and_nonnull<arith::ExtSIOp>(op) : isa_and_nonnull<arith::ExtUIOp>(op)) &&
-         op->getOperand(0).getType().isInteger(8);
-}
-
-/// Whether every element is known to lie between -255 and 255, as quantised values do once their
-/// zero point is subtracted.
-static bool hasByteRange(Value tensor) {
-  if (auto pad = tensor.getDefiningOp<tensor::PadOp>())
-    return isByte(pad.getConstantPaddingValue(), /*isSigned=*/true) &&
-           hasByteRange(pad.getSource());
-  auto op = tensor.getDefiningOp<GenericOp>();
-  if (!op || !isElementwise(op) || !getElementTypeOrSelf(tensor).isInteger(16))
-    return false;
-  Value element =
-      op.getBody()->getTerminator()->getOperand(cast<OpResult>(tensor).getResultNumber());
-  auto difference = element.getDefiningOp<arith::SubIOp>();
-  return llvm::any_of(std::array{false, true}, [&](bool isSigned) {
-    return difference
-               ? isByte(difference.getLhs(), isSigned) && isByte(difference.getRhs(), isSigned)
-               : isByte(element, isSigned);
-  });
 }
 
 static StringRef describe(ArrayRef<Operation *> members) {
@@ -121,8 +75,7 @@ public:
     function->setAttr(kernelName, b.getUnitAttr());
     for (auto [position, operand] : llvm::enumerate(operands))
       if (isa<ShapedType>(operand.getType()) && getConstantTensor(operand))
-        function.setArgAttr(position, constantArgumentName,
-                            b.getI64IntegerAttr(getNeededBits(getConstantTensor(operand))));
+        function.setArgAttr(position, constantArgumentName, b.getUnitAttr());
   }
 
   func::FuncOp function;
@@ -201,9 +154,6 @@ struct OutlineKernelsPass : tensorc::impl::OutlineKernelsPassBase<OutlineKernels
     // Contractions choose first, or a small op before one could take its epilogue.
     SmallVector<GenericOp> roots = collect<GenericOp>(model);
     SmallVector<GenericOp> ordered = llvm::filter_to_vector(roots, isHeavy);
-    for (GenericOp op : ordered)
-      if (hasWindow(op) && isContraction(op) && hasByteRange(op.getInputs()[0]))
-        op->setAttr(byteRangeName, UnitAttr::get(&getContext()));
     ordered.append(roots);
     for (GenericOp root : ordered) {
       if (taken.contains(root) || llvm::all_of(root->getUses(), isTakenIn))

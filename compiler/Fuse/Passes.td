@@ -11,6 +11,10 @@ def ExtendCachesPass : FusePass<"tensorc-extend-caches", "::mlir::ModuleOp"> {
   let summary = "Let an output that adds to an input, such as a KV cache, do so in place";
 }
 
+def HoistSlicesPass : FusePass<"tensorc-hoist-slices"> {
+  let summary = "Compute only the slice of a product that is read";
+}
+
 def GeneralizePass : FusePass<"tensorc-generalize"> {
   let summary = "Rewrite named ops, except transposes, as generics of one normal form";
 }

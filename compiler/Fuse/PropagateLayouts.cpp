@@ -9,11 +9,11 @@
 // One walk in program order thus carries channels-last from one convolution to the next. The
 // transposes that remain become generics, which fuse with their producers.
 
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/Blame.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Generics.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
 namespace tensorc {
@@ -167,6 +167,42 @@ static void forwardBroadcast(GenericOp op) {
         setOperand(use, op.getInputs()[0], map);
 }
 
+/// An elementwise op on broadcasts repeats its work along the axes that they all lack. This makes
+/// it compute each element once, and returns the broadcast of that; or null.
+static GenericOp sinkBroadcast(RewriterBase &rewriter, GenericOp op) {
+  AffineMap written = op.getIndexingMapsArray().back();
+  if (!isElementwise(op) || op.getNumResults() != 1 || op.getInputs().empty() || isCopy(op) ||
+      op.hasIndexSemantics() || !written.isPermutation())
+    return nullptr;
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  llvm::SmallBitVector unused = getUnusedDimsBitVector(ArrayRef(maps).drop_back());
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges(), dropped;
+  for (auto [axis, loop] : llvm::enumerate(written.getResults()))
+    if (unused[cast<AffineDimExpr>(loop).getPosition()])
+      dropped.push_back(int64_t(axis));
+  if (llvm::all_of(unused.set_bits(), [&](unsigned loop) { return sizes[loop] == 1; }))
+    return nullptr;
+
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  Value init = op.getOutputs()[0];
+  SmallVector<OpFoldResult> shape = tensor::getMixedSizes(b, b.getLoc(), init);
+  for (int64_t axis : llvm::reverse(dropped))
+    shape.erase(shape.begin() + axis);
+  AffineMap kept = maps.back() = written.dropResults(dropped);
+  Value empty = tensor::EmptyOp::create(b, shape, getElementTypeOrSelf(init));
+  auto once = GenericOp::create(
+      b, empty.getType(), op.getInputs(), empty, compressUnusedDims(maps),
+      SmallVector<utils::IteratorType>(shape.size(), utils::IteratorType::parallel));
+  once.getRegion().takeBody(op.getRegion());
+  auto broadcast = GenericOp::create(b, init.getType(), once.getResults(), init,
+                                     ArrayRef{kept, written}, op.getIteratorTypesArray(),
+                                     [](OpBuilder &body, Location loc, ValueRange elements) {
+                                       linalg::YieldOp::create(body, loc, elements[0]);
+                                     });
+  rewriter.replaceOp(op, broadcast);
+  return broadcast;
+}
+
 static void propagate(RewriterBase &rewriter, tensor::PadOp op) {
   auto transpose = op.getSource().getDefiningOp<TransposeOp>();
   Value value = op.getConstantPaddingValue();
@@ -271,8 +307,12 @@ struct PropagateLayoutsPass : tensorc::impl::PropagateLayoutsPassBase<PropagateL
     for (Operation *op : collect(getOperation())) {
       Blame blame(op->getLoc());
       rewriter.setInsertionPoint(op);
-      if (auto generic = dyn_cast<GenericOp>(op))
+      if (auto generic = dyn_cast<GenericOp>(op)) {
+        if (GenericOp broadcast = sinkBroadcast(rewriter, generic))
+          op = generic = broadcast;
+        rewriter.setInsertionPoint(op);
         forwardBroadcast(generic);
+      }
       TypeSwitch<Operation *>(op)
           .Case<GenericOp, TransposeOp, tensor::PadOp, tensor::ExtractSliceOp, tensor::ConcatOp,
                 tensor::ExpandShapeOp, tensor::CollapseShapeOp>(

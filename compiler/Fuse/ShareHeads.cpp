@@ -3,10 +3,10 @@
 // splits the head loop of every op of the attention into those two, so that the broadcast becomes
 // an indexing map, and the cache is read where it lies.
 
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
-#include "compiler/Fuse/SplitLoops.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Generics.h"
+#include "compiler/Support/SplitLoops.h"
 
 namespace tensorc {
 #define GEN_PASS_DEF_SHAREHEADSPASS

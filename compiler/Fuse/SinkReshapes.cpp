@@ -4,9 +4,11 @@
 //   add(expand_shape(matmul), bias)  =>  expand_shape(add(matmul, bias))
 //
 // Legal when every other operand has the axes that the reshape split side by side, or none of them.
+// If the result is collapsed again, a smaller operand that has only some of those axes is first
+// repeated along the others, as attention's mask is for each head.
 
-#include "compiler/Fuse/Generics.h"
 #include "compiler/Fuse/Passes.h"
+#include "compiler/Support/Generics.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 namespace tensorc {
@@ -26,6 +28,47 @@ static bool followsContraction(Value value) {
          (isElementwise(op) && llvm::any_of(op.getInputs(), followsContraction));
 }
 
+static bool keepsGroups(AffineMap map, ArrayRef<ReassociationIndices> groups) {
+  return map.isProjectedPermutation() && linalg::areDimSequencesPreserved(map, groups);
+}
+
+/// The loops that an operand would have if it had all of every group that it has a part of.
+static SmallVector<unsigned> getWidenedLoops(AffineMap map, ArrayRef<ReassociationIndices> groups) {
+  auto isUsed = [&](int64_t loop) { return map.isFunctionOfDim(loop); };
+  return llvm::filter_to_vector(llvm::seq(map.getNumDims()), [&](unsigned loop) {
+    return isUsed(loop) || llvm::any_of(groups, [&](const ReassociationIndices &group) {
+             return llvm::is_contained(group, loop) && llvm::any_of(group, isUsed);
+           });
+  });
+}
+
+static bool paysToWiden(GenericOp op, OpOperand &operand, ArrayRef<ReassociationIndices> groups) {
+  return op.isDpsInput(&operand) && op->hasOneUse() &&
+         isa<tensor::CollapseShapeOp>(*op->user_begin()) &&
+         op.getIndexingMapsArray().back().isIdentity() &&
+         getWidenedLoops(op.getMatchingIndexingMap(&operand), groups).size() < op.getNumLoops();
+}
+
+static void widen(OpBuilder &b, GenericOp op, OpOperand &input,
+                  ArrayRef<ReassociationIndices> groups) {
+  AffineMap map = op.getMatchingIndexingMap(&input);
+  SmallVector<unsigned> loops = getWidenedLoops(map, groups);
+  AffineMap wide = AffineMap::getMultiDimMapWithTargets(op.getNumLoops(), loops, b.getContext());
+  SmallVector<OpFoldResult> sizes = llvm::map_to_vector(loops, [&](unsigned loop) {
+    return tensor::getMixedSize(b, op.getLoc(), op.getDpsInits()[0], loop);
+  });
+  Value init = tensor::EmptyOp::create(b, op.getLoc(), sizes, getElementTypeOrSelf(input.get()));
+  auto copy = GenericOp::create(
+      b, op.getLoc(), init.getType(), input.get(), init,
+      {map.compose(inverseAndBroadcastProjectedPermutation(wide)),
+       b.getMultiDimIdentityMap(loops.size())},
+      SmallVector<utils::IteratorType>(loops.size(), utils::IteratorType::parallel),
+      [](OpBuilder &b, Location loc, ValueRange scalars) {
+        linalg::YieldOp::create(b, loc, scalars[0]);
+      });
+  setOperand(input, copy.getResult(0), wide);
+}
+
 /// The loops of `op` to merge so that it reads the source of the reshape at `input`.
 static FailureOr<SmallVector<ReassociationIndices>> matchSplitLoops(GenericOp op,
                                                                     OpOperand &input) {
@@ -38,10 +81,10 @@ static FailureOr<SmallVector<ReassociationIndices>> matchSplitLoops(GenericOp op
   for (ReassociationIndices &group : groups)
     for (int64_t &axis : group)
       axis = op.getMatchingIndexingMap(&input).getDimPosition(axis);
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  if (groups.empty() ||
-      !llvm::all_of(maps, [](AffineMap map) { return map.isProjectedPermutation(); }) ||
-      !linalg::areDimSequencesPreserved(maps, groups))
+  if (groups.empty() || !llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
+        return keepsGroups(op.getMatchingIndexingMap(&operand), groups) ||
+               paysToWiden(op, operand, groups);
+      }))
     return failure();
   return groups;
 }
@@ -49,6 +92,9 @@ static FailureOr<SmallVector<ReassociationIndices>> matchSplitLoops(GenericOp op
 static void mergeLoops(RewriterBase &rewriter, GenericOp op,
                        ArrayRef<ReassociationIndices> groups) {
   rewriter.setInsertionPoint(op);
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (!keepsGroups(op.getMatchingIndexingMap(input), groups))
+      widen(rewriter, op, *input, groups);
   FailureOr<linalg::CollapseResult> merged = linalg::collapseOpIterationDims(op, groups, rewriter);
   if (failed(merged))
     return;

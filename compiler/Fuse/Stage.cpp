@@ -2,6 +2,7 @@
 
 #include "compiler/Expand/Passes.h"
 #include "compiler/Fold/Passes.h"
+#include "compiler/Quantize/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -18,6 +19,11 @@ void tensorc::addFuseStage(OpPassManager &pm, ModuleRunner runner) {
   // A cache is recognised by its concatenation or scatter, which the next passes take apart.
   pm.addPass(createExtendCachesPass());
   pm.addNestedPass<func::FuncOp>(createExpandOpsPass());
+  pm.addNestedPass<func::FuncOp>(createHoistSlicesPass());
+  // Folding would expand quantised weights, so their products take the bytes first.
+  pm.addNestedPass<func::FuncOp>(createQuantizeWeightsPass());
+  pm.addNestedPass<func::FuncOp>(createSinkDequantizationPass());
+  pm.addNestedPass<func::FuncOp>(createFormIntegerProductsPass());
   // Folding tells fills and broadcasts by their named ops. After it, every op is a generic.
   pm.addPass(createFoldConstantsPass(runner));
   pm.addNestedPass<func::FuncOp>(createGeneralizePass());
@@ -33,6 +39,10 @@ void tensorc::addFuseStage(OpPassManager &pm, ModuleRunner runner) {
   pm.addNestedPass<func::FuncOp>(createSinkReshapesPass());
   addCleanup(pm);
   pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
+  // All that lies between two quantised tensors is now in one body. A table is exact, so it goes
+  // first.
+  pm.addNestedPass<func::FuncOp>(createTabulateFunctionsPass());
+  pm.addNestedPass<func::FuncOp>(createFoldRequantizationPass());
   // Only once nothing more merges is it known which slices and pads need a copy.
   pm.addNestedPass<func::FuncOp>(createExposeCopiesPass());
   addCleanup(pm);

@@ -9,7 +9,9 @@
 #include "compiler/Support/Formula.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
 namespace tensorc {
@@ -104,6 +106,32 @@ static Formula convertToInteger(Formula x, Type type, bool isUnsigned) {
   return result.to(type);
 }
 
+/// Whether a float has been clamped, by `maxnumf` and then `minnumf`, to constants that an i32
+/// holds.
+static bool isClamped(Value x) {
+  if (auto rounding = x.getDefiningOp<math::RoundEvenOp>())
+    x = rounding.getOperand();
+  auto isSmall = [](Value bound) {
+    APFloat number(0.0);
+    return matchPattern(bound, m_ConstantFloat(&number)) &&
+           std::abs(number.convertToDouble()) < 0x1p30;
+  };
+  auto upper = x.getDefiningOp<arith::MinNumFOp>();
+  auto lower = upper ? upper.getLhs().getDefiningOp<arith::MaxNumFOp>() : nullptr;
+  return lower && isSmall(upper.getRhs()) && isSmall(lower.getRhs());
+}
+
+/// Converts a float that is known to be in range. x86 rounds it on the way, in the same
+/// instruction.
+static Value convertClamped(OpBuilder &b, arith::FPToSIOp op) {
+  auto rounding = op.getIn().getDefiningOp<math::RoundEvenOp>();
+  if (!rounding || !isa<VectorType>(op.getType()) || !readTarget(op).has("sse2"))
+    return {};
+  return LLVM::CallIntrinsicOp::create(b, op.getLoc(), op.getType(), b.getStringAttr("llvm.lrint"),
+                                       ValueRange(rounding.getOperand()))
+      .getResult(0);
+}
+
 /// Does `op` in f32 where it has 16-bit floats.
 static Value computeInSingle(OpBuilder &b, Operation *op) {
   auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) -> Value {
@@ -124,6 +152,9 @@ static Value computeInSingle(OpBuilder &b, Operation *op) {
 static Value expand(OpBuilder &b, Operation *op) {
   Formula x(b, op->getLoc(), op->getOperand(0));
   Type lane = getElementTypeOrSelf(op->getResult(0));
+  if (isa<arith::FPToSIOp>(op) && lane.isInteger(32) && getElementTypeOrSelf(x.getType()).isF32() &&
+      isClamped(x))
+    return convertClamped(b, cast<arith::FPToSIOp>(op));
   if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
     return convertToInteger(extendHalf(x), lane, isa<arith::FPToUIOp>(op));
   if (isa<arith::SelectOp, arith::BitcastOp>(op) ||

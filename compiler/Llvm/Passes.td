@@ -2,7 +2,8 @@ include "mlir/Pass/PassBase.td"
 
 def ExpandConversionsPass : Pass<"tensorc-expand-conversions", "::mlir::func::FuncOp"> {
   let summary = "Spells out 16-bit floats and float-to-integer conversions";
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect"];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect",
+                           "::mlir::math::MathDialect"];
 }
 
 def ExpandMathPass : Pass<"tensorc-expand-math", "::mlir::ModuleOp"> {

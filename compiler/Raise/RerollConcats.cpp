@@ -1,18 +1,18 @@
 // Finds the loops that tracing unrolled, and makes loops of them again for raising to remove.
 //
-//   concat(f(x[0]), f(x[1]), f(x[2]))    =>    scf.for %i { y[%i] = f(x[%i]) }
+//   concat(f(x[0], w0), f(x[1], w1), f(x[2], w2))    =>    scf.for %i { y[%i] = f(x[%i], w[%i]) }
 //
-// Each operand of the concatenation is a lane. Walking up from them in step, the lanes must meet
-// the same value, alike ops, or scalars that can be told from the lane's number. It pays when the
-// lanes step through a tensor, compute something, and have no other users.
+// The operands may be all of the concatenation's, or a run of them. Copies.h says when that is
+// legal, and when it pays.
 
-#include "compiler/Batch/Subset.h"
-#include "compiler/Batch/Variance.h"
+#include "compiler/Batch/Axes.h"
 #include "compiler/Dialect/Ops.h"
+#include "compiler/Raise/Copies.h"
 #include "compiler/Raise/Passes.h"
 #include "compiler/Shape/DimValues.h"
 #include "compiler/Support/DeadOps.h"
 #include "compiler/Support/Remarks.h"
+#include "compiler/Support/Skeleton.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -25,223 +25,180 @@ namespace tensorc {
 using namespace tensorc;
 
 namespace {
-/// One value of each lane.
-using Lanes = SmallVector<Value>;
-
-/// One op of each lane.
-struct Repeat {
-  SmallVector<Operation *> ops;
-  /// For each of `getInputs` of an op. For a slice, for its source alone.
-  SmallVector<Lanes> inputs;
-  /// For a slice: its offset on each axis, by lane.
-  SmallVector<Progression> offsets;
-};
-
+/// Emits the loop that concatenates the copies' results, before `concat`.
 class Reroller {
 public:
-  explicit Reroller(tensor::ConcatOp concat) : concat(concat) {}
-  bool match();
-  void rewrite();
+  Reroller(tensor::ConcatOp concat, Copies &copies, DimAnalysis &dims)
+      : b(concat.getLoc(), concat), axis(int64_t(concat.getDim())), copies(copies), dims(dims),
+        values(concat->getParentOfType<func::FuncOp>().front()) {}
+
+  Value emit();
 
 private:
-  bool matchLanes(const Lanes &lanes);
-  bool matchSlices(Repeat &repeat);
-  bool pays();
-  std::optional<Progression> matchIntegers(const Lanes &lanes);
+  Value lookUp(Type type, ArrayRef<Attribute> numbers);
+  Value lookUp(ArrayRef<int64_t> indices);
+  Value join(ValueRange constants);
+  Value getValue(const Peers &peers);
+  void setInput(OpOperand &use, const Peers &peers);
+  Operation *emitSlice(tensor::ExtractSliceOp slice, const Repeat &repeat);
 
-  tensor::ConcatOp concat;
-  DimAnalysis dims;
-  /// Keyed by the op of the first lane.
-  llvm::MapVector<Operation *, Repeat> repeats;
-  bool stepsThroughTensor = false;
+  ImplicitLocOpBuilder b;
+  int64_t axis;
+  Copies &copies;
+  DimAnalysis &dims;
+  DimValues values;
+  scf::ForOp loop;
+  /// The number of the copy.
+  Dim number;
+  IRMapping emitted;
 };
 } // namespace
 
-/// The attribute of a constant scalar, or of the only element of a constant tensor.
-static Attribute getLoneConstant(Value value) {
-  Attribute constant;
-  if (!matchPattern(value, m_Constant(&constant)) || !isa<ShapedType>(value.getType()))
-    return constant;
-  auto splat = dyn_cast<SplatElementsAttr>(constant);
-  return splat && splat.getNumElements() == 1 ? splat.getSplatValue<Attribute>() : Attribute();
+Value Reroller::lookUp(Type type, ArrayRef<Attribute> numbers) {
+  Value table = values.getConstant(
+      DenseElementsAttr::get(RankedTensorType::get(std::ssize(numbers), type), numbers));
+  return tensor::ExtractOp::create(b, table, loop.getInductionVar());
 }
 
-static bool isSame(const Lanes &lanes) {
-  Attribute first;
-  return llvm::all_equal(lanes) ||
-         (matchPattern(lanes[0], m_Constant(&first)) && llvm::all_of(lanes, [&](Value value) {
-            Attribute other;
-            return matchPattern(value, m_Constant(&other)) && other == first;
-          }));
+Value Reroller::lookUp(ArrayRef<int64_t> indices) {
+  return arith::IndexCastOp::create(b, b.getIndexType(),
+                                    lookUp(b.getI64Type(), b.getI64ArrayAttr(indices).getValue()));
 }
 
-/// Whether two ops differ at most in what they take from outside themselves.
-static bool areAlike(Operation *a, Operation *b) {
-  DenseMap<Value, Value> twins;
-  return OperationEquivalence::isEquivalentTo(
-      a, b,
-      [&](Value x, Value y) {
-        return success(isDefinedInside(x, a) ? twins.lookup(x) == y : !isDefinedInside(y, b));
-      },
-      [&](Value x, Value y) { twins[x] = y; }, OperationEquivalence::IgnoreLocations);
+/// The constants, one after the other along their first axis. That folds later.
+Value Reroller::join(ValueRange constants) {
+  OpBuilder outside(loop);
+  return tensor::ConcatOp::create(outside, b.getLoc(), 0, constants);
 }
 
-std::optional<Progression> Reroller::matchIntegers(const Lanes &lanes) {
-  if (!lanes[0].getType().isIntOrIndex() || lanes[0].getType().isInteger(1))
-    return std::nullopt;
-  return Progression::match(dims.get(llvm::to_vector_of<OpFoldResult>(lanes)));
-}
-
-bool Reroller::matchSlices(Repeat &repeat) {
-  auto slices = llvm::map_to_vector(repeat.ops, [](Operation *op) { return *Subset::match(op); });
-  Shape sizes = dims.get(slices[0].sizes);
-  Shape strides = dims.get(slices[0].strides);
-  if (llvm::any_of(slices, [&](const Subset &slice) {
-        return slice.tensor.getType() != slices[0].tensor.getType() ||
-               dims.get(slice.sizes) != sizes || dims.get(slice.strides) != strides;
-      }))
-    return false;
-  for (int64_t axis : llvm::seq(slices[0].getRank())) {
-    std::optional<Progression> offset = Progression::match(llvm::map_to_vector<4>(
-        slices, [&](const Subset &slice) { return dims.get(slice.offsets[axis]); }));
-    // Windows that overlap or leave gaps would become a gather, which is slower than slices.
-    if (!offset || (offset->step != 0 && sizes[axis] != 1 &&
-                    (offset->step != sizes[axis] || strides[axis] != 1)))
-      return false;
-    stepsThroughTensor |= offset->step != 0;
-    repeat.offsets.push_back(*offset);
-  }
-  repeat.inputs.push_back(llvm::map_to_vector(slices, [](const Subset &s) { return s.tensor; }));
-  return true;
-}
-
-/// Accepts the lanes, or records their ops so that the inputs of those are matched in turn.
-bool Reroller::matchLanes(const Lanes &lanes) {
-  if (llvm::any_of(lanes, [&](Value value) { return value.getType() != lanes[0].getType(); }))
-    return false;
-  if (isSame(lanes) || matchIntegers(lanes) || llvm::all_of(lanes, getLoneConstant))
-    return true;
-  Repeat repeat;
-  for (Value value : lanes) {
-    auto result = dyn_cast<OpResult>(value);
-    if (!result || result.getParentBlock() != concat->getBlock() ||
-        result.getResultNumber() != cast<OpResult>(lanes[0]).getResultNumber() ||
-        result.getOwner()->getName() != lanes[0].getDefiningOp()->getName())
-      return false;
-    repeat.ops.push_back(result.getOwner());
-  }
-  Operation *first = repeat.ops[0];
-  if (auto *known = repeats.find(first); known != repeats.end())
-    return known->second.ops == repeat.ops;
-
-  if (isa<tensor::ExtractSliceOp>(first)) {
-    if (!matchSlices(repeat))
-      return false;
-  } else {
-    // The axis of a size must stay a constant.
-    if (!isMemoryEffectFree(first) || isa<tensor::DimOp>(first) ||
-        !llvm::all_of(repeat.ops, [&](Operation *op) { return areAlike(first, op); }))
-      return false;
-    repeat.inputs.resize(getInputs(first).size());
-    for (Operation *op : repeat.ops)
-      for (auto [inputs, use] : llvm::zip_equal(repeat.inputs, getInputs(op)))
-        inputs.push_back(use->get());
-  }
-  repeats.insert({first, std::move(repeat)});
-  return true;
-}
-
-bool Reroller::pays() {
-  SmallVector<Operation *> ops;
-  for (auto &[first, repeat] : repeats)
-    llvm::append_range(ops, repeat.ops);
-  DenseSet<Operation *> members(llvm::from_range, ops);
-  members.insert(concat);
-  auto computes = [](Operation *op) {
-    return isa<linalg::LinalgOp, linalg::SoftmaxOp>(op) &&
-           !isa<linalg::FillOp, linalg::TransposeOp, linalg::BroadcastOp>(op);
-  };
-  auto isComputedTwice = [&](Operation *op) {
-    return !isa<tensor::EmptyOp, linalg::FillOp, tensor::ExtractSliceOp>(op) &&
-           isa<TensorType>(op->getResult(0).getType()) &&
-           llvm::any_of(op->getUsers(), [&](Operation *user) {
-             return !members.contains(concat->getBlock()->findAncestorOpInBlock(*user));
-           });
-  };
-  return stepsThroughTensor && llvm::any_of(ops, computes) && llvm::none_of(ops, isComputedTwice);
-}
-
-bool Reroller::match() {
-  if (concat.getNumOperands() < 2 || !matchLanes(Lanes(concat.getInputs())))
-    return false;
-  // Breadth first, so that unlike lanes are given up on early.
-  for (size_t next = 0; next < repeats.size(); ++next)
-    for (const Lanes &lanes : SmallVector<Lanes>((repeats.begin() + next)->second.inputs))
-      if (!matchLanes(lanes))
-        return false;
-  return pays() && llvm::all_equal(llvm::map_to_vector(
-                       concat.getInputs(), [&](Value piece) { return dims.getShape(piece); }));
-}
-
-void Reroller::rewrite() {
-  ImplicitLocOpBuilder b(concat.getLoc(), concat);
-  DimValues values(concat->getParentOfType<func::FuncOp>().front());
-  auto getMixed = [&](ShapedType type, ArrayRef<Dim> shape) {
-    Sizes sizes;
-    for (auto [axis, size] : llvm::enumerate(shape))
-      sizes.push_back(type.isDynamicDim(axis) ? values.get(size) : values.getMixed(size));
-    return sizes;
-  };
-  Value whole = tensor::EmptyOp::create(b, getMixed(concat.getType(), dims.getShape(concat)),
-                                        concat.getType().getElementType());
-  auto loop = scf::ForOp::create(b, values.get(0), values.get(concat.getNumOperands()),
-                                 values.get(1), whole);
-  b.setInsertionPointToEnd(loop.getBody());
-  Dim lane = Dim::symbol({.source = loop.getInductionVar()});
-
-  IRMapping copies;
-  auto getValue = [&](const Lanes &lanes) -> Value {
-    if (isSame(lanes))
-      return lanes[0];
-    Type type = lanes[0].getType();
-    if (std::optional<Progression> integers = matchIntegers(lanes))
-      return values.get(integers->at(lane), type);
-    if (!llvm::all_of(lanes, getLoneConstant))
-      return copies.lookup(lanes[0]);
-    auto tableType = RankedTensorType::get(std::ssize(lanes), getElementTypeOrSelf(type));
-    Value table = values.getConstant(
-        DenseElementsAttr::get(tableType, llvm::map_to_vector(lanes, getLoneConstant)));
-    Value element = tensor::ExtractOp::create(b, table, loop.getInductionVar());
+Value Reroller::getValue(const Peers &input) {
+  ArrayRef<Value> peers = input.values;
+  Type type = peers[0].getType();
+  switch (input.kind) {
+  case Peers::Kind::Same:
+    return peers[0];
+  case Peers::Kind::Counted:
+    return values.get(copies.matchIntegers(peers)->at(number), type);
+  case Peers::Kind::Numbers: {
+    if (type.isIndex())
+      return lookUp(
+          llvm::map_to_vector(peers, [](Value one) { return *getConstantIntValue(one); }));
+    Value element =
+        lookUp(getElementTypeOrSelf(type), llvm::map_to_vector(peers, Copies::getNumber));
     return isa<TensorType>(type) ? tensor::FromElementsOp::create(b, type, element) : element;
-  };
-  auto ordered = repeats.takeVector();
+  }
+  case Peers::Kind::Weights: {
+    SmallVector<int64_t> shape(cast<ShapedType>(type).getShape());
+    SmallVector<ReassociationIndices> groups = {{0, 1}};
+    for (int64_t inner = 2; inner <= std::ssize(shape); ++inner)
+      groups.push_back({inner});
+    shape.insert(shape.begin(), std::ssize(peers));
+    Value joined = join(peers);
+    OpBuilder outside(loop);
+    Value stack = tensor::ExpandShapeOp::create(
+        outside, b.getLoc(), cast<ShapedType>(type).clone(shape), joined, groups);
+    return extractEntry(b, stack, 0, loop.getInductionVar(), type);
+  }
+  case Peers::Kind::Tables:
+    return join(peers);
+  case Peers::Kind::Computed:
+    return emitted.lookup(peers[0]);
+  }
+  llvm_unreachable("unknown kind");
+}
+
+/// `use` belongs to a clone of the first copy's op.
+void Reroller::setInput(OpOperand &use, const Peers &peers) {
+  if (peers.kind != Peers::Kind::Same)
+    use.set(getValue(peers));
+  if (peers.kind != Peers::Kind::Tables)
+    return;
+  SmallVector<int64_t> starts = {0};
+  for (Value table : ArrayRef(peers.values).drop_back())
+    starts.push_back(starts.back() + cast<ShapedType>(table.getType()).getDimSize(0));
+  Value start = lookUp(starts);
+  OpOperand &row = cast<tensor::ExtractOp>(use.getOwner()).getIndicesMutable()[0];
+  OpBuilder inside(use.getOwner());
+  row.set(arith::AddIOp::create(inside, b.getLoc(), row.get(), start));
+}
+
+Operation *Reroller::emitSlice(tensor::ExtractSliceOp slice, const Repeat &repeat) {
+  Sizes offsets;
+  for (const Shape &byCopy : repeat.offsets) {
+    if (std::optional<Progression> offset = Progression::match(byCopy))
+      offsets.push_back(values.getMixed(offset->at(number)));
+    else
+      offsets.push_back(
+          lookUp(llvm::map_to_vector(byCopy, [](const Dim &one) { return *one.getConstant(); })));
+  }
+  return tensor::ExtractSliceOp::create(b, slice.getLoc(), slice.getType(),
+                                        getValue(repeat.inputs[0]), offsets, slice.getMixedSizes(),
+                                        slice.getMixedStrides());
+}
+
+Value Reroller::emit() {
+  auto type = cast<ShapedType>(copies.results[0].getType());
+  int64_t count = std::ssize(copies.results);
+  Shape shape = dims.getShape(copies.results[0]);
+  Dim length = shape[axis];
+  shape[axis] = length * count;
+  Sizes sizes;
+  for (auto [own, size] : llvm::enumerate(shape))
+    sizes.push_back(type.isDynamicDim(own) ? values.get(size) : values.getMixed(size));
+  Value whole = tensor::EmptyOp::create(b, sizes, type.getElementType());
+  loop = scf::ForOp::create(b, values.get(0), values.get(count), values.get(1), whole);
+  b.setInsertionPointToEnd(loop.getBody());
+  number = Dim::symbol({.source = loop.getInductionVar()});
+
+  auto ordered = copies.repeats.takeVector();
   llvm::sort(ordered, [](const auto &x, const auto &y) {
     return x.first != y.first && x.first->isBeforeInBlock(y.first);
   });
   for (auto &[first, repeat] : ordered) {
-    SmallVector<Value> inputs = llvm::map_to_vector(repeat.inputs, getValue);
-    Operation *copy = nullptr;
-    if (auto slice = dyn_cast<tensor::ExtractSliceOp>(first)) {
-      Sizes offsets = llvm::map_to_vector(repeat.offsets, [&](const Progression &offset) {
-        return values.getMixed(offset.at(lane));
-      });
-      copy = tensor::ExtractSliceOp::create(b, slice.getLoc(), slice.getType(), inputs[0], offsets,
-                                            slice.getMixedSizes(), slice.getMixedStrides());
-    } else {
-      copy = b.clone(*first);
-      for (auto [use, input] : llvm::zip_equal(getInputs(copy), inputs))
-        use->set(input);
+    auto slice = dyn_cast<tensor::ExtractSliceOp>(first);
+    Operation *copy = slice ? emitSlice(slice, repeat) : first->clone();
+    if (!slice) {
+      Skeleton skeleton(copy);
+      for (auto [use, peers] : llvm::zip_equal(skeleton.openUses, repeat.inputs))
+        setInput(*use, peers);
+      b.insert(copy);
     }
-    copies.map(first->getResults(), copy->getResults());
+    emitted.map(first->getResults(), copy->getResults());
   }
-  auto axis = int64_t(concat.getDim());
-  Value offset = values.get(lane * dims.getSize(concat.getOperand(0), axis));
-  scf::YieldOp::create(b, insertRange(b, getValue(Lanes(concat.getInputs())),
-                                      loop.getRegionIterArg(0), axis, offset));
-  remarkPassed(concat.getLoc(), "raise",
-               "these " + Twine(concat.getNumOperands()) +
-                   " parts are the trips of an unrolled loop");
-  concat.replaceAllUsesWith(loop.getResult(0));
+  scf::YieldOp::create(b, insertRange(b, emitted.lookup(copies.results[0]),
+                                      loop.getRegionIterArg(0), axis, values.get(number * length)));
+  remarkPassed(b.getLoc(), "raise",
+               "these " + Twine(count) + " parts are the trips of an unrolled loop");
+  return loop.getResult(0);
+}
+
+/// The concatenation of these operands as a loop, or null.
+static Value reroll(tensor::ConcatOp concat, ValueRange operands, DimAnalysis &dims) {
+  Copies copies(operands, dims);
+  return operands.size() >= 2 && copies.match() && copies.pays(concat)
+             ? Reroller(concat, copies, dims).emit()
+             : Value();
+}
+
+/// The operands, with each long run of copies replaced by its loop.
+static SmallVector<Value> rerollRuns(tensor::ConcatOp concat, DimAnalysis &dims) {
+  constexpr size_t runMinimum = 4;
+  SmallVector<Value> parts;
+  for (ValueRange rest = concat.getInputs(); !rest.empty();) {
+    size_t length = 1;
+    while (rest.size() >= runMinimum && length < rest.size() &&
+           Copies(rest.slice(length - 1, 2), dims).match())
+      ++length;
+    ValueRange run = rest.take_front(length);
+    if (Value loop = length >= runMinimum && length < concat.getNumOperands()
+                         ? reroll(concat, run, dims)
+                         : Value())
+      parts.push_back(loop);
+    else
+      llvm::append_range(parts, run);
+    rest = rest.drop_front(length);
+  }
+  return parts;
 }
 
 namespace {
@@ -249,10 +206,16 @@ struct RerollConcatsPass : tensorc::impl::RerollConcatsPassBase<RerollConcatsPas
   void runOnOperation() override {
     // What a rewrite erases stands before its concatenation, so the walk has passed it.
     getOperation().walk([](tensor::ConcatOp concat) {
-      if (Reroller reroller(concat); reroller.match()) {
-        reroller.rewrite();
-        eraseIfDead(concat);
-      }
+      DimAnalysis dims;
+      Value whole = reroll(concat, concat.getInputs(), dims);
+      SmallVector<Value> parts = whole ? SmallVector<Value>{whole} : rerollRuns(concat, dims);
+      if (parts.size() == concat.getNumOperands())
+        return;
+      ImplicitLocOpBuilder b(concat.getLoc(), concat);
+      concat.replaceAllUsesWith(
+          whole ? b.createOrFold<tensor::CastOp>(concat.getType(), whole)
+                : tensor::ConcatOp::create(b, concat.getType(), concat.getDim(), parts));
+      eraseIfDead(concat);
     });
   }
 };

@@ -16,10 +16,11 @@ std::pair<StridedAccess, Indices> StridedAccess::ofView(ImplicitLocOpBuilder &b,
 Value StridedAccess::emitView(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes) const {
   auto toMixed = [&](const Index &index) { return index.toMixed(b); };
   auto toStatic = [](const Index &index) { return index.estimate(ShapedType::kDynamic); };
-  auto layout = StridedLayoutAttr::get(b.getContext(), toStatic(offset),
+  auto layout = StridedLayoutAttr::get(b.getContext(), offset == 0 ? 0 : ShapedType::kDynamic,
                                        llvm::map_to_vector(strides, toStatic));
   auto type = MemRefType::get(llvm::map_to_vector(sizes, toStatic), getElementType(), layout);
-  OpFoldResult start = offset.toMixed(b);
+  // An offset is an operand, so that kernels which differ only in one can be merged.
+  OpFoldResult start = offset == 0 ? offset.toMixed(b) : offset.toValue(b);
   auto extents = llvm::map_to_vector(sizes, toMixed);
   return memref::ReinterpretCastOp::create(b, type, buffer, start, extents,
                                            llvm::map_to_vector(strides, toMixed));

@@ -1,6 +1,5 @@
 #include "compiler/Support/Structure.h"
 
-#include "compiler/Support/Constants.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace tensorc;
@@ -65,6 +64,26 @@ static uint64_t getSources(Value value, Block *body, DenseMap<Value, uint64_t> &
   return known[value] = sources;
 }
 
+int64_t tensorc::getStaticTrips(GenericOp op, ArrayRef<unsigned> loops) {
+  constexpr uint64_t huge = uint64_t(1) << 48;
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  uint64_t trips = 1;
+  for (unsigned loop : loops)
+    trips = llvm::SaturatingMultiply<uint64_t>(trips, sizes[loop]);
+  return int64_t(std::min(trips, huge));
+}
+
+SmallVector<unsigned> tensorc::getSourceInputs(GenericOp op, Value scalar) {
+  SetVector<Value> reached;
+  reached.insert(scalar);
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (Operation *step = reached[next].getDefiningOp(); step && step->getBlock() == op.getBody())
+      reached.insert_range(step->getOperands());
+  return llvm::filter_to_vector(llvm::seq<unsigned>(op.getNumDpsInputs()), [&](unsigned input) {
+    return reached.contains(op.getBody()->getArgument(input));
+  });
+}
+
 Value tensorc::getContractionFactor(GenericOp op, unsigned input) {
   int64_t inputs = op.getNumDpsInputs();
   if (inputs < 2 || inputs > 32 || op.getNumDpsInits() != 1 || isElementwise(op))
@@ -79,9 +98,14 @@ Value tensorc::getContractionFactor(GenericOp op, unsigned input) {
       !isa_and_nonnull<arith::MulFOp, arith::MulIOp>(product))
     return {};
   DenseMap<Value, uint64_t> known;
-  for (Value factor : product->getOperands())
-    if (getSources(factor, body, known) == (input == 0 ? 1 : (uint64_t(1) << inputs) - 2))
-      return factor;
+  for (unsigned side : {0, 1}) {
+    uint64_t own = getSources(product->getOperand(side), body, known);
+    uint64_t other = getSources(product->getOperand(1 - side), body, known);
+    // The two factors share the inputs out, and each has one of the first two.
+    if ((own & 3) == 1U << input && (own ^ other) == (uint64_t(1) << inputs) - 1 &&
+        (own & other) == 0)
+      return product->getOperand(side);
+  }
   return {};
 }
 
@@ -107,51 +131,12 @@ bool tensorc::isContraction(GenericOp op) {
   if (!getContractionFactor(op, 0) || !getContractionFactor(op, 1))
     return false;
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  for (AffineMap parameter : ArrayRef(maps).slice(2, op.getNumDpsInputs() - 2))
-    for (unsigned loop : llvm::seq(op.getNumLoops()))
-      if (parameter.isFunctionOfDim(loop) && !maps[1].isFunctionOfDim(loop))
-        return false;
+  for (unsigned input = 0; input < 2 && op.getNumDpsInputs() > 2; ++input)
+    for (unsigned parameter : getSourceInputs(op, getContractionFactor(op, input)))
+      for (unsigned loop : llvm::seq(op.getNumLoops()))
+        if (maps[parameter].isFunctionOfDim(loop) && !maps[input].isFunctionOfDim(loop))
+          return false;
   return !getFreeLoops(op, 0).empty() || !getFreeLoops(op, 1).empty();
-}
-
-/// Whether every use is as the right operand of a matrix product, after elementwise ops and views.
-static bool feedsOnlyMatmuls(Value weights) {
-  SetVector<Value> forms;
-  forms.insert(weights);
-  auto isAccepted = [&](OpOperand &use) {
-    Operation *user = use.getOwner();
-    auto structured = dyn_cast<linalg::LinalgOp>(user);
-    if (structured && structured.getNumReductionLoops() != 0)
-      return use.getOperandNumber() == 1 && structured.getNumDpsInputs() == 2 &&
-             llvm::none_of(structured.getIndexingMapsArray(), isWindow);
-    if (!(structured || isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(user)) ||
-        user->getNumResults() != 1 ||
-        !cast<ShapedType>(user->getResult(0).getType()).hasStaticShape())
-      return false;
-    forms.insert(user->getResult(0));
-    return true;
-  };
-  for (size_t next = 0; next < forms.size(); ++next)
-    if (!llvm::all_of(forms[next].getUses(), isAccepted))
-      return false;
-  return true;
-}
-
-bool tensorc::expandsWeights(Operation *op) {
-  // Smaller weights stay in cache, where their size costs less than expanding them would.
-  constexpr int64_t elementMinimum = 1 << 14;
-  auto structured = dyn_cast<linalg::LinalgOp>(op);
-  if (!structured || structured.getNumReductionLoops() != 0 || op->getNumResults() != 1 ||
-      structured.hasIndexSemantics())
-    return false;
-  auto type = cast<ShapedType>(op->getResult(0).getType());
-  return type.getElementType().isF32() && type.getNumElements() >= elementMinimum &&
-         llvm::any_of(structured.getDpsInputOperands(),
-                      [](OpOperand *input) {
-                        return getElementBytes(getElementTypeOrSelf(input->get())) < 4 &&
-                               coversLoops(*input);
-                      }) &&
-         feedsOnlyMatmuls(op->getResult(0));
 }
 
 /// Whether every result has an axis of its own for the loop, so that tiles write disjoint parts.

@@ -25,8 +25,15 @@ bool coversLoops(OpOperand &operand);
 /// The scalar in every element of `tensor`, if a generic fills it with one; else null.
 Value getFillValue(Value tensor);
 
-/// Whether the body is `out += f(a) * g(b, parameters...)`, and one of `a` and `b` has a parallel
-/// loop that the other lacks. `f` and `g` may cast, or dequantise with the inputs after `b`.
+/// The product of the loops' trips. It is huge if one of them is dynamic.
+int64_t getStaticTrips(linalg::GenericOp op, ArrayRef<unsigned> loops);
+
+/// The inputs that a scalar of the body is computed from, in order.
+SmallVector<unsigned> getSourceInputs(linalg::GenericOp op, Value scalar);
+
+/// Whether the body is `out += f(a, parameters...) * g(b, parameters...)`, and one of `a` and `b`
+/// has a parallel loop that the other lacks. `f` and `g` may cast, or dequantise with the inputs
+/// after `b`.
 bool isContraction(linalg::GenericOp op);
 
 /// The value that a contraction's body multiplies for input 0 or 1.
@@ -38,10 +45,6 @@ bool mayFuseProduct(linalg::GenericOp op);
 /// The loops, of more than one trip, that index this input of a contraction and the result, but
 /// not the other input.
 SmallVector<unsigned> getFreeLoops(linalg::GenericOp op, unsigned input);
-
-/// Whether `op`, given constant operands, widens a large weight of a matrix product. Such a weight
-/// is not folded: it stays compressed in the library, and the product's kernel expands it.
-bool expandsWeights(Operation *op);
 
 /// Generics that run tile by tile, and the parallel loops that all of them share: the kernel's
 /// axes. A tile of one op needs only the same tile of those before it.

@@ -10,17 +10,32 @@ static ArrayRef<MicroKernel> getMicroKernels(const Target &target) {
   return target.isArm() ? getAArch64MicroKernels() : getX86MicroKernels();
 }
 
-Type MicroKernel::Element::getType(MLIRContext *context) const {
-  if (!isFloat)
-    return IntegerType::get(context, bits);
-  return bits == 64 ? Type(Float64Type::get(context)) : Float32Type::get(context);
+MicroKernel::Element MicroKernel::Element::of(Type type) {
+  return {type.isBF16()          ? BFloat
+          : isa<FloatType>(type) ? Float
+                                 : Signed,
+          type.getIntOrFloatBitWidth()};
 }
 
-const MicroKernel *MicroKernel::choose(const Target &target, Types types, bool mayFuse) {
-  for (const MicroKernel &kernel : getMicroKernels(target))
-    if (kernel.types == types && kernel.runsOn(target) && (mayFuse || !kernel.isFused()))
-      return &kernel;
-  return nullptr;
+Type MicroKernel::Element::getType(MLIRContext *context) const {
+  Builder b(context);
+  if (kind == Signed || kind == Unsigned)
+    return b.getIntegerType(std::max(bits, 8U));
+  if (bits == 16)
+    return kind == BFloat ? b.getBF16Type() : b.getF16Type();
+  return bits == 64 ? b.getF64Type() : b.getF32Type();
+}
+
+bool MicroKernel::Element::holds(Element other) const {
+  return *this == other || (kind == Signed && other.kind <= Unsigned && bits > other.bits);
+}
+
+SmallVector<const MicroKernel *> MicroKernel::list(const Target &target, bool mayFuse) {
+  return llvm::filter_to_vector(
+      llvm::make_pointer_range(getMicroKernels(target)), [&](const MicroKernel *kernel) {
+        return kernel->runsOn(target) && (kernel->hasRun || target.cpuIsNamed) &&
+               (mayFuse || !kernel->isFused());
+      });
 }
 
 const MicroKernel *MicroKernel::find(StringRef name) {
@@ -38,3 +53,5 @@ bool MicroKernel::runsOn(const Target &target) const {
 }
 
 bool MicroKernel::isFused() const { return step == emitFusedStep; }
+
+bool MicroKernel::mayOverflow() const { return step == emitByteStep && types.rhs.bits == 8; }

@@ -13,31 +13,42 @@ namespace tensorc {
 
 struct MicroKernel {
   struct Element {
-    bool isFloat;
-    unsigned bits;
+    enum Kind : uint8_t { Signed, Unsigned, Float, BFloat };
 
-    static Element of(Type type) { return {isa<FloatType>(type), type.getIntOrFloatBitWidth()}; }
+    static Element of(Type type);
+    /// The type in which it is stored. Two 4-bit integers share a byte.
     Type getType(MLIRContext *context) const;
+    /// Whether it has every value of `other`.
+    bool holds(Element other) const;
     bool operator==(const Element &) const = default;
+
+    Kind kind;
+    unsigned bits;
   };
-  /// Of A and B as the micro-kernel reads them, and of C. Integers are signed.
+  /// Of A and B as the micro-kernel reads them, and of C.
   struct Types {
     Element lhs, rhs, sum;
     bool operator==(const Types &) const = default;
   };
-  /// Returns `sums + lhs * rhs` for one row of the tile. `lhs` is a vector of `depthGroup`
-  /// elements, and `rhs` has as many, side by side, for each lane of `sums`.
-  using Step = Value (*)(ImplicitLocOpBuilder &b, Value lhs, Value rhs, Value sums);
+  /// Returns `sums + lhs * rhs` for one row of the tile. `lhs` has a vector for each group of k,
+  /// and `rhs` has one with such a group for each lane of `sums`. A group of 4-bit integers comes
+  /// as two groups of bytes.
+  using Step = Value (*)(ImplicitLocOpBuilder &b, const MicroKernel &kernel, ValueRange lhs,
+                         ValueRange rhs, Value sums);
 
-  /// The best micro-kernel of `target` for these types, or null. Unless `mayFuse`, it rounds each
-  /// product.
-  static const MicroKernel *choose(const Target &target, Types types, bool mayFuse);
+  /// The micro-kernels that may be chosen for `target`, best first. Unless `mayFuse`, they round
+  /// each product.
+  static SmallVector<const MicroKernel *> list(const Target &target, bool mayFuse);
   /// The one with this name, of any architecture, or null.
   static const MicroKernel *find(StringRef name);
 
   bool runsOn(const Target &target) const;
   /// Whether a product is added to the sum without being rounded first.
   bool isFused() const;
+  /// Whether a step adds products of bytes in 16 bits, which large weights would overflow.
+  bool mayOverflow() const;
+  /// How many values of k one step takes.
+  int64_t getStepDepth() const { return depthGroup * groups; }
 
   StringLiteral name;
   /// The feature that the CPU needs, in LLVM's spelling. Empty if every CPU of its architecture
@@ -48,9 +59,15 @@ struct MicroKernel {
   int64_t rows, columns;
   /// B is packed in panels of this many columns, which fill whole cache lines.
   int64_t panelWidth;
-  /// How many consecutive values of k one step takes. They lie side by side, in A and in B.
+  /// So many consecutive values of k lie side by side, in A and in B.
   int64_t depthGroup;
   Step step;
+  /// How many such groups one step takes.
+  int64_t groups = 1;
+  /// The multiply-adds of a register in a given time, against those of 16-bit integers.
+  double speed = 1;
+  /// Whether its instructions have been executed in a test. Others are used only for a named CPU.
+  bool hasRun = true;
 };
 
 /// The micro-kernels of each architecture. Of those for the same types, the best comes first.

@@ -1,17 +1,33 @@
 // The ways in which a micro-kernel multiplies and adds. Each is a `MicroKernel::Step`.
 #pragma once
 
-#include "compiler/Support/Llvm.h"
-#include "mlir/IR/Builders.h"
+#include "compiler/Target/MicroKernel.h"
 
 namespace tensorc {
 
+using StepFunction = std::remove_pointer_t<MicroKernel::Step>;
+
 /// A fused multiply-add of floats.
-Value emitFusedStep(ImplicitLocOpBuilder &b, Value lhs, Value rhs, Value sums);
+StepFunction emitFusedStep;
 /// A multiplication and then an addition, of floats or integers.
-Value emitPlainStep(ImplicitLocOpBuilder &b, Value lhs, Value rhs, Value sums);
+StepFunction emitPlainStep;
 /// Two products of 16-bit integers for each 32-bit sum, which is exact. LLVM selects `pmaddwd` for
 /// this, or `vpdpwssd` with VNNI.
-Value emitPairStep(ImplicitLocOpBuilder &b, Value lhs, Value rhs, Value sums);
+StepFunction emitPairStep;
+/// x86's `pmaddubsw`, on an unsigned and a signed byte. All of the step's groups are added up in 16
+/// bits, and then widened.
+StepFunction emitByteStep;
+/// The two halves of that, for a step of so many groups that it is a loop. `halves` has two 16-bit
+/// sums for each lane.
+Value addBytePairs(ImplicitLocOpBuilder &b, const MicroKernel &kernel, ValueRange lhs,
+                   ValueRange rhs, Value halves);
+Value addHalves(ImplicitLocOpBuilder &b, const MicroKernel &kernel, Value halves, Value sums);
+/// One instruction that adds a whole group's products to each sum: `vpdpbusd` or `sdot` for bytes,
+/// and `vdpbf16ps` or `bfdot` for bf16.
+StepFunction emitX86DotStep, emitArmDotStep;
+/// Arm's multiply-add of f16 into f32.
+StepFunction emitArmHalfStep;
+/// What the step of any micro-kernel computes, in arithmetic that every CPU has.
+StepFunction emitPortableStep;
 
 } // namespace tensorc

@@ -8,6 +8,9 @@
 
 namespace tensorc {
 
+/// The narrowest floats that the factors of a product with weights may be rounded to.
+enum class Precision : uint8_t { F32, Bf16, F16 };
+
 /// A module holds it as a `#tensorc.target`; see `readTarget`.
 struct Target {
   std::string triple = "x86_64-unknown-linux-gnu";
@@ -19,6 +22,9 @@ struct Target {
   /// The data caches that one core can count on. LLVM does not know them by CPU.
   int64_t l1Bytes = int64_t(32) * 1024;
   int64_t l2Bytes = int64_t(512) * 1024;
+  Precision precision = Precision::F32;
+  /// Whether the user asked for this CPU, and so for micro-kernels that have never been run.
+  bool cpuIsNamed = false;
 
   bool has(StringRef feature) const;
   bool isArm() const { return StringRef(triple).starts_with("aarch64"); }

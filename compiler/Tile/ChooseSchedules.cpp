@@ -4,7 +4,9 @@
 // stays in cache. The shares of the caches below were measured on a core with 32 KB and 512 KB.
 
 #include "compiler/Support/Blame.h"
+#include "compiler/Support/Constants.h"
 #include "compiler/Support/Winograd.h"
+#include "compiler/Tile/Overflow.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Tile/TiledFunction.h"
 #include "compiler/Tile/Tiles.h"
@@ -55,7 +57,8 @@ struct Schedule {
 
 class Scheduler {
 public:
-  explicit Scheduler(Kernel &kernel) : kernel(kernel), budgets(kernel.target) {}
+  Scheduler(Kernel &kernel, ArrayRef<func::CallOp> calls)
+      : kernel(kernel), calls(calls), budgets(kernel.target) {}
 
   ScheduleAttr choose() {
     if (kernel.producer)
@@ -78,6 +81,9 @@ private:
     return cut(axis, step, size, size);
   }
 
+  double estimateSpeed(const Kernel &owner, const Contraction &c) const;
+  std::pair<const MicroKernel *, double> chooseMicroKernel(const Kernel &owner, Contraction c,
+                                                           bool isWinograd) const;
   void chooseGemms(Kernel &owner, bool isWinograd = false) const;
   bool pays(const Winograd &winograd) const;
   Schedule forRoot() const;
@@ -88,6 +94,7 @@ private:
   Schedule forRows() const;
 
   Kernel &kernel;
+  ArrayRef<func::CallOp> calls;
   Budgets budgets;
 };
 } // namespace
@@ -103,6 +110,47 @@ static bool shouldGatherWindows(const Kernel &kernel, const Contraction &c, int6
   return width < widthLimit && width % tileRows != 0 && op.sizes[c.n].estimate(0) >= filterMinimum;
 }
 
+/// The useful multiply-adds of its micro-kernel in a given time.
+double Scheduler::estimateSpeed(const Kernel &owner, const Contraction &c) const {
+  // A step of the excess also loads and stores its sums.
+  constexpr double excessCost = 1.5;
+  constexpr size_t sampledCalls = 4;
+  const KernelOp &op = owner.ops[c.position];
+  double speed = c.microKernel->speed * double(c.microKernel->columns) *
+                 double(op.sizes[c.depth.back()].estimate(1)) /
+                 double(std::max<int64_t>(c.getLastDepth(op).estimate(1), 1));
+  if (!c.microKernel->mayOverflow())
+    return speed;
+  double excess = 0;
+  ArrayRef<func::CallOp> sample = calls.take_front(sampledCalls);
+  for (func::CallOp call : sample) {
+    ElementsAttr weights = getConstantTensor(
+        call.getOperand(owner.findView(op.getOperand(c.rhs))->argument.getArgNumber()));
+    if (FailureOr<ConstantData> data =
+            weights ? ConstantData::get(weights) : FailureOr<ConstantData>();
+        succeeded(data))
+      excess += estimateExcess(c.getLayout(owner, c.rhs), data->getBytes().data()) /
+                double(sample.size());
+  }
+  return speed / (1 + excessCost * excess);
+}
+
+/// With its speed. Floats take the first row that suits them, and small integers the fastest.
+std::pair<const MicroKernel *, double>
+Scheduler::chooseMicroKernel(const Kernel &owner, Contraction c, bool isWinograd) const {
+  std::pair<const MicroKernel *, double> best = {nullptr, -1};
+  for (const MicroKernel *candidate : MicroKernel::list(owner.target, c.mayFuse)) {
+    if (!c.suits(owner, *candidate, isWinograd))
+      continue;
+    c.microKernel = candidate;
+    if (double speed = estimateSpeed(owner, c); speed > best.second)
+      best = {candidate, speed};
+    if (candidate->types.sum.kind == MicroKernel::Element::Float)
+      break;
+  }
+  return best;
+}
+
 void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
   constexpr int64_t lineElements = 16;
   for (auto [position, op] : llvm::enumerate(owner.ops)) {
@@ -110,8 +158,7 @@ void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
     std::optional<Contraction> c = Contraction::match(owner, position);
     bool isTransformed = isWinograd && position == 0;
     const MicroKernel *microKernel =
-        c ? MicroKernel::choose(owner.target, c->getTypes(owner, isTransformed), c->mayFuse)
-          : nullptr;
+        c ? chooseMicroKernel(owner, *c, isTransformed).first : nullptr;
     if (!microKernel)
       continue;
     std::optional<int64_t> blockDepth;
@@ -133,6 +180,13 @@ bool Scheduler::pays(const Winograd &winograd) const {
   constexpr int64_t sideMinimum = 4;
   const Contraction &c = winograd.convolution;
   const KernelOp &op = kernel.ops[0];
+  // Integers are transformed to 16 bits, and that gains less than a fast multiplication of bytes
+  // does.
+  constexpr double integerGain = 1.4;
+  if (c.elementType.isInteger() &&
+      chooseMicroKernel(kernel, c, /*isWinograd=*/false).second >
+          integerGain * chooseMicroKernel(kernel, c, /*isWinograd=*/true).second)
+    return false;
   return estimateSide(op, c, sideMinimum) >= sideMinimum &&
          op.sizes[c.n].estimate(0) >= winogradChannelMinimum &&
          op.sizes[c.depth[2]].estimate(0) >= winogradChannelMinimum &&
@@ -294,7 +348,7 @@ struct ChooseSchedulesPass : tensorc::impl::ChooseSchedulesPassBase<ChooseSchedu
       Blame blame(kernel.function->getLoc());
       // Sizes and strides are described in terms of a tiled function, which is then dropped.
       TiledFunction trial(kernel);
-      kernel.function->setAttr(scheduleName, Scheduler(trial.kernel).choose());
+      kernel.function->setAttr(scheduleName, Scheduler(trial.kernel, kernel.calls).choose());
     }
   }
 };

@@ -1,7 +1,11 @@
 #include "compiler/Tile/Contraction.h"
 
+#include "compiler/Support/Dequantization.h"
+
 using namespace tensorc;
 using linalg::GenericOp;
+using Element = MicroKernel::Element;
+using Source = Contraction::Source;
 
 /// With fewer columns than this, most of each vector would be wasted.
 static constexpr int64_t columnMinimum = 3;
@@ -14,34 +18,78 @@ static SmallVector<unsigned> getWideLoops(const KernelOp &op, unsigned input) {
 
 static bool isPackable(const Kernel &kernel, const KernelOp &op, unsigned input) {
   const View *view = kernel.findView(op.getOperand(input));
-  return view && kernel.getConstantBits(*view) &&
+  return view && kernel.isConstant(*view) &&
          llvm::all_of(llvm::seq<unsigned>(op.sizes.size()), [&](unsigned loop) {
            return op.sizes[loop].isConstant() || !op.getMap(input).isFunctionOfDim(loop);
          });
 }
 
-/// Whether the factor is an input of 16 bits or fewer, widened, and in the range of an `i16`.
-static bool isSmallInteger(Value factor, bool allowUnsigned) {
-  while (auto widen = factor.getDefiningOp<arith::ExtSIOp>())
-    factor = widen.getIn();
-  if (auto widen = factor.getDefiningOp<arith::ExtUIOp>())
-    return allowUnsigned && isa<BlockArgument>(widen.getIn()) &&
-           widen.getIn().getType().isInteger(8);
-  return isa<BlockArgument>(factor) &&
-         (factor.getType().isInteger(8) || factor.getType().isInteger(16));
+std::optional<Element> Contraction::getStoredType(const KernelOp &op, unsigned input) const {
+  Value factor = getContractionFactor(op.generic, input);
+  while (isa_and_nonnull<arith::ExtSIOp, arith::ExtFOp>(factor.getDefiningOp()))
+    factor = factor.getDefiningOp()->getOperand(0);
+  auto zeroExtension = factor.getDefiningOp<arith::ExtUIOp>();
+  if (zeroExtension)
+    factor = zeroExtension.getIn();
+  if (!isa<BlockArgument>(factor) || factor.getType().isInteger(1))
+    return std::nullopt;
+  return zeroExtension ? Element{Element::Unsigned, factor.getType().getIntOrFloatBitWidth()}
+                       : Element::of(factor.getType());
 }
 
-static Contraction::Source getSource(const Kernel &kernel, const Contraction &c) {
+/// Whether A and B are bytes or nibbles whose parameters stay the same along the last reduction.
+/// Packing can change the signedness of B, since its zero point is taken out of each block's sum.
+static bool suitsBlocks(const KernelOp &op, const Contraction &c, const MicroKernel &candidate) {
+  auto a = Dequantization::match(getContractionFactor(op.generic, c.lhs));
+  auto w = Dequantization::match(getContractionFactor(op.generic, c.rhs));
+  const Index &length = op.sizes[c.depth.back()];
+  if (!a || !w || a->isUnsigned || a->bits != 8 || a->zero || a->bias != 0 ||
+      a->steps.getArgNumber() != c.lhs || w->steps.getArgNumber() != c.rhs ||
+      hasWindow(op.generic) || !c.elementType.isF32() || length.estimate(INT64_MAX) > INT16_MAX)
+    return false;
+  return candidate.types.lhs.holds({Element::Signed, 8}) && candidate.types.rhs.bits == w->bits &&
+         length.isMultipleOf(candidate.getStepDepth()) &&
+         llvm::none_of(llvm::seq(2U, op.getInit()), [&](unsigned parameter) {
+           return op.getMap(parameter).isFunctionOfDim(c.depth.back());
+         });
+}
+
+static bool isAllowed(Precision precision, Element type) {
+  return precision != Precision::F32 &&
+         type == Element{precision == Precision::Bf16 ? Element::BFloat : Element::Float, 16};
+}
+
+bool Contraction::suits(const Kernel &kernel, const MicroKernel &candidate, bool isWinograd) const {
+  const KernelOp &op = kernel.ops[position];
+  const MicroKernel::Types &types = candidate.types;
+  Element sum = Element::of(elementType), half{Element::Signed, 16};
+  if (source == Source::ScaledBlocks)
+    return suitsBlocks(op, *this, candidate);
+  if (types.sum != sum)
+    return false;
+  std::optional<Element> a = getStoredType(op, lhs), w = getStoredType(op, rhs);
+  if (source == Source::IntegerWeights && isWinograd)
+    return types.lhs == half && types.rhs == half;
+  if (source == Source::IntegerWeights)
+    return a && types.lhs.holds(*a) && types.rhs == w && types.rhs != sum;
+  if (source == Source::Weights && !isWinograd && isAllowed(kernel.target.precision, types.rhs))
+    return w == sum || w == types.rhs;
+  return types.lhs == sum && types.rhs == sum && (source != Source::Weights || w == sum);
+}
+
+/// The first of the sources for which the target has a micro-kernel.
+static Source chooseSource(const Kernel &kernel, Contraction c) {
   const KernelOp &op = kernel.ops[c.position];
-  if (!llvm::all_of(c.getRhsInputs(op), [&](unsigned i) { return isPackable(kernel, op, i); }))
-    return Contraction::Source::Activations;
-  Value factor = getContractionFactor(op.generic, c.rhs);
-  if (isa<BlockArgument>(factor))
-    return Contraction::Source::Weights;
-  if (c.elementType.isInteger(32) && isSmallInteger(factor, /*allowUnsigned=*/false) &&
-      isSmallInteger(getContractionFactor(op.generic, c.lhs), /*allowUnsigned=*/true))
-    return Contraction::Source::IntegerWeights;
-  return Contraction::Source::CompressedWeights;
+  if (!llvm::all_of(c.getInputs(op, c.rhs), [&](unsigned i) { return isPackable(kernel, op, i); }))
+    return Source::Activations;
+  SmallVector<const MicroKernel *> candidates = MicroKernel::list(kernel.target, c.mayFuse);
+  for (Source source : {Source::Weights, Source::IntegerWeights, Source::ScaledBlocks}) {
+    c.source = source;
+    if ((source != Source::IntegerWeights || c.elementType.isInteger()) &&
+        llvm::any_of(candidates, [&](const MicroKernel *one) { return c.suits(kernel, *one); }))
+      return source;
+  }
+  return Source::CompressedWeights;
 }
 
 static Index getTrips(const KernelOp &op, ArrayRef<unsigned> loops) {
@@ -53,10 +101,6 @@ Index Contraction::getRowCount(const KernelOp &op) const {
 }
 
 Index Contraction::getDepth(const KernelOp &op) const { return getTrips(op, depth); }
-
-SmallVector<unsigned> Contraction::getRhsInputs(const KernelOp &op) const {
-  return llvm::to_vector(llvm::seq(rhs, rhs == 0 ? 1 : op.getInit()));
-}
 
 /// The first axis of an input that `loop` indexes.
 static size_t findAxis(AffineMap map, unsigned loop) {
@@ -83,17 +127,6 @@ bool Contraction::canGatherWindows(const Kernel &kernel) const {
   return m && !outerRows.empty() && isWindow(op.getMap(lhs)) && !kernel.isProducer &&
          hasReadyWeights() && op.getAxis(*m) && op.getAxis(outerRows.back()) &&
          op.sizes[*m].isConstant();
-}
-
-static int64_t getWeightBits(const Kernel &kernel, const Contraction &c) {
-  return kernel.getConstantBits(*kernel.findView(kernel.ops[c.position].getOperand(c.rhs)));
-}
-
-MicroKernel::Types Contraction::getTypes(const Kernel &kernel, bool isWinograd) const {
-  auto sum = MicroKernel::Element::of(elementType);
-  if (source != Source::IntegerWeights)
-    return {sum, sum, sum};
-  return {{false, 16}, {false, isWinograd || getWeightBits(kernel, *this) > 8 ? 16U : 8U}, sum};
 }
 
 std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t position) {
@@ -138,7 +171,7 @@ std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t posit
         return !op.getMap(rhs).isFunctionOfDim(loop);
       }))
     return std::nullopt;
-  c.source = getSource(kernel, c);
+  c.source = chooseSource(kernel, c);
   // With one row, each element of B is used once: packing it at run time would double the work.
   if (!c.m && c.source == Source::Activations)
     return std::nullopt;
@@ -159,8 +192,9 @@ std::optional<Contraction> Contraction::read(const Kernel &kernel, size_t positi
 /// Whether two rows of B can share their bytes, which they must then share their parameters for.
 static bool suitsNibbles(const Kernel &kernel, const Contraction &c) {
   const KernelOp &op = kernel.ops[c.position];
-  return getWeightBits(kernel, c) == 4 && op.sizes[c.depth.back()].isMultipleOf(2) &&
-         llvm::none_of(llvm::drop_begin(c.getRhsInputs(op)), [&](unsigned input) {
+  return isNibble(op.generic.getBody()->getArgument(c.rhs)) &&
+         op.sizes[c.depth.back()].isMultipleOf(2) &&
+         llvm::none_of(llvm::drop_begin(c.getInputs(op, c.rhs)), [&](unsigned input) {
            return op.getMap(input).isFunctionOfDim(c.depth.back());
          });
 }
@@ -177,9 +211,20 @@ PackedLayout Contraction::getLayout(const Kernel &kernel, unsigned input) const 
   PackedLayout layout{.offset = *access.offset.getConstant(),
                       .columns = getLoop(n),
                       .width = microKernel->panelWidth};
-  if (input == rhs && source == Source::IntegerWeights) {
+  if (const MicroKernel::Types &types = microKernel->types;
+      input == rhs && types.rhs != types.sum) {
     layout.depthGroup = microKernel->depthGroup;
-    layout.bits = microKernel->types.rhs.bits;
+    layout.groups = microKernel->groups;
+    layout.bits = types.rhs.bits;
+    if (source == Source::ScaledBlocks &&
+        Dequantization::match(getContractionFactor(op.generic, rhs))->isUnsigned !=
+            (types.rhs.kind == Element::Unsigned))
+      layout.conversion = PackedLayout::Conversion::FlipSign;
+    else if (types.rhs.kind >= Element::Float)
+      layout.conversion = types.rhs.kind == Element::Float ? PackedLayout::Conversion::ToF16
+                                                           : PackedLayout::Conversion::ToBf16;
+    if (microKernel->mayOverflow())
+      layout.part = PackedLayout::Part::Fitting;
   } else if (input == rhs && suitsNibbles(kernel, *this)) {
     layout.depthGroup = 2;
     layout.bits = 4;

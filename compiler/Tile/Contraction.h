@@ -17,6 +17,8 @@ struct Contraction {
     Weights,
     /// Likewise, and both factors are small integers, which are multiplied without being widened.
     IntegerWeights,
+    /// Likewise, but both have a scale for each trip of all reductions but the last.
+    ScaledBlocks,
     /// They are packed at compile time in their own narrow type, and expanded as they are used.
     CompressedWeights,
   };
@@ -26,8 +28,10 @@ struct Contraction {
   /// The same with the choices of its `#tensorc.gemm`. Fails if it has none.
   static std::optional<Contraction> read(const Kernel &kernel, size_t position);
 
-  /// The types that its micro-kernel must have. Winograd's transforms make small weights wider.
-  MicroKernel::Types getTypes(const Kernel &kernel, bool isWinograd) const;
+  /// Whether a micro-kernel has the types for it. Winograd's transforms make small integers wider.
+  bool suits(const Kernel &kernel, const MicroKernel &candidate, bool isWinograd = false) const;
+  /// The type that the factor of this input is widened from, if it is no more than that.
+  std::optional<MicroKernel::Element> getStoredType(const KernelOp &op, unsigned input) const;
   bool canGatherWindows(const Kernel &kernel) const;
 
   /// Emits the op for one tile, with its epilogue if it has one. Returns how many ops that was.
@@ -35,7 +39,7 @@ struct Contraction {
 
   /// Whether the micro-kernel reads B just as it was packed at compile time.
   bool hasReadyWeights() const {
-    return source == Source::Weights || source == Source::IntegerWeights;
+    return source != Source::Activations && source != Source::CompressedWeights;
   }
   /// The trip of the loop around the kernel, if the same weights are read on each; else null.
   Value getTrip(Kernel &kernel) const {
@@ -45,12 +49,14 @@ struct Contraction {
   Index getRowCount(const KernelOp &op) const;
   Index getDepth(const KernelOp &op) const;
   /// The trips of the last reduction as the micro-kernel runs it. Those that complete its last
-  /// group have weights of zero.
+  /// step have weights of zero.
   Index getLastDepth(const KernelOp &op) const {
-    return roundUp(op.sizes[depth.back()], microKernel->depthGroup);
+    return roundUp(op.sizes[depth.back()], microKernel->getStepDepth());
   }
-  /// B, and the parameters with which it is dequantised.
-  SmallVector<unsigned> getRhsInputs(const KernelOp &op) const;
+  /// A or B, and the parameters with which it is dequantised.
+  static SmallVector<unsigned> getInputs(const KernelOp &op, unsigned factor) {
+    return getSourceInputs(op.generic, getContractionFactor(op.generic, factor));
+  }
   /// The layout in which a constant input is packed: B, or one of its parameters.
   PackedLayout getLayout(const Kernel &kernel, unsigned input) const;
 

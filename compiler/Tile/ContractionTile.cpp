@@ -10,7 +10,8 @@
 // A long sum goes a block at a time, both for the cache and for its accuracy.
 
 #include "compiler/Support/SumBlocks.h"
-#include "compiler/Tile/Operands.h"
+#include "compiler/Tile/ScaledBlocks.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace tensorc;
 
@@ -40,7 +41,10 @@ public:
   TileEmitter(const Contraction &contraction, Task &task, const Tile &tile)
       : Contraction(contraction), task(task), b(task.b), tile(tile), op(task.kernel.ops[position]),
         sizes(task.getLoopSizes(op, tile)), operands(*this, task, tile),
-        accumulator(operands.allocate(getRegisterLoops(), elementType)) {}
+        accumulator(operands.allocate(getRegisterLoops(), elementType)) {
+    if (source == Source::ScaledBlocks)
+      scaledBlocks.emplace(contraction, task, tile, operands);
+  }
 
   size_t emit() {
     const KernelOp *epilogue = task.findEpilogue(position);
@@ -68,6 +72,14 @@ public:
         forEach(getRowsByTurns(), point, [&] {
           Product product = getProduct(operands.getLhs().from(point), panel, columns);
           Value initial = initialize(point, width);
+          if (scaledBlocks || microKernel->mayOverflow())
+            fillSums(product, std::exchange(initial, {}));
+          if (scaledBlocks) {
+            scaledBlocks->multiply(point, accumulator);
+            return (void)emitEpilogue();
+          }
+          if (microKernel->mayOverflow())
+            addExcess(product, operands.getLhs().from(point), panel);
           auto emitWhole = [&] {
             multiply(product, initial);
             emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
@@ -98,7 +110,9 @@ public:
       emitLoop(b, 0, sizes[n], panelWidth, [&](const Index &step) {
         Index column = getColumn(step);
         point[n] = column;
-        width = sizes[n].estimate(panelWidth) < panelWidth
+        // Tiles start on a panel, so only the op's last panel may be narrow.
+        width = op.sizes[n].isMultipleOf(panelWidth) ? panelWidth
+                : sizes[n].estimate(panelWidth) < panelWidth
                     ? sizes[n]
                     : getTileSize(sizes[n], panelWidth, column);
         // The whole op's rows decide, not the tile's, so that every tile sums in one order.
@@ -137,7 +151,7 @@ private:
   /// Whether the last panel is at most half full, and that is much of the whole op's work.
   bool endsInHalfPanel() const {
     int64_t columns = op.sizes[n].estimate(0);
-    return columns < 6 * panelWidth && columns % panelWidth != 0 &&
+    return !scaledBlocks && columns < 6 * panelWidth && columns % panelWidth != 0 &&
            columns % panelWidth <= panelWidth / 2;
   }
 
@@ -171,6 +185,46 @@ private:
     return {reductions, rows, m ? a.strides[*m] : 1, columns, panel.strides[n]};
   }
 
+  void fillSums(const Product &product, Value initial) {
+    if (initial)
+      Nest::fill({product.rows, panelWidth}, initial, {accumulator.buffer, 0, {panelWidth, 1}})
+          .simplify()
+          .emit(b);
+  }
+
+  /// Adds the steps that packing has split off this panel; see Overflow.h.
+  void addExcess(const Product &product, const StridedAccess &a, const StridedAccess &panel) {
+    auto getPart = [&](PackedLayout::Part part) {
+      PackedLayout layout = getLayout(task.kernel, rhs);
+      layout.part = part;
+      return task.kernel.parameters.getPacked(task.kernel.findView(op.getOperand(rhs))->argument,
+                                              layout);
+    };
+    Value steps = getPart(PackedLayout::Part::Excess),
+          index = getPart(PackedLayout::Part::ExcessIndex);
+    auto read = [&](const Index &entry) {
+      Value word = memref::LoadOp::create(b, index, entry.toValue(b));
+      return Index(b, arith::IndexCastOp::create(b, b.getIndexType(), word).getResult());
+    };
+    int64_t group = microKernel->depthGroup, stepDepth = microKernel->getStepDepth();
+    auto counts = llvm::map_to_vector(depth, [&](unsigned loop) { return op.sizes[loop]; });
+    counts.back() = getLastDepth(op) / stepDepth;
+    Index number = panel.offset / (tensorc::product(counts) * stepDepth * panelWidth);
+    Index panelCount = ceilDiv(op.sizes[n], panelWidth);
+    for (unsigned loop : batch)
+      panelCount = panelCount * op.sizes[loop];
+    emitLoop(b, read(number), read(number + 1), 1, [&](const Index &step) {
+      Indices position = delinearize(read(panelCount + 1 + step), counts);
+      position.back() = position.back() * stepDepth;
+      StridedAccess left = {
+          a.buffer, a.select(depth).getOffsetAt(position), {group, product.rowStride, 1}};
+      StridedAccess right = {steps, step * stepDepth * panelWidth, {group * panelWidth, 1, group}};
+      emitBatchReduce(b, *microKernel, left, right, {accumulator.buffer, 0, {panelWidth, 1}},
+                      {microKernel->groups, product.rows, product.columns, group}, {},
+                      /*streams=*/false);
+    });
+  }
+
   /// Adds the product to the accumulator, or to `initial` if that is given.
   void multiply(Product product, Value initial) {
     Nest &reductions = product.reductions;
@@ -189,8 +243,8 @@ private:
     }
     StridedAccess c = {accumulator.buffer, 0, {panelWidth, 1}};
     ArrayRef<Index> outer = ArrayRef(reductions.sizes).drop_back(2);
-    if (initial && !outer.empty())
-      Nest::fill({product.rows, panelWidth}, std::exchange(initial, {}), c).emit(b);
+    if (!outer.empty())
+      fillSums(product, std::exchange(initial, {}));
     emitLoops(b, outer, [&](ArrayRef<Index> position) {
       Indices start(position);
       start.append(2, 0);
@@ -229,8 +283,7 @@ private:
   void multiplyInBlocks(const Product &product, SumBlocks blocks, Value initial) {
     Indices extents = {product.rows, product.columns};
     StridedAccess sums = {accumulator.buffer, 0, {panelWidth, 1}};
-    if (initial)
-      Nest::fill(extents, initial, sums).simplify().emit(b);
+    fillSums(product, initial);
     if (elementType.isInteger() || task.kernel.target.strictMath)
       return forEachBlock(product, blocks, [&](const Product &block) { multiply(block, {}); });
 
@@ -275,6 +328,7 @@ private:
   Indices sizes;
   Operands operands;
   StridedAccess accumulator;
+  std::optional<ScaledBlocks> scaledBlocks;
 };
 } // namespace
 

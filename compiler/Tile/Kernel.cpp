@@ -226,14 +226,11 @@ StridedAccess Kernel::open(const View &view) {
   return access;
 }
 
-int64_t Kernel::getConstantBits(const View &view) const {
-  if (!view.argument || view.padValue || !view.access.offset.isConstant() ||
-      !llvm::all_of(llvm::concat<const Index>(view.sizes, view.access.strides),
-                    std::mem_fn(&Index::isConstant)))
-    return 0;
-  auto bits = func::FuncOp(source).getArgAttrOfType<IntegerAttr>(view.argument.getArgNumber(),
-                                                                 constantArgumentName);
-  return bits ? bits.getInt() : 0;
+bool Kernel::isConstant(const View &view) const {
+  return view.argument && !view.padValue && view.access.offset.isConstant() &&
+         llvm::all_of(llvm::concat<const Index>(view.sizes, view.access.strides),
+                      std::mem_fn(&Index::isConstant)) &&
+         func::FuncOp(source).getArgAttr(view.argument.getArgNumber(), constantArgumentName);
 }
 
 Index Kernel::getRowElements() const {

@@ -48,8 +48,8 @@ public:
   std::optional<StridedAccess> findAccess(const KernelOp &op, unsigned operand) const;
   /// The access of a view, with its buffer.
   StridedAccess open(const View &view);
-  /// If the view is a static part of a constant, the bits that each element needs; else 0.
-  int64_t getConstantBits(const View &view) const;
+  /// Whether the view is a static part of a constant.
+  bool isConstant(const View &view) const;
   /// The most trips that any op makes at one point of the axes.
   Index getRowElements() const;
   /// The tiled function's copy of a scalar that a body captures.

@@ -1,7 +1,8 @@
 #include "compiler/Tile/Operands.h"
 
 #include "compiler/Support/Constants.h"
-#include "mlir/IR/IRMapping.h"
+#include "compiler/Support/Formula.h"
+#include "compiler/Support/Generics.h"
 
 using namespace tensorc;
 using Source = Contraction::Source;
@@ -11,30 +12,67 @@ static constexpr int64_t unpackedStrideLimit = 128;
 
 Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
     : c(contraction), task(task), b(task.b), tile(tile), op(task.kernel.ops[c.position]),
-      sizes(task.getLoopSizes(op, tile)), lhs(task.getInput(op, c.lhs, tile)) {
-  for (unsigned input : c.getRhsInputs(op))
+      sizes(task.getLoopSizes(op, tile)) {
+  prepareLhs();
+  for (unsigned input : c.getInputs(op, c.rhs))
     rhs.push_back(c.source == Source::Activations ? task.getInput(op, input, tile)
                                                   : getPacked(input));
+}
 
-  bool isNarrow = c.source == Source::IntegerWeights;
+bool Operands::isLhsReady(const StridedAccess &access) const {
+  const MicroKernel &kernel = *c.microKernel;
+  bool hasType = c.source == Source::ScaledBlocks ? kernel.types.lhs.bits == 8
+                                                  : c.getStoredType(op, c.lhs) == kernel.types.lhs;
+  return hasType && !c.gathersWindows &&
+         (kernel.depthGroup == 1 || (access.strides[c.depth.back()] == 1 &&
+                                     sizes[c.depth.back()].isMultipleOf(kernel.getStepDepth())));
+}
+
+/// Whether A is a window of several taps, with its channels last.
+bool Operands::overlapsItself() const {
+  AffineMap map = op.getMap(c.lhs);
+  return isWindow(map) && c.depth.size() > 1 && task.kernel.findView(op.getOperand(c.lhs)) &&
+         map.getResults().back() == b.getAffineDimExpr(c.depth.back());
+}
+
+void Operands::prepareLhs() {
   Type type = c.microKernel->types.lhs.getType(b.getContext());
-  bool isReady = isNarrow ? lhs.getElementType() == type && lhs.strides[c.depth.back()] == 1 &&
-                                sizes[c.depth.back()].isMultipleOf(c.microKernel->depthGroup)
-                          : isa<BlockArgument>(getContractionFactor(op.generic, c.lhs));
-  if (isReady && !c.gathersWindows)
+  SmallVector<unsigned> inputs = c.getInputs(op, c.lhs);
+  if (c.source == Source::ScaledBlocks)
+    inputs.truncate(1);
+  auto convert = [&](ValueRange elements, Nest::LoopIndex) {
+    Value value =
+        c.source == Source::ScaledBlocks ? elements[0] : evaluate(c.lhs, elements.drop_back());
+    return Values{Formula(b, b.getLoc(), value).to(type)};
+  };
+  // What completes the last step has weights of zero. Integers there may be anything, but no NaN.
+  bool hasLooseEnd = isa<FloatType>(type) && c.getLastDepth(op) != sizes[c.depth.back()];
+  // Each element of an image is converted once, and not for each tap that reads it.
+  if (overlapsItself() && !hasLooseEnd && inputs.size() == 1 && !c.gathersWindows &&
+      !isLhsReady(*task.kernel.findAccess(op, c.lhs))) {
+    lhs = task.getConvertedInput(op, c.lhs, tile, type, c.microKernel->getStepDepth(), convert);
+    return;
+  }
+  auto accesses =
+      llvm::map_to_vector(inputs, [&](unsigned input) { return task.getInput(op, input, tile); });
+  lhs = accesses.front();
+  if (isLhsReady(lhs))
     return;
   SmallVector<unsigned> loops = c.batch;
   loops.append(c.outerRows);
   if (c.m)
     loops.push_back(*c.m);
   loops.append(c.depth);
-  StridedAccess converted = allocate(loops, type, c.depth.size());
-  auto convert = [&](ValueRange elements, Nest::LoopIndex) {
-    Value value = evaluate(c.lhs, elements.take_front());
-    return Values{isNarrow ? b.createOrFold<arith::TruncIOp>(type, value) : value};
-  };
-  Nest(sizes, lhs, converted, convert).select(loops).simplify().emit(b);
-  lhs = converted;
+  lhs = allocate(loops, type, c.depth.size());
+  if (hasLooseEnd) {
+    Indices whole = sizes;
+    whole[c.depth.back()] = c.getLastDepth(op);
+    Nest::fill(whole, arith::ConstantOp::create(b, b.getZeroAttr(type)), lhs)
+        .select(loops)
+        .simplify()
+        .emit(b);
+  }
+  Nest(sizes, accesses, lhs, convert).select(loops).simplify().emit(b);
 }
 
 StridedAccess Operands::allocate(ArrayRef<unsigned> loops, Type type, size_t rowLoops) {
@@ -78,32 +116,26 @@ StridedAccess Operands::getPacked(unsigned input) {
       access.strides[loop] = stride / panelWidth;
     else if (input == c.rhs || size != 1)
       access.strides[loop] = stride;
-  if (layout.bits == 4)
+  if (layout.bits == 4 && c.source == Source::CompressedWeights)
     step = 2;
   else if (layout.depthGroup > 1)
-    access.strides[c.depth.back()] = panelWidth;
+    access.strides[c.depth.back()] = layout.bits == 4 ? panelWidth / 2 : panelWidth;
   return access.from(task.getLoopOrigin(op, tile));
 }
 
-Value Operands::evaluate(unsigned input, ValueRange elements) const {
+Value Operands::evaluate(Value scalar, ArrayRef<unsigned> inputs, ValueRange elements) const {
   Block *body = op.generic.getBody();
   IRMapping values;
-  for (auto [argument, element] : llvm::zip(body->getArguments().drop_front(input), elements))
-    values.map(argument, argument.getType() == element.getType()
-                             ? element
-                             : arith::TruncIOp::create(b, argument.getType(), element));
-  auto emit = [&](Value value, auto &self) -> void {
-    if (values.contains(value))
-      return;
-    if (value.getParentBlock() != body)
-      return values.map(value, task.kernel.getScalar(value));
-    for (Value operand : value.getDefiningOp()->getOperands())
-      self(operand, self);
-    b.clone(*value.getDefiningOp(), values);
-  };
-  Value factor = getContractionFactor(op.generic, input);
-  emit(factor, emit);
-  return values.lookup(factor);
+  for (auto [input, element] : llvm::zip(inputs, elements)) {
+    BlockArgument argument = body->getArgument(input);
+    values.map(Value(argument), Value(Formula(b, b.getLoc(), element).to(argument.getType())));
+  }
+  return cloneScalar(b, body, scalar, values,
+                     [&](Value captured) { return task.kernel.getScalar(captured); });
+}
+
+Value Operands::evaluate(unsigned input, ValueRange elements) const {
+  return evaluate(getContractionFactor(op.generic, input), c.getInputs(op, input), elements);
 }
 
 Values Operands::evaluateRhs(ValueRange elements) const {
@@ -122,12 +154,14 @@ Values Operands::evaluateRhs(ValueRange elements) const {
 }
 
 SmallVector<StridedAccess> Operands::getRhsAt(ArrayRef<Index> point) const {
-  return llvm::map_to_vector(rhs, [&](const StridedAccess &whole) {
-    StridedAccess panel = whole.from(point);
-    if (c.source != Source::Activations)
-      panel.strides[c.n] = c.microKernel->depthGroup;
-    return panel;
-  });
+  auto panels =
+      llvm::map_to_vector(rhs, [&](const StridedAccess &whole) { return whole.from(point); });
+  if (c.source == Source::Activations)
+    return panels;
+  for (StridedAccess &panel : panels)
+    panel.strides[c.n] = 1;
+  panels[0].strides[c.n] = c.microKernel->depthGroup >> (c.microKernel->types.rhs.bits == 4);
+  return panels;
 }
 
 SmallVector<StridedAccess> Operands::spreadOverStep(const StridedAccess &access) const {

@@ -27,14 +27,20 @@ public:
   /// of them make a row, which may be padded.
   StridedAccess allocate(ArrayRef<unsigned> loops, Type type, size_t rowLoops = 0);
 
+  /// B and its parameters in the panel at `point`.
+  SmallVector<StridedAccess> getRhsAt(ArrayRef<Index> point) const;
+  /// A scalar of the op's body, from the `elements` of these `inputs`.
+  Value evaluate(Value scalar, ArrayRef<unsigned> inputs, ValueRange elements) const;
+
 private:
+  void prepareLhs();
+  bool isLhsReady(const StridedAccess &access) const;
+  bool overlapsItself() const;
   StridedAccess getPacked(unsigned input);
   /// The factor of this input, from the elements of it and its parameters.
   Value evaluate(unsigned input, ValueRange elements) const;
   /// B's factors for one step along k: two when they share a byte, else one.
   Values evaluateRhs(ValueRange elements) const;
-  /// B and its parameters in the panel at `point`.
-  SmallVector<StridedAccess> getRhsAt(ArrayRef<Index> point) const;
   /// An access for each of the values of k that one step covers.
   SmallVector<StridedAccess> spreadOverStep(const StridedAccess &access) const;
   Indices getStepSizes(const Index &width) const;

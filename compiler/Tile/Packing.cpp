@@ -48,7 +48,7 @@ std::vector<int64_t> PackedLayout::getShape() const {
   shape.push_back((columns.size + width - 1) / width);
   for (size_t i = 0; i < depth.size(); ++i)
     shape.push_back(winogradTile && i < 2 ? winogradTile + 2 : depth[i].size);
-  shape.back() = (shape.back() + depthGroup - 1) / depthGroup;
+  shape.back() = (shape.back() + depthGroup * groups - 1) / (depthGroup * groups) * groups;
   shape.push_back(bits == 4 ? width * depthGroup / 2 : width * depthGroup);
   return shape;
 }
@@ -58,8 +58,10 @@ int64_t PackedLayout::getPackedBytes(int64_t elementBytes) const {
 }
 
 std::vector<int64_t> PackedLayout::getKey() const {
-  std::vector<int64_t> key = {offset,       width,        depthGroup,     bits,
-                              winogradTile, columns.size, columns.stride, std::ssize(batch)};
+  std::vector<int64_t> key = {
+      offset,       width,          depthGroup,        bits,   winogradTile,
+      columns.size, columns.stride, std::ssize(batch), groups, int64_t(conversion),
+      int64_t(part)};
   for (const auto *loops : {&batch, &depth})
     for (const StridedLoop &loop : *loops)
       key.insert(key.end(), {loop.size, loop.stride});
@@ -123,20 +125,46 @@ static void transformWindows(const WinogradTransform::Matrix &filter, const floa
   }
 }
 
-/// Interleaves each group of rows of a panel of integers.
-static char *interleaveRows(const PackedLayout &layout, std::span<const char> panel,
-                            int64_t elementBytes, char *packed) {
-  int64_t rowBytes = layout.width * elementBytes, groupBytes = layout.depthGroup * rowBytes;
-  for (; !panel.empty(); panel = panel.subspan(groupBytes))
-    for (int64_t column = 0; column < rowBytes; column += elementBytes)
-      for (int64_t row = 0; row < layout.depthGroup; ++row) {
+/// The bits that stand for an element in a group.
+static uint16_t convertElement(const PackedLayout &layout, const char *element,
+                               int64_t elementBytes) {
+  using enum PackedLayout::Conversion;
+  uint32_t word = 0;
+  std::memcpy(&word, element, elementBytes);
+  if (elementBytes < 4)
+    return layout.conversion == FlipSign ? word ^ (1U << (layout.bits - 1)) : word;
+  if (layout.conversion == ToF16)
+    return std::bit_cast<uint16_t>(static_cast<_Float16>(std::bit_cast<float>(word)));
+  constexpr uint32_t quietBit = 0x400000;
+  return (std::isnan(std::bit_cast<float>(word)) ? word | quietBit
+                                                 : word + 0x7fff + (word >> 16 & 1)) >>
+         16;
+}
+
+/// Interleaves each group of rows of a panel. Known sizes make the usual cases vector code.
+template <int64_t ElementBytes, int64_t Bits>
+static char *interleave(const PackedLayout &layout, std::span<const char> panel, char *packed) {
+  const PackedLayout own{.bits = Bits, .conversion = layout.conversion};
+  int64_t rowBytes = layout.width * ElementBytes, rows = layout.depthGroup / (Bits == 4 ? 2 : 1);
+  for (; !panel.empty(); panel = panel.subspan(layout.depthGroup * rowBytes))
+    for (int64_t column = 0; column < rowBytes; column += ElementBytes)
+      for (int64_t row = 0; row < rows; ++row) {
         const char *element = &panel[row * rowBytes + column];
-        if (layout.bits != 4)
-          packed = std::copy_n(element, layout.bits / 8, packed);
-        else if (row % 2 == 1)
-          *packed++ = static_cast<char>(element[-rowBytes] | *element << 4);
+        uint16_t bits = convertElement(own, element, ElementBytes);
+        if (Bits == 4)
+          bits = (bits & 15) | convertElement(own, element + rows * rowBytes, ElementBytes) << 4;
+        packed = std::copy_n(reinterpret_cast<const char *>(&bits), (Bits + 7) / 8, packed);
       }
   return packed;
+}
+
+static char *interleaveRows(const PackedLayout &layout, std::span<const char> panel,
+                            int64_t elementBytes, char *packed) {
+  auto *function = layout.bits == 4    ? interleave<1, 4>
+                   : layout.bits == 8  ? interleave<1, 8>
+                   : elementBytes == 2 ? interleave<2, 16>
+                                       : interleave<4, 16>;
+  return function(layout, panel, packed);
 }
 
 /// Transforms windows of integers that fit in a byte. Four times the result is whole, and fits in
@@ -160,8 +188,8 @@ void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) 
   std::array packers = {packPanel<1>, packPanel<2>, packPanel<4>, packPanel<8>};
   auto *packOne = packers[std::countr_zero(uint64_t(elementBytes))];
   std::vector<int64_t> offsets = getOffsets(depth);
-  if (int64_t rest = depthGroup > 1 ? depth.back().size % depthGroup : 0)
-    offsets = completeGroups(offsets, depth.back().size, depthGroup - rest);
+  if (int64_t step = depthGroup * groups, rest = step > 1 ? depth.back().size % step : 0; rest != 0)
+    offsets = completeGroups(offsets, depth.back().size, step - rest);
   std::vector<char> panel(offsets.size() * width * elementBytes);
   for (int64_t matrix : getOffsets(batch))
     for (int64_t first = 0; first < columns.size; first += width) {
@@ -176,7 +204,7 @@ void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) 
                          reinterpret_cast<float *>(panel.data()), count,
                          reinterpret_cast<float *>(packed));
         packed += (winogradTile + 2) * (winogradTile + 2) * count * elementBytes;
-      } else if (depthGroup > 1) {
+      } else if (bits != 0) {
         packed = interleaveRows(*this, panel, elementBytes, packed);
       } else {
         packed = std::ranges::copy(panel, packed).out;

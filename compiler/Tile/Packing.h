@@ -24,8 +24,15 @@ struct PackedLayout {
   /// So many rows that follow each other along the last of `depth` are interleaved, as
   /// `[width][depthGroup]`. Rows of zeros complete the last group.
   int64_t depthGroup = 1;
-  /// The low bits that are kept of each integer of a group: 4, 8 or 16. 0 without groups.
+  /// The groups in one step of the micro-kernel. Rows of zeros complete the last step too.
+  int64_t groups = 1;
+  /// The bits of each element of a group: 4, 8 or 16. 0 to keep the elements as they are. With 4,
+  /// the first half of a group has the low nibbles, and the second half the high ones.
   int64_t bits = 0;
+  /// What is done to each element on the way. Integers otherwise keep their low bits.
+  enum class Conversion : uint8_t { None, FlipSign, ToF16, ToBf16 } conversion = Conversion::None;
+  /// Which of the three arrays of Overflow.h is meant, if the weights are split.
+  enum class Part : uint8_t { Whole, Fitting, Excess, ExcessIndex } part = Part::Whole;
   /// When not 0, `depth` is a 3x3 window and the channels, and the window is replaced by its
   /// Winograd transform for output tiles of this side.
   int64_t winogradTile = 0;
@@ -35,7 +42,7 @@ struct PackedLayout {
   int64_t getPackedBytes(int64_t elementBytes) const;
   /// Numbers that differ for any other layout.
   std::vector<int64_t> getKey() const;
-  /// `source` may be unaligned.
+  /// Packs the whole weights, whatever `part` says. `source` may be unaligned.
   void pack(const char *source, char *packed, int64_t elementBytes) const;
   bool operator==(const PackedLayout &) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Support/Constants.h"
+#include "compiler/Tile/Overflow.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -39,10 +40,14 @@ Value Parameters::getInput(BlockArgument argument) {
 }
 
 static Type getPackedType(Type element, const PackedLayout &layout) {
-  if (layout.bits == 0)
-    return element;
-  return IntegerType::get(element.getContext(),
-                          8 * layout.getPackedBytes(getElementBytes(element)));
+  using enum PackedLayout::Conversion;
+  Builder b(element.getContext());
+  if (layout.part == PackedLayout::Part::ExcessIndex)
+    return b.getI32Type();
+  if (layout.conversion == ToF16 || layout.conversion == ToBf16)
+    return layout.conversion == ToF16 ? b.getF16Type() : b.getBF16Type();
+  return layout.bits == 0 ? element
+                          : b.getIntegerType(8 * layout.getPackedBytes(getElementBytes(element)));
 }
 
 Value Parameters::getPacked(BlockArgument argument, const PackedLayout &layout) {
@@ -59,27 +64,54 @@ Value Parameters::addOutput(Value like, bool updates) {
   return tiled.getArguments().back();
 }
 
+/// A constant has at least one element.
+template <typename Element>
+static TypedAttr createArray(MLIRContext *context, const Twine &name,
+                             std::vector<Element> elements) {
+  elements.resize(std::max<size_t>(elements.size(), 1));
+  auto type =
+      RankedTensorType::get(std::ssize(elements), IntegerType::get(context, 8 * sizeof(Element)));
+  return createConstant(type, name.str(), [&](MutableArrayRef<char> bytes) {
+    std::memcpy(bytes.data(), elements.data(), bytes.size());
+  });
+}
+
 static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout) {
+  using Part = PackedLayout::Part;
   ElementsAttr constant = getConstantTensor(weight);
   if (!constant)
     return emitError(weight.getLoc(), "a kernel's constant argument is not a constant");
   MLIRContext *context = weight.getContext();
-  auto &known = context->getLoadedDialect<TensorcDialect>()->packedWeights;
-  TypedAttr &packed = known[{constant, DenseI64ArrayAttr::get(context, layout.getKey())}];
-  if (packed)
+  auto getKnown = [&](Part part) -> TypedAttr & {
+    PackedLayout own = layout;
+    own.part = part;
+    return context->getLoadedDialect<TensorcDialect>()
+        ->packedWeights[{constant, DenseI64ArrayAttr::get(context, own.getKey())}];
+  };
+  if (TypedAttr packed = getKnown(layout.part))
     return packed;
   FailureOr<ConstantData> data = ConstantData::get(constant);
   if (failed(data))
     return emitError(weight.getLoc(), "the weights were elided; write them with --stop-after");
   auto resource = dyn_cast<DenseResourceElementsAttr>(constant);
-  std::string name = (resource ? resource.getRawHandle().getKey().str() : "weights") + "_packed";
+  std::string name = resource ? resource.getRawHandle().getKey().str() : "weights";
   Type element = constant.getElementType();
-  packed =
-      createConstant(RankedTensorType::get(layout.getShape(), getPackedType(element, layout)), name,
-                     [&](MutableArrayRef<char> bytes) {
-                       layout.pack(data->getBytes().data(), bytes.data(), getElementBytes(element));
-                     });
-  return packed;
+  bool isSplit = layout.part != Part::Whole;
+  Excess excess;
+  TypedAttr packed = createConstant(
+      RankedTensorType::get(layout.getShape(), isSplit ? element : getPackedType(element, layout)),
+      name + "_packed", [&](MutableArrayRef<char> bytes) {
+        layout.pack(data->getBytes().data(), bytes.data(), getElementBytes(element));
+        if (isSplit)
+          excess = splitExcess(layout, bytes);
+      });
+  getKnown(isSplit ? Part::Fitting : Part::Whole) = packed;
+  if (isSplit) {
+    getKnown(Part::Excess) = createArray(context, name + "_excess", std::move(excess.steps));
+    getKnown(Part::ExcessIndex) =
+        createArray(context, name + "_excess_index", std::move(excess.index));
+  }
+  return getKnown(layout.part);
 }
 
 LogicalResult Parameters::replaceCall(func::CallOp call) const {

@@ -20,7 +20,7 @@ def TileKernelsPass : Pass<"tensorc-tile-kernels", "::mlir::ModuleOp"> {
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect", "::mlir::memref::MemRefDialect",
-    "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect", "::tensorc::TensorcDialect"];
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect", "::mlir::tensor::TensorDialect", "::tensorc::TensorcDialect"];
 }
 
 def MergeKernelsPass : Pass<"tensorc-merge-kernels", "::mlir::ModuleOp"> {

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -151,32 +152,57 @@ void Task::stage(const View &view, ArrayRef<Index> start, ArrayRef<Index> extent
     Nest::copy(sizes, kernel.open(view).from(from), to.access.from(skipped)).simplify().emit(b);
 }
 
-StridedAccess Task::getInput(const KernelOp &op, unsigned input, const Tile &tile) {
+View Task::getBox(const KernelOp &op, unsigned input, const Tile &tile) {
   AffineMap map = op.getMap(input);
-  const View *view = kernel.findView(op.getOperand(input));
-  if (!view)
-    return getTemporary(op.getOperand(input), map);
+  const View &view = *kernel.findView(op.getOperand(input));
   Indices origin = getLoopOrigin(op, tile);
-  if (!view->padValue && !view->isProduced)
-    return kernel.open(*view).through(map).from(origin);
-
-  View halo = allocate(getElementTypeOrSelf(op.getOperand(input)),
-                       [&] { return getFootprint(map, getLoopCapacity(op)).second; });
   auto [first, extents] = getFootprint(map, getLoopSizes(op, tile));
   Indices start = applyMap(map, origin), atZero = applyMap(map, Indices(origin.size(), 0));
   SmallVector<bool> padded;
   for (size_t axis = 0; axis < start.size(); ++axis) {
     start[axis] = start[axis] + (first[axis] - atZero[axis]);
-    padded.push_back(view->isPadded(axis));
+    padded.push_back(view.isPadded(axis));
   }
-  stage(*view, start, extents, halo, view->padValue, padded);
-  halo.access.offset = 0 - halo.access.getOffsetAt(first);
-  return halo.access.through(map);
+  if (!view.padValue && !view.isProduced)
+    return {kernel.open(view).from(start), extents};
+  View halo = allocate(getElementTypeOrSelf(op.getOperand(input)),
+                       [&] { return getFootprint(map, getLoopCapacity(op)).second; });
+  stage(view, start, extents, halo, view.padValue, padded);
+  return {halo.access, extents};
+}
+
+StridedAccess Task::readBox(const KernelOp &op, unsigned input, const Tile &tile,
+                            StridedAccess box) const {
+  AffineMap map = op.getMap(input);
+  box.offset = 0 - box.getOffsetAt(getFootprint(map, getLoopSizes(op, tile)).first);
+  return box.through(map);
+}
+
+StridedAccess Task::getInput(const KernelOp &op, unsigned input, const Tile &tile) {
+  AffineMap map = op.getMap(input);
+  const View *view = kernel.findView(op.getOperand(input));
+  if (!view)
+    return getTemporary(op.getOperand(input), map);
+  if (!view->padValue && !view->isProduced)
+    return kernel.open(*view).through(map).from(getLoopOrigin(op, tile));
+  return readBox(op, input, tile, getBox(op, input, tile).access);
+}
+
+StridedAccess Task::getConvertedInput(const KernelOp &op, unsigned input, const Tile &tile,
+                                      Type type, int64_t alignment, const Nest::Body &convert) {
+  View box = getBox(op, input, tile);
+  View converted = allocate(type, [&] {
+    Indices sizes = getFootprint(op.getMap(input), getLoopCapacity(op)).second;
+    sizes.back() = roundUp(sizes.back(), alignment);
+    return sizes;
+  });
+  Nest(box.sizes, box.access, converted.access, convert).simplify().emit(b);
+  return readBox(op, input, tile, converted.access);
 }
 
 bool tensorc::isReordered(const Kernel &kernel, const KernelOp &op, unsigned input) {
   const View *view = input < op.getInit() ? kernel.findView(op.getOperand(input)) : nullptr;
-  if (!view || !kernel.getConstantBits(*view) || op.axisLoops.empty() ||
+  if (!view || !kernel.isConstant(*view) || op.axisLoops.empty() ||
       !(isElementwise(op.generic) || hasWindow(op.generic)) || isWindow(op.getMap(input)))
     return false;
   Index stride = kernel.findAccess(op, input)->strides[op.axisLoops.back()];
@@ -228,6 +254,15 @@ StridedAccess Task::getResult(const KernelOp &op, unsigned result, const Tile &t
   return getTemporary(generic.getResult(result), op.getMap(operand));
 }
 
+/// Whether a byte picks a byte from a table of 256, which vectorises to shuffles.
+static bool isByteLookup(tensor::ExtractOp op) {
+  auto position = op.getIndices().size() == 1
+                      ? op.getIndices()[0].getDefiningOp<arith::IndexCastUIOp>()
+                      : nullptr;
+  return position && position.getIn().getType().isInteger(8) && op.getType().isInteger(8) &&
+         op.getTensor().getType().getDimSize(0) == 256;
+}
+
 Values Task::cloneBody(const KernelOp &op, ValueRange elements,
                        function_ref<Index(unsigned)> position) {
   Region &region = op.generic->getRegion(0);
@@ -247,6 +282,11 @@ Values Task::cloneBody(const KernelOp &op, ValueRange elements,
     if (!extract)
       return {};
     StridedAccess table = kernel.open(*kernel.findView(extract.getTensor()));
+    if (isByteLookup(extract) && table.strides[0] == 1) {
+      Value entries = vector::LoadOp::create(b, VectorType::get(256, b.getI8Type()), table.buffer,
+                                             table.offset.toValue(b));
+      return vector::ExtractOp::create(b, entries, OpFoldResult(extract.getIndices()[0]));
+    }
     Index offset = table.getOffsetAt(toIndices(b, getAsOpFoldResult(extract.getIndices())));
     return fromStored(b, memref::LoadOp::create(b, table.buffer, offset.toValue(b)),
                       extract.getType());

@@ -35,6 +35,10 @@ public:
 
   /// Where a tile of an input is, over the op's loops. Pads it in scratch memory if need be.
   StridedAccess getInput(const KernelOp &op, unsigned input, const Tile &tile);
+  /// The same for a window, with each element converted once, to `type`. The input's last axis is
+  /// stored as a multiple of `alignment` elements.
+  StridedAccess getConvertedInput(const KernelOp &op, unsigned input, const Tile &tile, Type type,
+                                  int64_t alignment, const Nest::Body &convert);
   StridedAccess getResult(const KernelOp &op, unsigned result, const Tile &tile);
   /// The op on a tile. `given` stands in for the tensor of its first member, and comes first.
   Nest getNest(const KernelOp &op, const Tile &tile,
@@ -63,6 +67,11 @@ private:
   Task(const Task &consumer, ArrayRef<Index> capacity);
   /// Computes the box at `start` of the producer's result. No box is larger than `to`.
   void produce(ArrayRef<Index> start, ArrayRef<Index> sizes, const View &to);
+  /// The box of an input that a tile reads, over the input's own axes. It is padded if need be.
+  View getBox(const KernelOp &op, unsigned input, const Tile &tile);
+  /// The access over the op's loops, of a copy of that box.
+  StridedAccess readBox(const KernelOp &op, unsigned input, const Tile &tile,
+                        StridedAccess box) const;
   StridedAccess getReordered(const KernelOp &op, unsigned input, const Tile &tile);
   Value findOverwritable(const KernelOp &op) const;
   StridedAccess getTemporary(Value tensor, AffineMap map);

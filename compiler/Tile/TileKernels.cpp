@@ -29,8 +29,9 @@ static void report(Location loc, const Contraction &contraction) {
     return (void)remarkMissed(loc, "tile",
                               "multiplies wide integers: the fast integer GEMM needs constant "
                               "8-bit weights");
-  static constexpr std::array sources = {"activations packed at run time", "packed weights",
-                                         "integer weights in pairs", "compressed weights"};
+  static constexpr std::array sources = {
+      "activations packed at run time", "packed weights", "8-bit or 16-bit integers",
+      "integers with a scale for each block", "compressed weights"};
   remarkPassed(loc, "tile",
                Twine("runs as batch-reduce GEMM on ") + sources[size_t(contraction.source)]);
 }
@@ -44,7 +45,7 @@ static LogicalResult checkGemms(const Kernel &kernel, bool hasWinogradRoot) {
     if (!op.generic->hasAttr(gemmName))
       continue;
     std::optional<Contraction> c = Contraction::read(kernel, position);
-    if (!c || c->microKernel->types != c->getTypes(kernel, hasWinogradRoot && position == 0) ||
+    if (!c || !c->suits(kernel, *c->microKernel, hasWinogradRoot && position == 0) ||
         (c->microKernel->isFused() && !c->mayFuse) ||
         (c->blockDepth && c->microKernel->depthGroup > 1) ||
         (c->gathersWindows && !c->canGatherWindows(kernel)))

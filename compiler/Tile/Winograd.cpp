@@ -13,9 +13,7 @@ static constexpr int64_t integerChannelLimit = 256;
 static bool suitsIntegers(const Kernel &kernel, const Contraction &c) {
   const KernelOp &op = kernel.ops[0];
   const Index &channels = op.sizes[c.depth.back()];
-  return c.lhs == 0 && op.generic->hasAttr(byteRangeName) &&
-         getElementTypeOrSelf(op.getOperand(c.lhs)).isInteger(16) &&
-         kernel.getConstantBits(*kernel.findView(op.getOperand(c.rhs))) <= 8 &&
+  return c.getStoredType(op, c.lhs)->bits == 8 && c.getStoredType(op, c.rhs)->bits == 8 &&
          channels.isMultipleOf(2) && channels.estimate(INT64_MAX) <= integerChannelLimit;
 }
 
@@ -23,7 +21,8 @@ static bool suitsTypes(const Kernel &kernel, const Contraction &c) {
   if (c.source == Contraction::Source::IntegerWeights)
     return suitsIntegers(kernel, c);
   return c.source == Contraction::Source::Weights && c.elementType.isF32() && c.mayFuse &&
-         isa<BlockArgument>(getContractionFactor(kernel.ops[0].generic, c.lhs));
+         isa<BlockArgument>(getContractionFactor(kernel.ops[0].generic, c.lhs)) &&
+         isa<BlockArgument>(getContractionFactor(kernel.ops[0].generic, c.rhs));
 }
 
 std::optional<Winograd> Winograd::match(const Kernel &kernel) {

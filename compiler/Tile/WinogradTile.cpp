@@ -10,6 +10,7 @@
 // WinogradGuard.h sends to the direct sum. Integers need no guard. They take F(2,3), which is
 // exact: its inputs only add and subtract, and its filters are whole once they are multiplied by 4.
 
+#include "compiler/Support/Formula.h"
 #include "compiler/Tile/Tiles.h"
 #include "compiler/Tile/Winograd.h"
 #include "compiler/Tile/WinogradGuard.h"
@@ -38,23 +39,27 @@ static Value emitWeightedSum(ImplicitLocOpBuilder &b, ArrayRef<double> weights,
   return sum;
 }
 
+/// What is done to each element before a transform, and to each result after it.
+using Conversion = function_ref<Formula(Formula)>;
+
 /// Multiplies `matrix` into the first loop of `from`, giving that of `to`. The other two loops,
-/// of `sizes`, are carried along. Integers are then shifted right by `shift`.
+/// of `sizes`, are carried along.
 static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matrix &matrix,
                           const StridedAccess &from, const StridedAccess &to, ArrayRef<Index> sizes,
-                          int64_t shift = 0) {
+                          Conversion before, Conversion after) {
   auto getPlanes = [](const StridedAccess &access, size_t count) {
     return llvm::map_to_vector(llvm::seq<int64_t>(count), [&](int64_t plane) {
       return access.from({plane, 0, 0}).select({1, 2});
     });
   };
   auto body = [&](ValueRange elements, Nest::LoopIndex) {
-    return llvm::map_to_vector(matrix, [&](ArrayRef<double> row) -> Value {
-      Value sum = emitWeightedSum(b, row, elements);
-      if (shift == 0)
-        return sum;
-      return arith::ShRSIOp::create(b, sum, arith::ConstantIntOp::create(b, sum.getType(), shift));
-    });
+    auto apply = [&](Conversion conversion, Value x) -> Value {
+      return conversion ? conversion({b, b.getLoc(), x}) : x;
+    };
+    Values terms = llvm::map_to_vector(elements.take_front(matrix[0].size()),
+                                       [&](Value x) { return apply(before, x); });
+    return llvm::map_to_vector(
+        matrix, [&](ArrayRef<double> row) { return apply(after, emitWeightedSum(b, row, terms)); });
   };
   Nest(sizes, getPlanes(from, matrix[0].size()), getPlanes(to, matrix.size()), body)
       .simplify()
@@ -64,13 +69,13 @@ static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matr
 /// Applies `matrix` along the height and then the width of (height, width, channel) accesses.
 static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix,
                             const StridedAccess &from, const StridedAccess &to,
-                            const Index &channels, int64_t shift = 0) {
+                            const Index &channels, Conversion before, Conversion after) {
   int64_t rows = std::ssize(matrix), columns = std::ssize(matrix[0]);
   StridedAccess half =
-      task.allocate(from.getElementType(), [&] { return Indices{rows, columns, channels}; }).access;
-  emitTransform(task.b, matrix, from, half, {columns, channels});
+      task.allocate(to.getElementType(), [&] { return Indices{rows, columns, channels}; }).access;
+  emitTransform(task.b, matrix, from, half, {columns, channels}, before, nullptr);
   emitTransform(task.b, matrix, half.select({1, 0, 2}), to.select({1, 0, 2}), {rows, channels},
-                shift);
+                nullptr, after);
 }
 
 namespace {
@@ -163,7 +168,7 @@ void WinogradEmitter::allocate(const Index &block) {
   int64_t line = 512 / microKernel.types.lhs.bits;
   inputs = task->allocate(type, [&] { return Indices{block, channels * points + line}; }).access;
   sums = task->allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
-  patch = task->allocate(type, [&] {
+  patch = task->allocate(getElementTypeOrSelf(op.getOperand(c.lhs)), [&] {
     Indices sizes(image.sizes.size(), 1);
     sizes[winograd.heightAxis] = sizes[winograd.widthAxis] = span;
     sizes[winograd.channelAxis] = channels;
@@ -202,9 +207,13 @@ void WinogradEmitter::transformInputs(const Index &position) {
   if (guard)
     guard->examine(position, pixels, {tile.sizes[height], tile.sizes[width], channels});
   StridedAccess to = getInputs(position);
+  bool isUnsigned = c.getStoredType(op, c.lhs)->kind == MicroKernel::Element::Unsigned;
+  auto widen = [&](Formula x) {
+    return isUnsigned ? x.unsignedTo(to.getElementType()) : x.to(to.getElementType());
+  };
   branch(
       position, [&] { Nest::copy({span, span, channels}, pixels, to).simplify().emit(b); },
-      [&] { emitTransform2d(*task, transform.input, pixels, to, channels); });
+      [&] { emitTransform2d(*task, transform.input, pixels, to, channels, widen, nullptr); });
 }
 
 void WinogradEmitter::multiply(const Index &filter, const Index &tileCount) {
@@ -252,10 +261,14 @@ void WinogradEmitter::finish(const Index &position, const Index &filter) {
   StridedAccess whole = result;
   if (!isTemporary)
     whole = task->allocate(c.elementType, [&] { return Indices{side, side, panel}; }).access;
-  int64_t shift = c.elementType.isInteger() ? 2 : 0;
+  auto unscale = [&](Formula x) {
+    return c.elementType.isInteger() ? x.apply<arith::ShRSIOp>(x.like(2)) : x;
+  };
   branch(
       position, [&] { sumDirectly(position, filter, whole); },
-      [&] { emitTransform2d(*task, transform.output, getSums(position), whole, panel, shift); });
+      [&] {
+        emitTransform2d(*task, transform.output, getSums(position), whole, panel, nullptr, unscale);
+      });
   if (!isTemporary)
     Nest::copy({tile.sizes[height], tile.sizes[width], tile.sizes[filterAxis]}, whole, result)
         .emit(b);

@@ -7,6 +7,7 @@
 
 #include "compiler/Vectorize/Gemm.h"
 
+#include "compiler/Vectorize/GemmStep.h"
 #include "compiler/Vectorize/Loops.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -16,23 +17,23 @@ using namespace tensorc;
 
 static constexpr int64_t depthUnroll = 4;
 static constexpr int64_t shortEpilogueOps = 10;
-/// The rows of the register tile on most targets, and of the largest one for left-over rows.
-static constexpr int64_t baseRows = 6;
-/// In place of a number of rows: fewer than `baseRows`, known at run time.
+/// In place of a number of rows: fewer than `getBaseRows`, known at run time.
 static constexpr int64_t anyRows = 0;
+
+/// The rows of the largest tile for left-over rows.
+static int64_t getBaseRows(const Gemm &gemm) {
+  return std::min<int64_t>(gemm.microKernel->rows, 6);
+}
 
 /// Where in B to prefetch: `step` elements further for each k of each register tile.
 struct GemmEmitter::Prefetch {
   Index offset, step;
 };
 
-Gemm::Gemm(ImplicitLocOpBuilder &builder, const Target &target, linalg::BatchReduceMatmulOp op) {
+Gemm::Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op) {
   auto chosen = op->getAttrOfType<GemmAttr>(gemmName);
   streams = chosen.getStreams();
   microKernel = MicroKernel::find(chosen.getMicroKernel());
-  // Text that was tiled for one CPU may be compiled on for another.
-  if (!microKernel->runsOn(target))
-    microKernel = MicroKernel::choose(target, microKernel->types, microKernel->isFused());
   Indices sizes;
   std::tie(a, sizes) = StridedAccess::ofView(builder, op.getInputs()[0]);
   taps = sizes[0];
@@ -42,17 +43,11 @@ Gemm::Gemm(ImplicitLocOpBuilder &builder, const Target &target, linalg::BatchRed
   columns = *sizes[2].getConstant();
   c = StridedAccess::ofView(builder, op.getOutputs()[0]).first;
   if (microKernel->depthGroup > 1) {
-    depth = std::exchange(taps, 1);
-    a.strides = {0, a.strides[1], a.strides[0]};
-    b.strides = {0, b.strides[0], b.strides[2]};
+    int64_t groups = microKernel->groups;
+    depth = std::exchange(taps, 1) / groups;
+    a.strides = {0, a.strides[1], a.strides[0] * groups};
+    b.strides = {0, b.strides[0] * groups, b.strides[2]};
   }
-}
-
-/// `count` neighbouring elements, from `point` on.
-static Value loadRun(ImplicitLocOpBuilder &b, const StridedAccess &access, ArrayRef<Index> point,
-                     int64_t count) {
-  return vector::LoadOp::create(b, VectorType::get(count, access.getElementType()), access.buffer,
-                                access.getOffsetAt(point).toValue(b));
 }
 
 /// Asks for the lines that the epilogue will read and write in one row. A panel is a single line
@@ -73,23 +68,19 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
   // LLVM reorders long runs of integer sums until they spill. Their additions take one cycle
   // anyway.
   bool isInteger = gemm.c.getElementType().isInteger();
-  int64_t unroll = isInteger ? 2 : depthUnroll;
+  const MicroKernel &kernel = *gemm.microKernel;
+  int64_t unroll = !isInteger ? depthUnroll : kernel.groups > 1 ? 1 : 2;
   // A tile of few rows has too few sums to keep the multipliers busy, so it keeps several sets.
   int64_t rows = std::ssize(initial);
   int64_t sets = target.strictMath || isInteger ? 1 : rows == 1 ? 4 : rows <= 3 ? 2 : 1;
   Values sums(initial);
   sums.append((sets - 1) * rows, arith::ConstantOp::create(b, b.getZeroAttr(sums[0].getType())));
 
-  const MicroKernel &kernel = *gemm.microKernel;
-  auto emitStep = [&](const StridedAccess &left, const StridedAccess &right, int64_t k,
-                      MutableArrayRef<Value> set) {
-    Value row = loadRun(b, right, {0, k, 0}, kernel.depthGroup * lanes.count);
-    for (auto [m, sum] : llvm::enumerate(set))
-      sum = kernel.step(b, loadRun(b, left, {0, int64_t(m), k}, kernel.depthGroup), row, sum);
-  };
   // V8 loads all that an iteration reads before it multiplies, so a second step would spill.
   if (target.has("simd128"))
     unroll = 1;
+  // Text that was tiled for one CPU may be compiled on for another.
+  bool isNative = kernel.runsOn(target);
   Index whole = gemm.depth - gemm.depth % unroll;
   sums = emitLoop(b, 0, gemm.taps, 1, sums, [&](const Index &tap, ValueRange before) {
     StridedAccess left = gemm.a.from({tap, corner[0], 0}), right = gemm.b.from({tap, 0, corner[1]});
@@ -99,11 +90,12 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
         Values next(current);
         StridedAccess leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
         for (int64_t i = 0; i < count; ++i) {
-          if (gemm.streams && i % 2 == 1)
+          if (gemm.streams && (i % 2 == 1 || unroll == 1))
             memref::PrefetchOp::create(b, gemm.b.buffer,
                                        (ahead + k * prefetch.step + prefetch.step * i).toValue(b),
                                        /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
-          emitStep(leftAtK, rightAtK, i, MutableArrayRef(next).slice(i % sets * rows, rows));
+          StepEmitter(b, kernel, leftAtK.from({0, 0, i}), rightAtK.from({0, i, 0}), lanes.count)
+              .emit(isNative, MutableArrayRef(next).slice(i % sets * rows, rows));
         }
         return next;
       };
@@ -145,6 +137,7 @@ void GemmEmitter::emitTiles(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pre
 
 void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                            int64_t tileRows, const Index &begin, const Index &end) {
+  int64_t baseRows = getBaseRows(gemm);
   Gemm part = gemm;
   Prefetch ahead = prefetch;
   part.a = gemm.a.from({0, begin, 0});
@@ -207,17 +200,29 @@ static bool fitsInRegisters(const Computation &epilogue) {
                        [](Operation &op) { return isa<math::MathDialect>(op.getDialect()); });
 }
 
+/// Whether the product is one block of a longer sum, which the epilogue adds up. A call would take
+/// as long as the block.
+static bool isOneShortTile(const Gemm &gemm, const Computation &epilogue) {
+  return gemm.rows.estimate(INT64_MAX) <= gemm.microKernel->rows && epilogue.sizes.size() == 2 &&
+         epilogue.sizes[1] == gemm.columns && epilogue.isVectorizable() &&
+         epilogue.inputs.back().buffer == epilogue.outputs.front().buffer &&
+         epilogue.inputs.size() > 1;
+}
+
 void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue) {
-  int64_t tileRows = gemm.microKernel->rows;
+  int64_t tileRows = gemm.microKernel->rows, baseRows = getBaseRows(gemm);
   // The tiles share the fetching of the next panel, at most a cache line for every second k.
   Prefetch prefetch;
   if (gemm.streams)
     prefetch = {gemm.b.offset + gemm.taps * gemm.depth * gemm.b.strides[1],
                 ceilDiv(gemm.b.strides[1], max(gemm.rows / tileRows, 2))};
 
+  if (epilogue && isOneShortTile(gemm, *epilogue))
+    return emitTiles(b, gemm, prefetch, *gemm.rows.getConstant(), gemm.rows, epilogue);
+
   // A tile of one or two rows waits for B, so a full tile is shared out with it: 4 + 3 or 4 + 4.
   Index rest = gemm.rows % baseRows, extra = 0;
-  if (rest != 0)
+  if (rest != 0 && baseRows == 6)
     extra =
         selectIfLess(b, (rest - 1) * (rest - 2), 1, selectIfLess(b, gemm.rows, baseRows, 0, 4), 0);
   Index regular = gemm.rows - rest - extra / 4 * baseRows;

@@ -11,12 +11,12 @@ namespace tensorc {
 /// `c += sum a[i] @ b[i]`, with the loops (tap, m, k), (tap, k, n) and (m, n). The columns are
 /// contiguous, and a whole number of vectors.
 struct Gemm {
-  Gemm(ImplicitLocOpBuilder &builder, const Target &target, linalg::BatchReduceMatmulOp op);
+  Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op);
 
   StridedAccess a, b, c;
   Index taps, rows, depth;
   int64_t columns = 0;
-  /// Each k is one of its groups.
+  /// Each k is one of its steps.
   const MicroKernel *microKernel = nullptr;
   /// Whether the sums start from zero, not from what `c` holds.
   bool startsAtZero = false;

@@ -4,6 +4,7 @@
 
 #include "compiler/Vectorize/Lanes.h"
 
+#include "compiler/Vectorize/Lookup.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
@@ -26,7 +27,8 @@ Computation::Computation(ImplicitLocOpBuilder &b, linalg::LinalgOp op)
 
 bool Computation::isVectorizable() const {
   return llvm::all_of(body->without_terminator(), [](Operation &op) {
-    return isa<linalg::IndexOp, memref::LoadOp, arith::ConstantOp>(op) ||
+    return isa<linalg::IndexOp, memref::LoadOp, arith::ConstantOp, vector::LoadOp,
+               vector::ExtractOp>(op) ||
            (OpTrait::hasElementwiseMappableTraits(&op) && op.getNumResults() == 1);
   });
 }
@@ -163,6 +165,10 @@ public:
       steps[index] = lanes.count > 1 && index.getDim() == lanes.loop;
     } else if (auto load = dyn_cast<memref::LoadOp>(op)) {
       bind(load, emitLoad(load));
+    } else if (auto entry = dyn_cast<vector::ExtractOp>(op)) {
+      bind(entry, emitLookup(entry));
+    } else if (isa<vector::LoadOp>(op)) {
+      b.clone(*op, values);
     } else if (std::optional<Index> step = findStep(op)) {
       b.clone(*op, values);
       steps[op->getResult(0)] = *step;
@@ -202,6 +208,17 @@ private:
     if (!scale.getType().isIndex())
       scale = b.createOrFold<arith::IndexCastOp>(b.getIndexType(), scale);
     return (left + right) * Index(b, scale);
+  }
+
+  /// Tiling writes a table of 256 bytes as a vector, from which a byte picks one.
+  Value emitLookup(vector::ExtractOp entry) {
+    Value position = entry.getDynamicPosition().front(), table = values.lookup(entry.getSource());
+    if (isVector(position))
+      return emitByteLookup(b, lanes.target, table, get(position.getDefiningOp()->getOperand(0)));
+    auto load = table.getDefiningOp<vector::LoadOp>();
+    return memref::LoadOp::create(
+        b, load.getBase(),
+        (Index(b, load.getIndices().front()) + Index(b, get(position))).toValue(b));
   }
 
   Value emitLoad(memref::LoadOp load) {

@@ -178,8 +178,7 @@ private:
     return c.reductionLoops.empty() && !epilogue && !readsOutputs() &&
            llvm::none_of(c.initialValues, [](Value v) { return bool(v); }) &&
            c.body->getOps<linalg::IndexOp>().empty() && c.body->getOps<memref::LoadOp>().empty() &&
-           llvm::any_of(*c.body,
-                        llvm::IsaPred<math::ExpOp, math::ErfOp, math::TanhOp, math::RoundEvenOp>);
+           llvm::any_of(*c.body, llvm::IsaPred<math::ExpOp, math::ErfOp, math::TanhOp>);
   }
 
   void emitStacked(function_ref<void()> emitInner) {

@@ -9,6 +9,7 @@
 #include "compiler/Vectorize/Gemm.h"
 #include "compiler/Vectorize/Loops.h"
 #include "compiler/Vectorize/Passes.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -76,7 +77,7 @@ struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
       if (after)
         epilogue.emplace(b, after);
       if (auto matmul = dyn_cast<linalg::BatchReduceMatmulOp>(op); matmul && op->hasAttr(gemmName))
-        gemms.emit(b, takeGemm(b, target, matmul), after ? &*epilogue : nullptr);
+        gemms.emit(b, takeGemm(b, matmul), after ? &*epilogue : nullptr);
       else
         emitVectorLoops(b, target, takeComputation(b, cast<linalg::LinalgOp>(op)),
                         after ? &*epilogue : nullptr);
@@ -89,9 +90,8 @@ struct VectorizePass : tensorc::impl::VectorizePassBase<VectorizePass> {
     getOperation().walk(lowerFill);
   }
 
-  static Gemm takeGemm(ImplicitLocOpBuilder &b, const Target &target,
-                       linalg::BatchReduceMatmulOp op) {
-    Gemm gemm(b, target, op);
+  static Gemm takeGemm(ImplicitLocOpBuilder &b, linalg::BatchReduceMatmulOp op) {
+    Gemm gemm(b, op);
     linalg::FillOp fill = findFill(op, op.getOutputs()[0]);
     gemm.startsAtZero = fill && (matchPattern(fill.getInputs()[0], m_AnyZeroFloat()) ||
                                  matchPattern(fill.getInputs()[0], m_Zero()));

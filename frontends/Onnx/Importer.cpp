@@ -6,6 +6,7 @@
 #include "frontends/Builder/Model/ModelBuilder.h"
 #include "frontends/Builder/Model/Ties.h"
 #include "frontends/Onnx/Declarations.h"
+#include "frontends/Onnx/Decoder.h"
 #include "frontends/Onnx/GraphImporter.h"
 #include "frontends/Onnx/OpTable.h"
 #include "frontends/Onnx/Schema.h"
@@ -369,7 +370,13 @@ OwningOpRef<ModuleOp> importOnnx(ModelFolder &folder, MLIRContext &context,
                                  const ImportOptions &options) {
   onnx::ModelProto model;
   llvm::Expected<ModelFile> file = ModelFile::open(folder);
-  if (llvm::Error error = file ? file->parse(model) : file.takeError()) {
+  std::vector<StatePair> states;
+  llvm::Error error = file ? file->parse(model) : file.takeError();
+  if (!error && options.keepsLastLogits)
+    error = keepLastLogits(model);
+  if (!error && options.isStateful)
+    error = makeStateful(model).moveInto(states);
+  if (error) {
     emitError(UnknownLoc::get(&context)) << toString(std::move(error));
     return nullptr;
   }
@@ -381,7 +388,8 @@ OwningOpRef<ModuleOp> importOnnx(ModelFolder &folder, MLIRContext &context,
       source.outputs.push_back(skimDeclaration(output, context));
   for (Port &output : source.outputs)
     output.isOptional &= !options.isMapped;
-  return importModel(source);
+  OwningOpRef<ModuleOp> module = importModel(source);
+  return module && succeeded(declareStates(*module, states)) ? std::move(module) : nullptr;
 }
 
 std::vector<SupportedOp> listOnnxOps() {

@@ -39,11 +39,15 @@ class CompileOptions(TypedDict, total=False):
     dims: Mapping[str, int | tuple[int, int] | str] | None
     shapes: Mapping[str, Sequence[int | str | None] | str] | None
     outputs: str | Sequence[str] | None
+    stateful: bool
+    last_logits: bool
     batch: Axes | Sequence[str] | None
     vmap: Axes | Sequence[Axes] | None
     vmap_out: Axes | Sequence[Axes | None] | None
     target: str | None
     cpu: str | Sequence[str] | None
+    quantize: str | None
+    precision: str | None
     strict_math: bool
     dump_dir: str | os.PathLike[str] | None
     dump_passes: bool

@@ -72,9 +72,13 @@ void *tensorc_rt_output(tensorc_call *call, int64_t index, const int64_t *shape)
   return tc_shape_result(context, index, shape) ? NULL : tc_place_result(context, index);
 }
 
-void tc_commit_state(tc_state *state, const tensorc_port *port) {
+void tc_commit_state(tensorc_context *context, tc_state *state, const tensorc_port *port) {
   if (!state->update->in_place)
     tc_buffer_swap(&state->value, &state->update->buffer);
+  /* A cache that has moved to get room would never fit its old memory again. */
+  if (state->update->buffer.capacity <
+      (size_t)tc_dense_bytes(port->type, port->rank, state->update->shape))
+    tc_buffer_free(&context->allocator, &state->update->buffer);
   copy_shape(state->shape, port, state->update->shape);
   copy_shape(state->extents, port, state->update->extents);
   tc_find_dense_strides(port->rank, state->extents, state->strides);
@@ -87,7 +91,7 @@ void tc_deliver_results(tensorc_context *context, tensorc_tensor *outputs) {
     const tensorc_binding *binding = &program->results[i];
     tc_result *result = &context->results[i];
     if (binding->role == TENSORC_ROLE_STATE)
-      tc_commit_state(&context->states[binding->index], binding->port);
+      tc_commit_state(context, &context->states[binding->index], binding->port);
     else if (!tc_is_callers_buffer(&outputs[binding->index]))
       tc_lend(&outputs[binding->index], binding->port, result->shape, result->buffer.data);
     else if (result->staged)

@@ -16,7 +16,7 @@ tensorc_status tc_shape_result(tensorc_context *context, int64_t index, const in
 void *tc_place_result(tensorc_context *context, int64_t index);
 
 /* Makes a state's pending update its value. */
-void tc_commit_state(tc_state *state, const tensorc_port *port);
+void tc_commit_state(tensorc_context *context, tc_state *state, const tensorc_port *port);
 
 /* Ends a run that succeeded. */
 void tc_deliver_results(tensorc_context *context, tensorc_tensor *outputs);

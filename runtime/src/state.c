@@ -66,6 +66,6 @@ tensorc_status tc_state_set(tensorc_context *context, size_t index, const tensor
   memcpy(update->shape, value->shape, sizeof update->shape);
   memcpy(update->extents, value->shape, sizeof update->extents);
   update->in_place = false;
-  tc_commit_state(state, port);
+  tc_commit_state(context, state, port);
   return TENSORC_OK;
 }

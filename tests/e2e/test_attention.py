@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
 from op_cases import bind, case, make_graph
-from support import random, reference_session
+from support import assert_close, parse_model, random, reference_session
 
 MS = "com.microsoft"
 TOKENS = bind("n s p", (1, 1, 1), (2, 7, 5), (3, 1, 19), (3, 18, 37))
@@ -109,3 +109,38 @@ def test_grouped_attention_over_a_ragged_batch(attributes, compile_model):
         expected = reference_session(model.path).run(None, feeds)[0]
         actual = model.run(feeds, k=spoil(k, cached), v=spoil(v, cached))[0]
         np.testing.assert_allclose(actual, expected, 1e-4, 1e-5)
+
+
+SPELLINGS = {
+    "causal": "{ y = Attention<is_causal = 1>(q, k, v) }",
+    "batched": """<int64[1] any = {-1}, int64[1] two = {2}, int64[1] d = {32}> {
+        s = Shape<start = 2, end = 3>(q)
+        flat = Concat<axis = 0>(any, s, d)
+        square = Concat<axis = 0>(any, s, s)
+        heads = Concat<axis = 0>(any, two, s, s)
+        q3 = Reshape(q, flat)
+        k3 = Reshape(k, flat)
+        v3 = Reshape(v, flat)
+        keys = Transpose<perm = [0, 2, 1]>(k3)
+        scores = MatMul(q3, keys)
+        split = Reshape(scores, heads)
+        masked = Add(split, m)
+        merged = Reshape(masked, square)
+        weights = Softmax(merged)
+        y = MatMul(weights, v3)
+    }""",
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_scratch_grows_with_the_length_alone(name, compile_model):
+    ports = ", ".join(f"float[b, 2, s, 32] {port}" for port in "qkv")
+    text = f"g ({ports}, float[b, 1, 1, s] m) => (y) {SPELLINGS[name]}"
+    model = compile_model(parse_model(text, opset=23))
+    held = []
+    for length in (100, 1000):
+        feeds = {port: random((2, 2, length, 32), seed=ord(port)) for port in "qkv"}
+        feeds["m"] = random((2, 1, 1, length))
+        assert_close(model.session.run(None, feeds), reference_session(model.path).run(None, feeds))
+        held.append(model.session.get_info()["total_bytes"])
+    assert held[1] < 12 * held[0]

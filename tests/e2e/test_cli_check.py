@@ -150,6 +150,15 @@ def test_comparison(zoo):
     assert "is float32[2, 3], but float64[2, 3] is expected" in cases["type"]["message"]
 
 
+def test_cosine_judges_an_output_as_a_whole(zoo):
+    write_case(zoo / "scaled", expected=-1.1 * X)
+    write_case(zoo / "turned", expected=with_element(9))
+    write_case(zoo / "nan", expected=with_element(np.nan))
+    cases = check(zoo, "--cosine", "0.99", status=1)
+    assert column(cases, "status") == {"scaled": "pass", "turned": "mismatch", "nan": "mismatch"}
+    assert "under 0.990000" in cases["turned"]["message"]
+
+
 def test_data_layouts(zoo):
     a, b = X, random((2, 3), seed=1)
 

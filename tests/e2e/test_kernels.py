@@ -2,6 +2,7 @@
 
 import re
 
+import ml_dtypes
 import numpy as np
 import pytest
 from onnx.helper import make_node
@@ -187,7 +188,7 @@ def test_integer_product_is_exact_at_the_extremes(compile_model, depth, zero_x, 
     given = {"w": w, "zx": np.uint8(zero_x), "zw": np.int8(zero_w)}
     text = f"g (uint8[n, {depth}] x) => (y) {{ y = MatMulInteger(x, w, zx, zw) }}"
     model = compile_model(parse_model(text, given), "--remarks")
-    assert "integer weights in pairs" in model.messages
+    assert "GEMM on 8-bit or 16-bit integers" in model.messages
     for n in SIZES:
         x = generator.choice(np.uint8([0, 255, 254]), (n, depth))
         model.check(x=x, expected=[(x.astype(np.int32) - zero_x) @ (w.astype(np.int32) - zero_w)])
@@ -205,10 +206,11 @@ def test_integer_convolution(compile_model, channels):
 def test_quantised_weights_stay_compressed(compile_model, limit):
     depth, columns, block = 512, 520, 32
     generator = np.random.default_rng(0)
+    dtype = ml_dtypes.uint4 if limit == 16 else np.uint8
     given = {
-        "q": generator.integers(0, limit, (depth, columns), np.uint8),
+        "q": generator.integers(0, limit, (depth, columns)).astype(dtype),
         "scale": random((depth // block, columns)) / F32(16 * limit),
-        "zero": generator.integers(0, limit, (depth // block, columns), np.uint8),
+        "zero": generator.integers(0, limit, (depth // block, columns)).astype(dtype),
     }
     text = f"""g (float[n, {depth}] x) => (y) {{
         w = DequantizeLinear <axis = 0, block_size = {block}> (q, scale, zero)

@@ -5,18 +5,47 @@ import re
 import numpy as np
 import pytest
 from onnx.helper import make_node
-from support import ROOT, make_model, on_x86, random, save_model, tensorc
+from onnx.reference import ReferenceEvaluator
+from support import (
+    ROOT,
+    assert_close,
+    make_model,
+    on_x86,
+    random,
+    reference_session,
+    save_model,
+    tensorc,
+)
 
 X86, ARM = "x86_64-linux-gnu", "aarch64-linux-gnu"
 TARGETS = {
+    "avx512bf16": (X86, "sapphirerapids"),
+    "avx512vnni": (X86, "cascadelake"),
     "avx512": (X86, "x86-64-v4"),
+    "avxvnni": (X86, "alderlake"),
     "avx": (X86, "x86-64-v3"),
     "sse": (X86, "x86-64-v2"),
+    "bf16": (ARM, "neoverse-v1"),
+    "fp16fml": (ARM, "neoverse-v1"),
+    "dotprod": (ARM, "neoverse-n1"),
     "neon": (ARM, "generic"),
     "relaxed": ("wasm32", "relaxed-simd"),
     "wasm": ("wasm32", "generic"),
 }
 INSTRUCTIONS = {
+    "avx512bf16-bf16": r"vdpbf16ps.*zmm",
+    "avx512vnni-u8-i8": r"vpdpbusd.*zmm",
+    "avx512vnni-i8-u8": r"vpdpbusd.*zmm",
+    "avx512vnni-i8-u4": r"vpdpbusd.*zmm",
+    "avx512-u8-i8-x2": r"vpmaddubsw.*zmm",
+    "avx512-u8-i8": r"vpmaddubsw.*zmm",
+    "avx512-i8-u4": r"vpmaddubsw.*zmm",
+    "avxvnni-u8-i8": r"vpdpbusd.*ymm",
+    "avxvnni-i8-u8": r"vpdpbusd.*ymm",
+    "avxvnni-i8-u4": r"vpdpbusd.*ymm",
+    "avx-u8-i8-x2": r"vpmaddubsw.*ymm",
+    "avx-u8-i8": r"vpmaddubsw.*ymm",
+    "avx-i8-u4": r"vpmaddubsw.*ymm",
     "avx512-f32-fma": r"vfmadd\d+ps.*zmm",
     "avx512-f64-fma": r"vfmadd\d+pd.*zmm",
     "avx512-i16-i8": r"vpmaddwd.*zmm",
@@ -37,6 +66,10 @@ INSTRUCTIONS = {
     "sse-i16": r"\tpmaddwd",
     "sse-i32": r"\tpmulld",
     "sse-i64": r"\tpmuludq",
+    "bf16-bf16": r"bfdot\tv\d+\.4s",
+    "fp16fml-f16": r"fmlal2?\tv\d+\.4s",
+    "dotprod-i8-i8": r"sdot\tv\d+\.4s",
+    "dotprod-i8-u4": r"sdot\tv\d+\.4s",
     "neon-f32-fma": r"fmla\tv\d+\.4s",
     "neon-f64-fma": r"fmla\tv\d+\.2d",
     "neon-f32": r"fmul\tv\d+\.4s",
@@ -56,19 +89,51 @@ INSTRUCTIONS = {
 }
 
 
+def byte_product(kind):
+    """The larger the weights, the fewer products of bytes fit in 16 bits."""
+    reach = {"u8-i8-x2": 32, "u8-i8": 64}.get(kind, 127)
+    generator = np.random.default_rng(0)
+    is_image = kind == "i16"  # Winograd's transform makes bytes wider.
+    w = generator.choice(np.int8([-reach, reach]), (32, 16, 3, 3) if is_image else (64, 32))
+    x = generator.integers(0, 256, (1, 16, 8, 8) if is_image else (13, 64), np.uint8)
+    node = make_node("ConvInteger" if is_image else "MatMulInteger", "xwz", "y")
+    return make_model([node], {"x": x}, None, {"w": w, "z": np.uint8(3)}), x
+
+
+def block_product(bits):
+    """Each block of activations is whole numbers up to 127, so rounding changes nothing."""
+    generator = np.random.default_rng(0)
+    x = generator.integers(-127, 128, (13, 64)).astype("f")
+    x[:, ::32] = 127
+    weights = {"w": generator.integers(0, 256, (32, 2, 4 * bits), np.uint8), "s": random((32, 2))}
+    options = {"K": 64, "N": 32, "bits": bits, "block_size": 32, "accuracy_level": 4}
+    node = make_node("MatMulNBits", "xws", "y", domain="com.microsoft", **options)
+    return make_model([node], {"x": x}, None, weights), x
+
+
 def product(kind):
-    """A model whose product has the types that a row's name ends in."""
-    if kind.startswith("i16"):
-        # Weights leave the range of a byte when their zero point is far from their middle.
-        weights = {"w": random((8, 32), np.int8), "z": np.int8(0 if kind == "i16-i8" else 127)}
-        nodes = [make_node("MatMulInteger", ["x", "w", "", "z"], "y")]
-        return make_model(nodes, {"x": (np.uint8, [12, 8])}, None, weights)
-    dtype = {"f32": np.float32, "f64": np.float64, "i32": np.int32, "i64": np.int64}[kind[:3]]
-    weights = {"w": random((8, 32), dtype), "depth": np.int64([1])}
+    """A model whose product has the types that a row's name ends in, and an input for it."""
+    if kind in ("i8-u4", "i8-u8"):
+        return block_product(int(kind[-1]))
+    if kind.startswith(("i16", "u8", "i8")):
+        return byte_product(kind)
+    dtype = {"f64": np.float64, "i32": np.int32, "i64": np.int64}.get(kind[:3], np.float32)
+    # Small integers are exact in every type. An odd depth leaves half of a last pair.
+    x, w = (random(shape, np.int8).astype(dtype) for shape in ((13, 9), (9, 32)))
     if kind in ("f32", "f64"):
         nodes = [make_node("Mul", "xw", "p"), make_node("ReduceSum", ["p", "depth"], "y")]
-        return make_model(nodes, {"x": (dtype, [12, 8, 1])}, None, weights)
-    return make_model([make_node("MatMul", "xw", "y")], {"x": (dtype, [12, 8])}, None, weights)
+        x = x[..., None]
+        return make_model(nodes, {"x": x}, None, {"w": w, "depth": np.int64([1])}), x
+    return make_model([make_node("MatMul", "xw", "y")], {"x": x}, None, {"w": w}), x
+
+
+def prepare(tmp_path, name):
+    family, kind = name.split("-", 1)
+    triple, cpu = TARGETS[family]
+    model, x = product(kind)
+    precision = kind if kind in ("bf16", "f16") else "f32"
+    flags = ["--target", triple, "--cpu", cpu, "--precision", precision]
+    return save_model(model, tmp_path / "product"), x, flags
 
 
 def test_every_row_is_listed_here():
@@ -86,13 +151,41 @@ def function_bodies(assembly, prefix):
 
 @pytest.mark.parametrize("name", INSTRUCTIONS)
 def test_row_gives_its_instructions(tmp_path, name):
-    family, kind = name.split("-", 1)
-    triple, cpu = TARGETS[family]
-    path = save_model(product(kind), tmp_path / "product")
-    command = ["compile", path, "--target", triple, "--cpu", cpu, "-o", "-"]
+    path, _, flags = prepare(tmp_path, name)
+    command = ["compile", path, *flags, "-o", "-"]
     assert f'micro_kernel = "{name}"' in tensorc(*command, "--stop-after", "tile").stdout
-    kernel = function_bodies(tensorc(*command, "--emit", "asm").stdout, r"(?:matmul|gemm)_")
+    kernel = function_bodies(tensorc(*command, "--emit", "asm").stdout, r"(?:matmul|conv|gemm)_")
     assert len(re.findall(INSTRUCTIONS[name], kernel)) >= 12
+
+
+@on_x86
+@pytest.mark.parametrize(
+    "name", [name for name in INSTRUCTIONS if re.match(r"(?!wasm).*-(.8|i16|b?f16)", name)]
+)
+def test_row_of_narrow_types_gives_the_right_sums(tmp_path, name):
+    """Arm's rows run under QEMU. Those that this CPU lacks run in plain arithmetic."""
+    path, x, flags = prepare(tmp_path, name)
+    # ONNX Runtime's MatMulInteger saturates on large weights.
+    is_bytes = x.dtype == np.uint8
+    reference = ReferenceEvaluator(str(path)) if is_bytes else reference_session(path)
+    (expected,) = reference.run(None, {"x": x})
+    if X86 in flags:
+        tensorc("compile", path, *flags, "--stop-after", "tile", "-o", path := tmp_path / "t.mlir")
+        flags = ["--cpu", "native"]
+    np.save(tmp_path / "x.npy", x)
+    tensorc("run", path, *flags, "-i", tmp_path / "x.npy", "--output-dir", tmp_path)
+    assert_close([np.load(tmp_path / "y.npy")], [expected], atol=1e-6 * np.abs(expected).max())
+
+
+@on_x86
+def test_a_row_that_has_never_run_needs_its_cpu_named(tmp_path):
+    path, _, flags = prepare(tmp_path, "avx512bf16-bf16")
+    text = tensorc("compile", path, *flags, "--stop-after", "fuse", "-o", "-").stdout
+    for named in ("true", "false"):
+        resumed = tmp_path / "fused.mlir"
+        resumed.write_text(text.replace("cpu_is_named = true", f"cpu_is_named = {named}"))
+        tiled = tensorc("compile", resumed, "--stop-after", "tile", "-o", "-").stdout
+        assert ("avx512bf16-bf16" in tiled) == (named == "true")
 
 
 def dense_layer():

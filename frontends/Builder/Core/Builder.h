@@ -16,8 +16,6 @@
 
 namespace tensorc {
 
-struct Quantized;
-
 class Builder : public OpBuilder {
   /// What holds at the insertion point.
   struct Knowledge {
@@ -25,7 +23,6 @@ class Builder : public OpBuilder {
     /// The symbol of a scalar, or of a tensor's element at a row-major position.
     DenseMap<std::pair<Value, int64_t>, Dim> symbols;
     DenseMap<Value, Tensor> reshapeSources;
-    DenseMap<Value, std::shared_ptr<const Quantized>> quantizedSources;
   };
 
 public:
@@ -181,14 +178,6 @@ public:
   /// Remembers what a tensor is a reshape of, so that a chain of reshapes becomes one.
   void setReshapeSource(const Tensor &result, const Tensor &source);
   Tensor getReshapeSource(const Tensor &tensor);
-  /// What a tensor was dequantised from, or null. Products of two such tensors are done in
-  /// integers.
-  void setQuantizedSource(const Tensor &result, std::shared_ptr<const Quantized> source) {
-    known.quantizedSources[result.value] = std::move(source);
-  }
-  const Quantized *getQuantizedSource(const Tensor &tensor) const {
-    return known.quantizedSources.lookup(tensor.value).get();
-  }
 
   // Regions.
 

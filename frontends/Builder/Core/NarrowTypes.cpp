@@ -105,9 +105,12 @@ Scalar decodeNarrow(const Scalar &element) {
   if (isFloat(type))
     return decodeFloat(b, bits.to(b.getI32Type()), FloatFormat(type));
 
-  int range = 1 << type.getIntOrFloatBitWidth();
-  Scalar value = (bits & (range - 1)).bitcast(getComputeType(type));
-  return isUnsigned(type) ? value : (value ^ (range / 2)) - range / 2;
+  // Through the true type, which tells later stages how few bits the weights need.
+  Value field = b.createOrFold<arith::TruncIOp>(
+      b.getLoc(), b.getIntegerType(type.getIntOrFloatBitWidth()), bits.getValue());
+  Value byte = isUnsigned(type) ? b.createOrFold<arith::ExtUIOp>(b.getLoc(), b.getI8Type(), field)
+                                : b.createOrFold<arith::ExtSIOp>(b.getLoc(), b.getI8Type(), field);
+  return {b, byte, getComputeType(type)};
 }
 
 Scalar encodeNarrow(const Scalar &value, Type type, const NarrowingOptions &options) {

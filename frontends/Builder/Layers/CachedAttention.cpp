@@ -11,16 +11,21 @@ namespace tensorc {
 constexpr int64_t stepAxis = 2;
 
 static FailureOr<Tensor> append(Builder &b, const std::optional<Tensor> &past, const Tensor &fresh,
-                                const Tensor &starts, const Dim &length) {
+                                const std::optional<Tensor> &starts, const Dim &length) {
   if (!past) {
     b.requireEqual(fresh.shape[stepAxis], length, "without a cache, the new and total lengths");
     return fresh;
   }
   if (past->getRank() != 4 || past->elementType != fresh.elementType)
     return b.error("the cache must have rank 4 and type " + getTypeName(fresh.elementType));
+  if (!starts) {
+    b.requireEqual(past->shape[stepAxis] + fresh.shape[stepAxis], length,
+                   "the number of tokens and the total length");
+    return concat(b, {*past, fresh}, stepAxis);
+  }
   Dim growth = max(length - past->shape[stepAxis], 0);
   Tensor grown = pad(b, *past, {0, 0, 0, 0}, {0, 0, growth, 0});
-  return updateCache(b, grown, fresh, starts, stepAxis, /*circular=*/false);
+  return updateCache(b, grown, fresh, *starts, stepAxis, /*circular=*/false);
 }
 
 /// Makes a scale broadcast to `[batch, heads, steps, features]`.
@@ -107,14 +112,19 @@ FailureOr<CachedAttentionResult> cachedAttention(Builder &b, Tensor queries, Ten
   b.require(le(steps, cache.length), "there are {0} new tokens, but {1} in all",
             {steps, cache.length});
   Type i64 = b.getI64Type();
-  Tensor last = convert(b, reshape(b, cache.lastPositions, {batch}), i64);
-  checkElements(b, last, [&](const Scalar &position) { return position < cache.length; },
-                "the last position is {0}, but there are {1} tokens in all", {cache.length});
-  if (b.hasFailed())
-    return failure();
-  Tensor starts = map(b, last, [&](const Scalar &position) {
-    return select(eq(steps, cache.length), 0, position + 1 - steps);
-  });
+  Tensor last = b.full({batch}, i64, cache.length - 1),
+         starts = b.full({batch}, i64, cache.length - steps);
+  bool isPadded = cache.lastPositions || cache.slides;
+  if (cache.lastPositions) {
+    last = convert(b, reshape(b, *cache.lastPositions, {batch}), i64);
+    checkElements(b, last, [&](const Scalar &position) { return position < cache.length; },
+                  "the last position is {0}, but there are {1} tokens in all", {cache.length});
+    if (b.hasFailed())
+      return failure();
+    starts = map(b, last, [&](const Scalar &position) {
+      return select(eq(steps, cache.length), 0, position + 1 - steps);
+    });
+  }
 
   if (options.rotary) {
     Tensor positions = generateWith(b, {starts}, {batch, steps}, i64,
@@ -167,8 +177,8 @@ FailureOr<CachedAttentionResult> cachedAttention(Builder &b, Tensor queries, Ten
                                     std::tuple(cache.values, values, cache.valueScale)}) {
     if (scale && cache.bits != 4 && cache.bits != 8)
       return b.error("a cache of " + Twine(cache.bits) + " bits is not supported");
-    FailureOr<Tensor> all =
-        append(b, past, scale ? encode(b, fresh, *scale, cache.bits) : fresh, starts, rows);
+    FailureOr<Tensor> all = append(b, past, scale ? encode(b, fresh, *scale, cache.bits) : fresh,
+                                   isPadded ? std::optional(starts) : std::nullopt, rows);
     if (b.hasFailed())
       return failure();
     Tensor used = narrow(b, *all, stepAxis, 0, rows);
@@ -179,7 +189,8 @@ FailureOr<CachedAttentionResult> cachedAttention(Builder &b, Tensor queries, Ten
   if (options.bias)
     options.attention.masks.push_back(*options.bias);
   options.attention.masks.push_back(bandMask(b, starts, steps, rows, options.band));
-  options.attention.keyCounts = counts;
+  if (isPadded)
+    options.attention.keyCounts = counts;
   FailureOr<AttentionResult> result = attention(b, queries, seen[0], seen[1], options.attention);
   if (failed(result))
     return failure();

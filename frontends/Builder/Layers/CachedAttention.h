@@ -11,8 +11,9 @@ struct KeyValueCache {
   /// `[batch, heads, capacity, features]`, or neither for an empty cache.
   std::optional<Tensor> keys;
   std::optional<Tensor> values;
-  /// `[batch]`: the position of each entry's last token, once the new ones are in.
-  Tensor lastPositions;
+  /// `[batch]`: the position of each entry's last token, once the new ones are in. Without it, all
+  /// have the full length.
+  std::optional<Tensor> lastPositions;
   /// The greatest length among them. If the new tokens are that many, they start every entry, and
   /// the shorter entries are padded at the end.
   Dim length;

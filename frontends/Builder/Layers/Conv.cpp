@@ -4,7 +4,6 @@
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Indexing/Layout.h"
 #include "frontends/Builder/Layers/NamedWindowOp.h"
-#include "frontends/Builder/Math/Quantize.h"
 
 namespace tensorc {
 
@@ -77,10 +76,9 @@ FailureOr<Tensor> conv(Builder &b, const Tensor &x, const Tensor &weights,
   if (failed(window))
     return failure();
 
-  Factors factors = getFactors(b, x, weights, 0, product(ArrayRef(weights.shape).drop_front()));
-  Tensor input = window->prepareInput(b, widen(b, b.simplify(factors.lhs)), 0);
-  Tensor sums = convolve(b, *window, input, widen(b, b.simplify(factors.rhs)), options.groups);
-  Tensor result = moveAxis(b, factors.scaleSums(b, sums), x.getRank() - 1, 1);
+  Tensor input = window->prepareInput(b, widen(b, b.simplify(x)), 0);
+  Tensor sums = convolve(b, *window, input, widen(b, b.simplify(weights)), options.groups);
+  Tensor result = moveAxis(b, sums, x.getRank() - 1, 1);
   if (options.bias) {
     b.requireEqual(options.bias->getElementCount(), weights.shape[0],
                    "the numbers of biases and filters");

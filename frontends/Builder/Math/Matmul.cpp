@@ -1,9 +1,10 @@
 #include "frontends/Builder/Math/Matmul.h"
 
+#include "compiler/Dialect/Attributes.h"
 #include "frontends/Builder/Core/Broadcast.h"
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Indexing/Layout.h"
-#include "frontends/Builder/Math/Quantize.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 #include <cmath>
 
@@ -64,15 +65,13 @@ static FailureOr<Tensor> multiply(Builder &b, const Tensor &lhs, const Tensor &r
 
 FailureOr<Tensor> matmul(Builder &b, const Tensor &lhs, const Tensor &rhs,
                          const MatmulOptions &options) {
-  Factors factors{lhs, rhs};
-  if (int64_t rank = rhs.getRank(); rank >= 2)
-    factors = options.transposeRhs ? getFactors(b, lhs, rhs, rank - 2, rhs.shape[rank - 1])
-                                   : getFactors(b, lhs, rhs, rank - 1, rhs.shape[rank - 2]);
-  Tensor left = swapLastAxes(b, factors.lhs, options.transposeLhs);
-  FailureOr<Tensor> product = multiply(b, left, swapLastAxes(b, factors.rhs, options.transposeRhs));
+  Tensor left = swapLastAxes(b, lhs, options.transposeLhs);
+  FailureOr<Tensor> product = multiply(b, left, swapLastAxes(b, rhs, options.transposeRhs));
   if (failed(product))
     return failure();
-  Tensor result = factors.scaleSums(b, *product);
+  Tensor result = *product;
+  if (auto op = result.value.getDefiningOp<linalg::LinalgOp>(); op && options.mayRoundLhs)
+    op->setAttr(roundsActivationsName, b.getUnitAttr());
   if (!isFloat(result.elementType) && (options.scale != std::trunc(options.scale) ||
                                        options.biasScale != std::trunc(options.biasScale)))
     result = convert(b, result, b.getF64Type());

@@ -14,6 +14,8 @@ struct MatmulOptions {
   double biasScale = 1;
   /// The default is the type of the operands.
   Type resultType;
+  /// Whether `lhs` may be rounded to bytes, where `rhs` is a quantised weight.
+  bool mayRoundLhs = false;
 };
 
 /// NumPy's `matmul`: `scale * (lhs @ rhs) + biasScale * bias`. The operands have one type.

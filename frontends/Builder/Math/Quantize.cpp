@@ -1,5 +1,6 @@
 #include "frontends/Builder/Math/Quantize.h"
 
+#include "compiler/Fold/Evaluator.h"
 #include "frontends/Builder/Core/Broadcast.h"
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Core/NarrowTypes.h"
@@ -7,6 +8,7 @@
 #include "frontends/Builder/Indexing/Slice.h"
 #include "frontends/Builder/Math/Matmul.h"
 #include "frontends/Builder/Math/Reduce.h"
+#include "mlir/IR/Matchers.h"
 
 namespace tensorc {
 
@@ -76,13 +78,19 @@ static FailureOr<Tensor> mapWithParameters(Builder &b, const Tensor &x,
       x.shape);
 }
 
-/// Rounds a real number of steps, moves it by the zero point, and clamps it to an integer type.
-static Scalar roundToInteger(const Scalar &steps, const Scalar &zeroPoint, Type type) {
+/// Rounds a real number of steps, moves it by the zero point, and clamps it to an integer type,
+/// or to the first so many `levels` of it.
+static Scalar roundToInteger(const Scalar &steps, const Scalar &zeroPoint, Type type,
+                             std::optional<int64_t> levels = std::nullopt) {
   Builder &b = steps.getBuilder();
   int64_t range = int64_t{1} << type.getIntOrFloatBitWidth();
   int64_t lowest = isUnsigned(type) ? 0 : -range / 2;
   Scalar moved = roundEven(steps) + b.scalar(zeroPoint, steps.getType());
-  return clamp(moved, lowest, lowest + range - 1).to(b.getI32Type()).to(type);
+  // NaN goes to the lower bound, as in ONNX Runtime. The conversion then needs no guard.
+  Scalar clamped = b.apply<arith::MinNumFOp>(b.apply<arith::MaxNumFOp>(moved, Scalar(lowest)),
+                                             Scalar(lowest + levels.value_or(range) - 1));
+  return Scalar(b, b.createOrFold<arith::FPToSIOp>(b.getLoc(), b.getI32Type(), clamped.getValue()))
+      .to(type);
 }
 
 FailureOr<Tensor> quantize(Builder &b, const Tensor &x, const Quantization &quantization,
@@ -101,13 +109,40 @@ FailureOr<Tensor> quantize(Builder &b, const Tensor &x, const Quantization &quan
 FailureOr<Tensor> dequantize(Builder &b, const Tensor &x, const Quantization &quantization,
                              Type elementType) {
   Type real = getComputeType(elementType);
-  FailureOr<Tensor> result = mapWithParameters(b, x, quantization, elementType, [&](auto in) {
+  return mapWithParameters(b, x, quantization, elementType, [&](auto in) {
     Scalar steps = in.size() > 2 ? in[0].to(real) - in[2].to(real) : in[0].to(real);
     return steps * in[1].to(real);
   });
-  if (succeeded(result))
-    b.setQuantizedSource(*result, std::make_shared<Quantized>(Quantized{x, quantization}));
-  return result;
+}
+
+/// Whether `low` and `high` are constants, with a finite and positive distance everywhere.
+static bool isRising(Builder &b, const Tensor &low, const Tensor &high) {
+  Tensor falls = map(b, {low, high}, b.getI1Type(), [](auto in) {
+    Scalar range = in[1] - in[0];
+    return !((range > 0) & (range < INFINITY));
+  });
+  auto axes = llvm::to_vector(llvm::seq(falls.getRank()));
+  Tensor any =
+      reduce(b, convert(b, falls, b.getF32Type()), Reduction::Sum, axes, /*keepDims=*/false);
+  TypedAttr count = evaluateConstant(any.value);
+  return count && matchPattern(count, m_AnyZeroFloat());
+}
+
+std::optional<Tensor> fakeQuantizeThroughBytes(Builder &b, const Tensor &x, ArrayRef<Tensor> bounds,
+                                               int64_t levels) {
+  Type f32 = b.getF32Type(), byte = b.getIntegerType(8, /*isSigned=*/false);
+  if (levels > UINT8_MAX + 1 || x.elementType != f32 || !isRising(b, bounds[0], bounds[1]) ||
+      !isRising(b, bounds[2], bounds[3]))
+    return std::nullopt;
+  Tensor bytes =
+      map(b, {x, bounds[0], map(b, bounds[1], bounds[0], std::minus<>())}, byte, [&](auto in) {
+        return roundToInteger((in[0] - in[1]) / in[2] * (levels - 1), 0, byte, levels);
+      });
+  Tensor scale =
+      map(b, {bounds[2], bounds[3]}, f32, [&](auto in) { return (in[1] - in[0]) / (levels - 1); });
+  Tensor zero = map(b, {bounds[2], scale}, f32, [](auto in) { return -in[0] / in[1]; });
+  return map(b, {bytes, zero, scale}, f32,
+             [&](auto in) { return (in[0].to(f32) - in[1]) * in[2]; });
 }
 
 FailureOr<Quantized> quantizeByRange(Builder &b, const Tensor &x) {
@@ -138,7 +173,7 @@ static Tensor alignParameter(Builder &b, const Tensor &parameter, int64_t traili
   return parameter.getRank() == 1 ? alignToAxis(b, parameter, 0, trailing + 1) : parameter;
 }
 
-/// Differences of bytes fit in `i16`, which processors multiply and add in pairs.
+/// Differences of bytes fit in `i16`.
 static Tensor subtractZeroPoint(Builder &b, const Quantized &x, int64_t trailing) {
   Type i16 = b.getI16Type();
   if (!x.quantization.zeroPoint)
@@ -152,34 +187,6 @@ static LogicalResult requireIntegers(Builder &b, const Quantized &lhs, const Qua
     if (!type.isInteger(8))
       return b.error("quantised products of " + getTypeName(type) + " are not supported");
   return success();
-}
-
-/// Whether `x` is bytes whose parameters vary at most along `axis`.
-static bool isBytesScaledAlong(const Quantized *x, std::optional<int64_t> axis) {
-  if (!x || !x->values.elementType.isInteger(8))
-    return false;
-  const Quantization &parameters = x->quantization;
-  if (isSingle(parameters.scale) && isSingle(parameters.zeroPoint.value_or(parameters.scale)))
-    return true;
-  return parameters.blockSize == 0 && axis &&
-         (parameters.axis == *axis || parameters.axis == *axis - x->values.getRank());
-}
-
-Factors getFactors(Builder &b, const Tensor &lhs, const Tensor &rhs, int64_t columnAxis,
-                   const Dim &depth) {
-  constexpr int64_t longestExactSum = INT32_MAX / (UINT8_MAX * UINT8_MAX);
-  const Quantized *left = b.getQuantizedSource(lhs);
-  const Quantized *right = b.getQuantizedSource(rhs);
-  if (!isBytesScaledAlong(left, std::nullopt) || !isBytesScaledAlong(right, columnAxis) ||
-      !b.proves(le(depth, longestExactSum)) || lhs.elementType.isF64())
-    return {lhs, rhs};
-  return {subtractZeroPoint(b, *left, 0),
-          subtractZeroPoint(b, *right, rhs.getRank() - 1 - columnAxis),
-          getProductScale(b, *left, *right)};
-}
-
-Tensor Factors::scaleSums(Builder &b, const Tensor &sums) const {
-  return scale ? map(b, *scale, sums, std::multiplies<>()) : sums;
 }
 
 FailureOr<Tensor> integerMatmul(Builder &b, const Quantized &lhs, const Quantized &rhs) {
@@ -242,9 +249,10 @@ static Tensor unpackBits(Builder &b, const Tensor &bytes, int64_t bits) {
   Type byte = b.getIntegerType(8, /*isSigned=*/false);
   Shape split = bytes.shape;
   split.push_back(8 / bits);
-  Tensor fields = generateWith(b, {bytes}, split, byte, [&](auto packed, auto at) {
-    return (packed[0].bitcast(byte) >> (at.back() * bits).to(byte)) & ((1 << bits) - 1);
-  });
+  Tensor fields = generateWith(
+      b, {bytes}, split, b.getIntegerType(4, /*isSigned=*/false), [&](auto packed, auto at) {
+        return (packed[0].bitcast(byte) >> (at.back() * bits).to(byte)) & ((1 << bits) - 1);
+      });
   Shape shape = bytes.shape;
   shape.back() = shape.back() * split.back();
   return reshape(b, fields, shape);

@@ -27,6 +27,12 @@ FailureOr<Tensor> quantize(Builder &b, const Tensor &x, const Quantization &quan
 FailureOr<Tensor> dequantize(Builder &b, const Tensor &x, const Quantization &quantization,
                              Type elementType);
 
+/// OpenVINO's FakeQuantize as a quantisation to bytes and its inverse. `bounds` are the low and the
+/// high end of the input's range, and then of the output's. None unless they are constants that
+/// rise, and a byte holds the `levels`.
+std::optional<Tensor> fakeQuantizeThroughBytes(Builder &b, const Tensor &x, ArrayRef<Tensor> bounds,
+                                               int64_t levels);
+
 /// A quantised tensor and what it means.
 struct Quantized {
   Tensor values;
@@ -40,21 +46,6 @@ FailureOr<Quantized> quantizeByRange(Builder &b, const Tensor &x);
 FailureOr<Tensor> integerMatmul(Builder &b, const Quantized &lhs, const Quantized &rhs);
 FailureOr<Tensor> integerConv(Builder &b, const Quantized &x, const Quantized &weights,
                               const ConvOptions &options);
-
-/// What a matmul or a convolution multiplies.
-struct Factors {
-  Tensor lhs;
-  Tensor rhs;
-  /// If the factors are integers that stand for the operands: the scale of each column of the sums.
-  std::optional<Tensor> scale;
-
-  Tensor scaleSums(Builder &b, const Tensor &sums) const;
-};
-/// The 8-bit integers that both operands were dequantised from, less their zero points, if the
-/// scales can be taken out of sums of `depth` terms. Otherwise the operands. The result's last axis
-/// comes from `columnAxis` of `rhs`.
-Factors getFactors(Builder &b, const Tensor &lhs, const Tensor &rhs, int64_t columnAxis,
-                   const Dim &depth);
 
 /// The scale of what `integerMatmul` gives, which broadcasts to it.
 Tensor getProductScale(Builder &b, const Quantized &lhs, const Quantized &rhs);

@@ -23,6 +23,8 @@ struct ImportOptions {
   std::vector<std::string> outputs;
   /// Whether `--batch` or `--vmap` follows, which takes only plain tensors.
   bool isMapped = false;
+  /// `--stateful` and `--last-logits`.
+  bool isStateful = false, keepsLastLogits = false;
 };
 
 } // namespace tensorc

@@ -65,8 +65,8 @@ static FailureOr<Tensors> importGroupQueryAttention(Node &node, Builder &b) {
     KeyScale,
     ValueScale
   };
-  if (!node.hasInput(Last) || !node.hasInput(Length))
-    return b.error("needs both length inputs");
+  if (!node.hasInput(Length))
+    return b.error("needs the total length");
   CachedAttentionOptions options = readCausalOptions(node, b, Cosines);
   if (options.rotary)
     options.rotary->positions = node.optionalInput(Positions);
@@ -85,7 +85,7 @@ static FailureOr<Tensors> importGroupQueryAttention(Node &node, Builder &b) {
   return attendGroups(node, b,
                       {.keys = node.optionalInput(PastKeys),
                        .values = node.optionalInput(PastValues),
-                       .lastPositions = node.input(Last),
+                       .lastPositions = node.optionalInput(Last),
                        .length = readDim(node, b, Length).value_or(0),
                        .slides = node.flag("sliding_window_cache", false),
                        .keyScale = node.optionalInput(KeyScale),

@@ -20,7 +20,8 @@ static PackedBlocks readPacking(Node &node, size_t values, size_t scales, int64_
 }
 
 static FailureOr<Tensor> importMatMulNBits(Node &node, Builder &b) {
-  node.ignore("accuracy_level"); // It permits less accuracy than f32 gives.
+  // Level 4 asks for activations in bytes. Those below it permit less accuracy than f32 gives.
+  bool mayRound = node.integer("accuracy_level", 0) == 4;
   int64_t columns = node.integer("N");
   int64_t depth = node.integer("K");
   PackedBlocks packed = readPacking(node, 1, 2, node.integer("block_size"));
@@ -45,8 +46,8 @@ static FailureOr<Tensor> importMatMulNBits(Node &node, Builder &b) {
             {depth, weights->shape[1]});
   if (b.hasFailed())
     return failure();
-  FailureOr<Tensor> product =
-      matmul(b, widen(b, x), narrow(b, *weights, 1, 0, depth), {.transposeRhs = true});
+  FailureOr<Tensor> product = matmul(b, widen(b, x), narrow(b, *weights, 1, 0, depth),
+                                     {.transposeRhs = true, .mayRoundLhs = mayRound});
   if (failed(product))
     return failure();
   if (node.hasInput(5))

@@ -3,6 +3,7 @@
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Core/HalfFloats.h"
 #include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Math/Quantize.h"
 #include "frontends/OpenVino/OpTable.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -88,6 +89,9 @@ static FailureOr<Tensor> importFakeQuantize(Layer &layer, Builder &b) {
   FailureOr<Tensors> inputs = alignInputs(layer, b);
   if (failed(inputs) || levels < 2)
     return b.error("it needs at least 2 levels, not " + Twine(levels));
+  if (auto result =
+          fakeQuantizeThroughBytes(b, inputs->front(), ArrayRef(*inputs).drop_front(), levels))
+    return *result;
   return map(b, *inputs, layer.input(0).elementType, [&](ArrayRef<Scalar> e) {
     return fakeQuantize(e[0], {e[1], e[2]}, {e[3], e[4]}, levels);
   });

@@ -24,7 +24,7 @@ func.func private @f() attributes {tensorc.epilogue}
 
 // -----
 
-// expected-error @below {{must give the bits of a kernel's argument}}
+// expected-error @below {{takes no value, and marks a kernel's argument}}
 func.func private @f(tensor<4xf32> {tensorc.constant = 32})
 
 // -----

@@ -9,7 +9,7 @@ module attributes {tensorc.target = #tensorc.target<features = "+avx,+avx2,+fma,
   // CHECK-LABEL: func private @tiles_follow_the_target
   // CHECK-SAME:    #tensorc.schedule<gemm [<axis = 0, step = 12>], elements = 98304, least_points = 48, most_points = 192, parallel_axis = 1
   // CHECK:         #tensorc.gemm<micro_kernel = "avx512-f32-fma", block_depth = 1536>
-  func.func private @tiles_follow_the_target(%x: tensor<?x512xf32>, %w: tensor<512x512xf32> {tensorc.constant = 32},
+  func.func private @tiles_follow_the_target(%x: tensor<?x512xf32>, %w: tensor<512x512xf32> {tensorc.constant},
                                              %y: tensor<?x512xf32>) -> tensor<?x512xf32> attributes {tensorc.kernel} {
     %r = linalg.generic #product ins(%x, %w : tensor<?x512xf32>, tensor<512x512xf32>) outs(%y : tensor<?x512xf32>) {
     ^bb0(%p: f32, %q: f32, %sum: f32):
@@ -34,8 +34,8 @@ module attributes {tensorc.target = #tensorc.target<features = "+avx,+avx2,+fma,
   }
 
   // CHECK-LABEL: func private @small_integers_go_in_pairs
-  // CHECK:         #tensorc.gemm<micro_kernel = "avx512-i16-i8">
-  func.func private @small_integers_go_in_pairs(%x: tensor<?x8xi16>, %w: tensor<8x32xi16> {tensorc.constant = 8},
+  // CHECK:         #tensorc.gemm<micro_kernel = "avx512-i16">
+  func.func private @small_integers_go_in_pairs(%x: tensor<?x8xi16>, %w: tensor<8x32xi16> {tensorc.constant},
                                                 %y: tensor<?x32xi32>) -> tensor<?x32xi32> attributes {tensorc.kernel} {
     %r = linalg.generic #product ins(%x, %w : tensor<?x8xi16>, tensor<8x32xi16>) outs(%y : tensor<?x32xi32>) {
     ^bb0(%p: i16, %q: i16, %sum: i32):

@@ -1,9 +1,13 @@
 // RUN: tensorc-opt %s --tensorc-merge-kernels | FileCheck %s
 
+// CHECK:         %[[ONE:.*]] = arith.constant 1 : index
+// CHECK:         tensorc.launch @first(%{{.*}}, %[[ONE]] : index, index)
 // CHECK:         tensorc.launch @first
-// CHECK:         tensorc.launch @first
-// CHECK:         tensorc.launch @other
-// CHECK-NOT:   @second
+// CHECK:         %[[TWO:.*]] = arith.constant 2 : index
+// CHECK:         tensorc.launch @first(%{{.*}}, %[[TWO]] : index, index)
+// CHECK:       func.func private @first(%[[AT:.*]]: index, %[[VALUE:.*]]: index,
+// CHECK:         memref.store %[[VALUE]]
+// CHECK-NOT:   func.func
 func.func @main(%x: tensor<4xindex>, %y: tensor<9xindex>, %at: index) -> (tensor<4xindex>, tensor<9xindex>) {
   %a = tensorc.launch @first(%at : index) outs(%x : tensor<4xindex>) -> tensor<4xindex>
   %b = tensorc.launch @second(%at : index) outs(%y : tensor<9xindex>) -> tensor<9xindex>

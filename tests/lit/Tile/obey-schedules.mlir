@@ -41,18 +41,18 @@ func.func private @algorithm_must_suit(%x: tensor<8xf32>) -> tensor<8xf32>
 // CHECK:         arith.constant dense<{{\[\[\[}}1, 4, 2, 5, 3, 6, 0, {{.*}}], [7, 0, 8, 0, 9, 0, 0, {{.*}}]]]> : tensor<1x2x32xi8>
 // CHECK:         linalg.batch_reduce_matmul {{.*}}"avx-i16-i8", streams = true{{.*}} memref<2x6x2xi16{{.*}}, memref<2x2x8xi8
 func.func @integer_weights_are_packed_in_groups(%x: tensor<6x3xi16>, %y: tensor<6x3xi32>) -> tensor<6x3xi32> {
-  %w = arith.constant dense<[[1, 2, 3], [4, 5, 6], [7, 8, 9]]> : tensor<3x3xi16>
-  %r = call @pairs(%x, %w, %y) : (tensor<6x3xi16>, tensor<3x3xi16>, tensor<6x3xi32>) -> tensor<6x3xi32>
+  %w = arith.constant dense<[[1, 2, 3], [4, 5, 6], [7, 8, 9]]> : tensor<3x3xi8>
+  %r = call @pairs(%x, %w, %y) : (tensor<6x3xi16>, tensor<3x3xi8>, tensor<6x3xi32>) -> tensor<6x3xi32>
   return %r : tensor<6x3xi32>
 }
-func.func private @pairs(%x: tensor<6x3xi16>, %w: tensor<3x3xi16> {tensorc.constant = 8}, %y: tensor<6x3xi32>) -> tensor<6x3xi32>
+func.func private @pairs(%x: tensor<6x3xi16>, %w: tensor<3x3xi8> {tensorc.constant}, %y: tensor<6x3xi32>) -> tensor<6x3xi32>
     attributes {tensorc.kernel, tensorc.schedule = #tensorc.schedule<gemm [<axis = 0>], elements = 999, parallel_axis = 1>} {
   %r = linalg.generic {indexing_maps = #maps, iterator_types = ["parallel", "parallel", "reduction"]}
-      ins(%x, %w : tensor<6x3xi16>, tensor<3x3xi16>) outs(%y : tensor<6x3xi32>)
+      ins(%x, %w : tensor<6x3xi16>, tensor<3x3xi8>) outs(%y : tensor<6x3xi32>)
       attrs = {tensorc.gemm = #tensorc.gemm<micro_kernel = "avx-i16-i8">} {
-  ^bb0(%p: i16, %q: i16, %sum: i32):
+  ^bb0(%p: i16, %q: i8, %sum: i32):
     %u = arith.extsi %p : i16 to i32
-    %v = arith.extsi %q : i16 to i32
+    %v = arith.extsi %q : i8 to i32
     %term = arith.muli %u, %v : i32
     %next = arith.addi %sum, %term : i32
     linalg.yield %next : i32
@@ -103,7 +103,7 @@ func.func @winograd_has_a_guard(%x: tensor<6x6x2xf32>) -> tensor<4x4x3xf32> {
   %r = call @convolve(%x, %w) : (tensor<6x6x2xf32>, tensor<3x3x2x3xf32>) -> tensor<4x4x3xf32>
   return %r : tensor<4x4x3xf32>
 }
-func.func private @convolve(%x: tensor<6x6x2xf32>, %w: tensor<3x3x2x3xf32> {tensorc.constant = 32}) -> tensor<4x4x3xf32>
+func.func private @convolve(%x: tensor<6x6x2xf32>, %w: tensor<3x3x2x3xf32> {tensorc.constant}) -> tensor<4x4x3xf32>
     attributes {tensorc.kernel, tensorc.schedule = #tensorc.schedule<winograd2, elements = 30, parallel_axis = 2>} {
   %zero = arith.constant 0.0 : f32
   %e = tensor.empty() : tensor<4x4x3xf32>

@@ -1,4 +1,4 @@
-#include "compiler/Fuse/Generics.h"
+#include "compiler/Support/Generics.h"
 
 #include "compiler/Support/Constants.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -57,7 +57,26 @@ bool tensorc::isActivationProduct(GenericOp op) {
 
 GenericOp tensorc::generalize(RewriterBase &rewriter, linalg::LinalgOp op) {
   rewriter.setInsertionPoint(op);
-  return *linalg::generalizeNamedOp(rewriter, op);
+  return isa<GenericOp>(op) ? cast<GenericOp>(*op) : *linalg::generalizeNamedOp(rewriter, op);
+}
+
+Value tensorc::padLike(OpBuilder &b, tensor::PadOp pad, Value tensor, Value scalar) {
+  return tensor::PadOp::create(b, pad.getLoc(), pad.getType().clone(scalar.getType()), tensor,
+                               pad.getMixedLowPad(), pad.getMixedHighPad(), scalar);
+}
+
+Value tensorc::cloneScalar(OpBuilder &b, Block *body, Value scalar, IRMapping &values,
+                           function_ref<Value(Value)> capture) {
+  if (values.contains(scalar))
+    return values.lookup(scalar);
+  if (scalar.getParentBlock() != body) {
+    values.map(scalar, capture ? capture(scalar) : scalar);
+    return values.lookup(scalar);
+  }
+  for (Value operand : scalar.getDefiningOp()->getOperands())
+    cloneScalar(b, body, operand, values, capture);
+  b.clone(*scalar.getDefiningOp(), values);
+  return values.lookup(scalar);
 }
 
 /// Upstream keeps a merged producer's result whenever it is unsure of the loops' ranges.

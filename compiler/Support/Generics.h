@@ -1,7 +1,9 @@
-// Builders of generics that several passes of the stage need.
+// Builders and rewrites of generics, which the passes of the fuse stage share.
 #pragma once
 
 #include "compiler/Support/Structure.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace tensorc {
 
@@ -20,8 +22,16 @@ bool isCopy(Operation *op);
 /// Whether `op` is a matrix product without a constant operand, like those of attention.
 bool isActivationProduct(linalg::GenericOp op);
 
-/// Replaces a named op by the generic with the same maps and body.
+/// Replaces a named op by the generic with the same maps and body. A generic stays as it is.
 linalg::GenericOp generalize(RewriterBase &rewriter, linalg::LinalgOp op);
+
+/// Pads `tensor` with `scalar`, by as much as `pad` does its own source.
+Value padLike(OpBuilder &b, tensor::PadOp pad, Value tensor, Value scalar);
+
+/// Emits the ops of `body` that compute `scalar` from the `values` that are mapped already, and
+/// maps their results. `capture` replaces what is defined outside the body, if given.
+Value cloneScalar(OpBuilder &b, Block *body, Value scalar, IRMapping &values,
+                  function_ref<Value(Value)> capture = nullptr);
 
 /// Whether `mergeProducer` is legal, and leaves the range of every loop known from an operand.
 bool canMergeProducer(OpOperand &input);

@@ -1,6 +1,6 @@
-#include "compiler/Fuse/SplitLoops.h"
+#include "compiler/Support/SplitLoops.h"
 
-#include "compiler/Fuse/Generics.h"
+#include "compiler/Support/Generics.h"
 
 using namespace tensorc;
 using linalg::GenericOp;

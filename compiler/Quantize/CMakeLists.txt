@@ -1,0 +1,1 @@
+tensorc_stage(Quantize TensorcFold)

@@ -1,0 +1,66 @@
+#include "compiler/Vectorize/GemmStep.h"
+
+#include "compiler/Support/Formula.h"
+#include "compiler/Target/Steps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace tensorc;
+
+/// `count` neighbouring elements, from `point` on.
+static Value loadRun(ImplicitLocOpBuilder &b, const StridedAccess &access, ArrayRef<Index> point,
+                     int64_t count) {
+  return vector::LoadOp::create(b, VectorType::get(count, access.getElementType()), access.buffer,
+                                access.getOffsetAt(point).toValue(b));
+}
+
+Values StepEmitter::loadRhs(const Index &first, int64_t groups) const {
+  StridedAccess byGroup = {rhs.buffer, rhs.offset, {rhs.strides[1] / kernel.groups}};
+  Values vectors;
+  for (int64_t group = 0; group < groups; ++group) {
+    Formula row(b, b.getLoc(),
+                loadRun(b, byGroup, first + group, kernel.depthGroup / getParts() * lanes));
+    if (getParts() == 2)
+      vectors.append({row & 15, row >> 4});
+    else
+      vectors.push_back(row);
+  }
+  return vectors;
+}
+
+Values StepEmitter::loadLhs(int64_t row, const Index &first, int64_t groups) const {
+  int64_t length = kernel.depthGroup / getParts();
+  StridedAccess byPart = {lhs.buffer, lhs.getOffsetAt({0, row, 0}), {length}};
+  return llvm::map_to_vector(llvm::seq(groups * getParts()), [&](int64_t part) {
+    return loadRun(b, byPart, first * getParts() + part, length);
+  });
+}
+
+/// The 16-bit sums of all rows go through a loop over the groups. Unrolled, LLVM would hold all of
+/// B, and spill.
+void StepEmitter::emitAsLoop(MutableArrayRef<Value> sums) const {
+  Values halves(sums.size(), arith::ConstantOp::create(
+                                 b, b.getZeroAttr(VectorType::get(2 * lanes, b.getI16Type()))));
+  halves = emitLoop(b, 0, kernel.groups, 1, halves, [&](const Index &group, ValueRange before) {
+    Values right = loadRhs(group, 1), after;
+    for (auto [row, own] : llvm::enumerate(before))
+      after.push_back(addBytePairs(b, kernel, loadLhs(int64_t(row), group, 1), right, own));
+    return after;
+  });
+  auto never =
+      LLVM::LoopUnrollAttr::get(b.getContext(), b.getBoolAttr(true), {}, {}, {}, {}, {}, {});
+  halves[0].getDefiningOp()->setAttr(
+      "loop_annotation", LLVM::LoopAnnotationAttr::get(b.getContext(), {}, {}, {}, never, {}, {},
+                                                       {}, {}, {}, {}, {}, {}, {}, {}, {}));
+  for (auto [sum, own] : llvm::zip(sums, halves))
+    sum = addHalves(b, kernel, own, sum);
+}
+
+void StepEmitter::emit(bool isNative, MutableArrayRef<Value> sums) const {
+  if (isNative && kernel.step == emitByteStep && kernel.groups > 2 && sums.size() > 1)
+    return emitAsLoop(sums);
+  Values right = loadRhs(0, kernel.groups);
+  for (auto [row, sum] : llvm::enumerate(sums))
+    sum = (isNative ? kernel.step : emitPortableStep)(
+        b, kernel, loadLhs(int64_t(row), 0, kernel.groups), right, sum);
+}

@@ -1,0 +1,32 @@
+// One step of a micro-kernel, for all rows of a register tile.
+#pragma once
+
+#include "compiler/Support/StridedAccess.h"
+#include "compiler/Target/MicroKernel.h"
+
+namespace tensorc {
+
+class StepEmitter {
+public:
+  /// The accesses are those of a `Gemm`, from the tile's corner and the step's k on.
+  StepEmitter(ImplicitLocOpBuilder &b, const MicroKernel &kernel, StridedAccess lhs,
+              StridedAccess rhs, int64_t lanes)
+      : b(b), kernel(kernel), lhs(std::move(lhs)), rhs(std::move(rhs)), lanes(lanes) {}
+
+  /// Unless `isNative`, the kernel's instructions are written out in plain arithmetic.
+  void emit(bool isNative, MutableArrayRef<Value> sums) const;
+
+private:
+  /// How many vectors of bytes one group of B comes as.
+  int64_t getParts() const { return kernel.types.rhs.bits == 4 ? 2 : 1; }
+  Values loadRhs(const Index &first, int64_t groups) const;
+  Values loadLhs(int64_t row, const Index &first, int64_t groups) const;
+  void emitAsLoop(MutableArrayRef<Value> sums) const;
+
+  ImplicitLocOpBuilder &b;
+  const MicroKernel &kernel;
+  StridedAccess lhs, rhs;
+  int64_t lanes;
+};
+
+} // namespace tensorc
