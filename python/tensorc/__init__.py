@@ -6,6 +6,7 @@ import types
 from tensorc._native import VERSION
 from tensorc.compiler import CompileOptions, compile
 from tensorc.errors import CompileError, Error, InputError, InternalError
+from tensorc.generator import Generator
 from tensorc.options import (
     GraphOptimizationLevel,
     RunOptions,
@@ -20,6 +21,7 @@ __all__ = [
     "CompileError",
     "CompileOptions",
     "Error",
+    "Generator",
     "GraphOptimizationLevel",
     "InferenceSession",
     "InputError",
