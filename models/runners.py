@@ -31,7 +31,7 @@ def onnxruntime_session(
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
 
 
-def openvino_request(model: Path, threads: int = 1) -> Any:
+def openvino_request(model: Path, threads: int = 1, *, exact: bool = True) -> Any:
     import openvino
 
     config = {
@@ -41,11 +41,11 @@ def openvino_request(model: Path, threads: int = 1) -> Any:
         "ENABLE_HYPER_THREADING": True,
         # It would also pin the calling thread, which the other engines share.
         "ENABLE_CPU_PINNING": False,
-        # These three keep it from trading accuracy for speed.
-        "INFERENCE_PRECISION_HINT": "f32",
-        "KV_CACHE_PRECISION": "f32",
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
     }
+    if exact:
+        # These three keep it from trading accuracy for speed.
+        config["INFERENCE_PRECISION_HINT"] = config["KV_CACHE_PRECISION"] = "f32"
+        config["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0
     return openvino.Core().compile_model(str(model), "CPU", config).create_infer_request()
 
 
@@ -61,9 +61,9 @@ def load_onnxruntime(model: Path, threads: int = 1, *, exact: bool = True) -> Ru
     return lambda inputs: session.run(None, inputs)
 
 
-def load_openvino(model: Path, threads: int = 1) -> Runner:
+def load_openvino(model: Path, threads: int = 1, *, exact: bool = True) -> Runner:
     """The outputs are OpenVINO's own buffers, valid until the next run."""
-    request = openvino_request(model, threads)
+    request = openvino_request(model, threads, exact=exact)
     return lambda inputs: request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple()
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import onnxruntime
 import openvino
 
-from models.bench import linalg, loops, rows, startup, steady, targets, trees
+from models.bench import linalg, llm, loops, quantised, rows, startup, steady, targets, trees
 from models.bench.engines import OPTIONAL_PEERS, VARIANTS
 from models.zoo.judges import MismatchError
 
-_EXTRAS = (loops, linalg, targets, trees)
+_EXTRAS = (quantised, llm, loops, linalg, targets, trees)
 
 
 def _make_parser() -> argparse.ArgumentParser:
@@ -47,6 +47,8 @@ def main() -> int:
     if arguments.list:
         for group, members in groups.items():
             print(f"{group}: {' '.join(row.name for row in members)}")
+        print(f"{quantised.NAME}: quantised models, beside the peers at their default settings")
+        print(f"{llm.NAME}: text generation and transcription, with llama.cpp among the peers")
         print(f"{loops.NAME}: raised loops and --batch, beside the same models batched by hand")
         print(f"{linalg.NAME}: factorisations and solves, beside NumPy and SciPy")
         print(f"{targets.NAME}: Windows under Wine and WebAssembly under Node, beside Linux")

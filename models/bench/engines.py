@@ -10,7 +10,6 @@ from models.runners import (
     Array,
     Runner,
     Tensors,
-    load_onnxruntime,
     load_tensorc,
     save_as_ir,
 )
@@ -19,7 +18,6 @@ OURS = "tensorc"
 PEERS = ("onnxruntime", "openvino")
 OPTIONAL_PEERS = {
     "iree": "IREE, where it compiles the model",
-    "saturating": "ONNX Runtime by default, whose int8 sums may saturate",
 }
 VARIANTS = {
     "pinned": "tensorc, with every dimension pinned",
@@ -38,8 +36,6 @@ class Engines:
     def load(self, engine: str, model: Path, inputs: Tensors, threads: int) -> Runner:
         if engine in PEERS:
             return LOADERS[engine](model, threads)
-        if engine == "saturating":
-            return load_onnxruntime(model, threads, exact=False)
         if engine == "iree":
             return load_iree(model, threads)
         shapes = {name: array.shape for name, array in inputs.items() if engine == "pinned"}

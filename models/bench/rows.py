@@ -52,12 +52,6 @@ GROUPS: dict[str, list[Row]] = {
         resized("lstm", 1, 64),
     ],
     "latency": [resized("mlp", 1), _next_token("distilgpt2", 256)],
-    "quantised": [
-        resized("minilm_int8", 1, 128),
-        resized("resnet50_int8", 1),
-        _next_token("distilgpt2_q4", 256),
-        _next_token("smollm2_q4", 256),
-    ],
     # Kept out of tuning, to show whether the gains carry over.
     "untuned": [
         resized("resnet18", 1),

@@ -53,7 +53,7 @@ def compare(groups: dict[str, list[Row]], arguments: argparse.Namespace, scratch
             )
             speedup = min(seconds.get(peer, math.inf) for peer in (*PEERS, "iree")) / seconds[OURS]
             speedups[group].setdefault(row.name, {})[threads] = speedup
-            share = "-" if group == "quantised" else f"{flops / seconds[OURS] / peak:.0%}"
+            share = f"{flops / seconds[OURS] / peak:.0%}"
             times = [milliseconds(seconds[name]) if name in seconds else "-" for name in names]
             table.add([row.name, str(threads), *times, f"{speedup:.2f}x", share])
 

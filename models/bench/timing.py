@@ -16,7 +16,7 @@ def median_seconds(
     order = list(runners)
     for _ in range(turns):
         for name in order:
-            _let_threads_settle()
+            let_threads_settle()
             samples[name] += _take_turn(runners[name], inputs, turn_seconds)
         order.append(order.pop(0))
     return {name: statistics.median(times) for name, times in samples.items()}
@@ -35,7 +35,7 @@ def _take_turn(run: Runner, inputs: Tensors, seconds: float) -> list[float]:
     return times
 
 
-def _let_threads_settle() -> None:
+def let_threads_settle() -> None:
     """Waits until the last engine's workers have stopped spinning."""
     deadline = time.perf_counter() + _MAX_SETTLE_SECONDS
     while time.perf_counter() < deadline:

@@ -74,25 +74,24 @@ def _save_checkpoint(architecture: str, folder: Path) -> None:
     transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
 
 
-def build_for_cpu(architecture: str, precision: str, options: Sequence[str], scratch: Path) -> Path:
-    """Runs the builder's command line, and returns the model's file."""
-    _save_checkpoint(architecture, scratch / "checkpoint")
+def run_builder(
+    checkpoint: Path, folder: Path, precision: str, options: Sequence[str] = ()
+) -> None:
+    """Runs the builder's command line, on a folder of the `transformers` library."""
     package = importlib.util.find_spec("onnxruntime_genai")
     assert package and package.origin
     scripts = Path(package.origin).parent / "models"
-    command = [
-        "builder.py",
-        "-i",
-        scratch / "checkpoint",
-        "-o",
-        scratch / "built",
-        "-c",
-        scratch / "cache",
-    ]
+    command = ["builder.py", "-i", checkpoint, "-o", folder, "-c", folder / "cache"]
     command += ["-p", precision, "-e", "cpu", "--extra_options", "hf_token=false", *options]
     with (
         mock.patch.multiple(sys, argv=list(map(str, command)), path=[str(scripts), *sys.path]),
         contextlib.redirect_stdout(io.StringIO()),
     ):
         runpy.run_path(str(scripts / "builder.py"), run_name="__main__")
+
+
+def build_for_cpu(architecture: str, precision: str, options: Sequence[str], scratch: Path) -> Path:
+    """Returns the model's file."""
+    _save_checkpoint(architecture, scratch / "checkpoint")
+    run_builder(scratch / "checkpoint", scratch / "built", precision, options)
     return scratch / "built" / "model.onnx"

@@ -23,6 +23,10 @@ def mobilenet_v2() -> Model:
     return _classifier(torchvision.models.mobilenet_v2(), 224)
 
 
+def efficientnet_b0() -> Model:
+    return _classifier(torchvision.models.efficientnet_b0(), 224)
+
+
 def vit_small() -> Model:
     return _classifier(timm.create_model("vit_small_patch16_224"), 224)
 

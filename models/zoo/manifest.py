@@ -20,7 +20,15 @@ from models.zoo.vocoder import Cut, InStages
 @dataclass(frozen=True)
 class Entry:
     name: str
-    source: Built | Exported | Converted | Published | DenseLayers | quantized.Derived
+    source: (
+        Built
+        | Exported
+        | Converted
+        | Published
+        | DenseLayers
+        | quantized.Derived
+        | quantized.ByNncf
+    )
     judge: Judge = field(default_factory=Close)
     scenario: Callable[[Runner, Path], None] | None = None
     """A check that spans several runs."""
@@ -46,11 +54,13 @@ _MINILM = "Xenova/all-MiniLM-L6-v2"
 _KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 # The STFT's input is the sine of a running sum that reaches 1e4 radians, where f32 steps by 1e-3.
 _STFT_FRAMES = Cut("STFT", "output", Close(atol=1e-2))
+_ROUNDED = SameDirection(min_cosine=0.99)
 
 _FULL_SIZE = [
     Entry("resnet50", Exported("pretrained.resnet50")),
     Entry("minilm", Published(OnHub(_MINILM, "onnx/model.onnx"), published.bert_inputs)),
     Entry("mobilenet_v2", Exported("vision.mobilenet_v2")),
+    Entry("efficientnet_b0", Exported("vision.efficientnet_b0")),
     Entry("vit_small", Exported("vision.vit_small")),
     Entry("lstm", Exported("sequential.lstm")),
     Entry("mlp", Exported("sequential.mlp")),
@@ -137,11 +147,13 @@ _FULL_SIZE = [
         quantized.Derived(_fetcher("minilm"), partial(tools.fuse_transformer, "bert")),
     ),
     replace(
-        _derived(
-            "resnet50_int8", "resnet50", tools.quantize_to_qdq, SameDirection(min_cosine=0.99)
-        ),
+        _derived("resnet50_int8", "resnet50", tools.quantize_to_qdq, _ROUNDED),
         openvino_fault="saturates its int8 sums on CPUs without VNNI",
     ),
+    _derived("mobilenet_v2_int8", "mobilenet_v2", tools.quantize_to_qdq, _ROUNDED),
+    _derived("efficientnet_b0_int8", "efficientnet_b0", tools.quantize_to_operators, _ROUNDED),
+    _derived("lstm_int8", "lstm", tools.quantize_dynamically, _ROUNDED),
+    Entry("resnet50_nncf", quantized.ByNncf(_fetcher("resnet50")), _ROUNDED),
     _derived("distilgpt2_q4", "distilgpt2", quantized.to_four_bit_decoder, Close()),
     # Noise of 1e-7 on the cache moves ONNX Runtime's own logits by up to 8e-3.
     _derived(

@@ -1,4 +1,4 @@
-"""Zoo models that ONNX Runtime's own tools make from other zoo models."""
+"""Zoo models that the peers' own tools make from other zoo models."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,6 +49,28 @@ class AsAccurateAsOnnxRuntime:
             theirs += float(np.square(next(iter(data.outputs.values())) - exact).sum())
         if (ratio := (ours / theirs) ** 0.5) > 1.1:
             raise MismatchError(f"the error against f32 is {ratio:.2f} times ONNX Runtime's")
+
+
+@dataclass(frozen=True)
+class ByNncf:
+    """Another entry as OpenVINO IR, quantised by NNCF. It keeps that entry's data sets."""
+
+    fetch_original: Callable[[], Path]
+
+    def write(self, case: Path) -> None:
+        import nncf
+        import openvino
+
+        original = self.fetch_original()
+        data_sets = read_data_sets(original)
+        samples = [
+            {name: array[index : index + 1] for name, array in data.inputs.items()}
+            for data in data_sets
+            for index in range(len(next(iter(data.inputs.values()))))
+        ]
+        model = openvino.convert_model(original / "model.onnx")
+        openvino.save_model(nncf.quantize(model, nncf.Dataset(samples)), case / "model.xml")
+        write_data_sets(case, data_sets)
 
 
 def _split_gemms(graph: onnx.GraphProto) -> None:
