@@ -29,7 +29,7 @@ find_path(TENSORC_CLI11_HEADERS CLI.hpp PATH_SUFFIXES CLI)
 install(CODE "
   set(command \"$<TARGET_FILE:tensorc>\")
   set(static_parts \"$<TARGET_FILE:lldELF>;${TENSORC_CLI11_HEADERS}/CLI.hpp;/usr/include/eigen3/Eigen/Core\"
-                   ${TENSORC_WASM_LIBC} ${TENSORC_WASM_BUILTINS})
+                   ${TENSORC_WASM_LIBC} ${TENSORC_WASM_BUILTINS} ${TENSORC_PROVIDER_PARTS})
   set(onnx_root \"${onnx_root}\")
   include(\"${PROJECT_SOURCE_DIR}/cmake/package/Bundle.cmake\")"
   COMPONENT Bundle EXCLUDE_FROM_ALL)

@@ -36,6 +36,6 @@ __all__ = [
 
 def __getattr__(name: str) -> types.ModuleType:
     """Imports on first use the modules that need ONNX or PyTorch."""
-    if name not in ("backend", "torch"):
+    if name not in ("backend", "provider", "torch"):
         raise AttributeError(f"module 'tensorc' has no attribute '{name}'")
     return importlib.import_module(f"tensorc.{name}")

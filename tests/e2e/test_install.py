@@ -16,6 +16,14 @@ assert tensorc.__file__.startswith(sys.argv[1]), tensorc.__file__
 for model in ("model.onnx", "libmodel.so"):
     (y,) = tensorc.InferenceSession(model).run(None, {"x": numpy.eye(64, dtype="f")})
     assert numpy.allclose(y, numpy.load("expected.npy"), atol=1e-5)
+if sys.argv[2] == "True":
+    import onnxruntime
+    assert tensorc.provider.get_library_path().startswith(sys.argv[3])
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    tensorc.provider.add_to(options)
+    session = onnxruntime.InferenceSession("model.onnx", options, enable_fallback=False)
+    assert numpy.allclose(session.run(None, {"x": numpy.eye(64, dtype="f")})[0], y, atol=1e-5)
 """
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.20)
@@ -40,7 +48,8 @@ def check_installation(folder, command, prefix, packages):
     run(command, "compile", "model.onnx", cwd=folder, env=bare)
     for output in ("model.dll", "model.wasm", "libmodel.dylib"):
         run(command, "compile", "model.onnx", "-o", output, cwd=folder, env=bare)
-    run(sys.executable, "-c", USE_PACKAGE, packages, cwd=folder, env=bare)
+    has_provider = str((ROOT / "build" / "lib" / "libtensorc_provider.so").exists())
+    run(sys.executable, "-c", USE_PACKAGE, packages, has_provider, prefix, cwd=folder, env=bare)
     return re.findall(r"=> (.+) \(", run("ldd", prefix / "bin" / "tensorc"))
 
 
