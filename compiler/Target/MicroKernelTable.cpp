@@ -73,15 +73,16 @@ static constexpr MicroKernel aarch64[] = {
   {"neon-i64",        "",        {i64, i64, i64},   6,  8,   8,   1,     emitPlainStep},
 };
 
+// V8 holds an element of A for every row at once, which leaves x86's registers room for four rows.
 static constexpr MicroKernel wasm[] = {
-  {"relaxed-f32-fma", "relaxed-simd", {f32, f32, f32}, 6, 8, 16,  1,     emitFusedStep},
-  {"relaxed-f64-fma", "relaxed-simd", {f64, f64, f64}, 6, 4,  8,  1,     emitFusedStep},
-  {"wasm-f32",        "",        {f32, f32, f32},   6,  8,  16,   1,     emitPlainStep},
-  {"wasm-f64",        "",        {f64, f64, f64},   6,  4,   8,   1,     emitPlainStep},
-  {"wasm-i16-i8",     "",        {i16, i8,  i32},   6,  8,  16,   2,     emitPairStep},
-  {"wasm-i16",        "",        {i16, i16, i32},   6,  8,  16,   2,     emitPairStep},
-  {"wasm-i32",        "",        {i32, i32, i32},   6,  8,  16,   1,     emitPlainStep},
-  {"wasm-i64",        "",        {i64, i64, i64},   6,  4,   8,   1,     emitPlainStep},
+  {"relaxed-f32-fma", "relaxed-simd", {f32, f32, f32}, 4, 8, 16,  1,     emitFusedStep},
+  {"relaxed-f64-fma", "relaxed-simd", {f64, f64, f64}, 4, 4,  8,  1,     emitFusedStep},
+  {"wasm-f32",        "",        {f32, f32, f32},   4,  8,  16,   1,     emitPlainStep},
+  {"wasm-f64",        "",        {f64, f64, f64},   4,  4,   8,   1,     emitPlainStep},
+  {"wasm-i16-i8",     "",        {i16, i8,  i32},   4,  8,  16,   2,     emitWasmDotStep},
+  {"wasm-i16",        "",        {i16, i16, i32},   4,  8,  16,   2,     emitWasmDotStep},
+  {"wasm-i32",        "",        {i32, i32, i32},   4,  8,  16,   1,     emitPlainStep},
+  {"wasm-i64",        "",        {i64, i64, i64},   4,  4,   8,   1,     emitPlainStep},
 };
 // clang-format on
 

@@ -186,3 +186,11 @@ Value tensorc::emitArmHalfStep(ImplicitLocOpBuilder &b, const MicroKernel &, Val
                                      llvm::to_vector(llvm::seq<int64_t>(8)));
   });
 }
+
+Value tensorc::emitWasmDotStep(ImplicitLocOpBuilder &b, const MicroKernel &, ValueRange lhs,
+                               ValueRange rhs, Value sums) {
+  Value pairs = spread(b, lhs[0], 4), halves = extend(b, rhs[0], b.getI16Type());
+  return forEachRegister(b, 4, halves, sums, [&](ValueRange right, Value own) {
+    return add(b, own, call(b, "llvm.wasm.dot", own.getType(), {pairs, right[0]}));
+  });
+}

@@ -27,6 +27,8 @@ Value addHalves(ImplicitLocOpBuilder &b, const MicroKernel &kernel, Value halves
 StepFunction emitX86DotStep, emitArmDotStep;
 /// Arm's multiply-add of f16 into f32.
 StepFunction emitArmHalfStep;
+/// What `emitPairStep` computes, with WebAssembly's `i32x4.dot_i16x8_s`.
+StepFunction emitWasmDotStep;
 /// What the step of any micro-kernel computes, in arithmetic that every CPU has.
 StepFunction emitPortableStep;
 

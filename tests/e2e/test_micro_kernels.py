@@ -82,8 +82,8 @@ INSTRUCTIONS = {
     "relaxed-f64-fma": r"f64x2\.relaxed_madd",
     "wasm-f32": r"f32x4\.mul",
     "wasm-f64": r"f64x2\.mul",
-    "wasm-i16-i8": r"i32x4\.(ext)?mul",
-    "wasm-i16": r"i32x4\.(ext)?mul",
+    "wasm-i16-i8": r"i32x4\.dot_i16x8_s",
+    "wasm-i16": r"i32x4\.dot_i16x8_s",
     "wasm-i32": r"i32x4\.mul",
     "wasm-i64": r"i64x2\.mul",
 }
@@ -155,7 +155,8 @@ def test_row_gives_its_instructions(tmp_path, name):
     command = ["compile", path, *flags, "-o", "-"]
     assert f'micro_kernel = "{name}"' in tensorc(*command, "--stop-after", "tile").stdout
     kernel = function_bodies(tensorc(*command, "--emit", "asm").stdout, r"(?:matmul|conv|gemm)_")
-    assert len(re.findall(INSTRUCTIONS[name], kernel)) >= 12
+    # There is one for each register of the tile.
+    assert len(re.findall(INSTRUCTIONS[name], kernel)) >= (8 if "wasm32" in str(flags) else 12)
 
 
 @on_x86
