@@ -4,7 +4,7 @@
 //
 // This gives a decoder the logits of its last position for the price of one position. Legal when
 // each axis that is cut is a parallel loop that indexes whole axes alone. It pays when nothing else
-// reads the product.
+// reads the product, and the slice is not in a loop of its own, whose trips may read all of it.
 
 #include "compiler/Fuse/Passes.h"
 #include "compiler/Support/Blame.h"
@@ -29,28 +29,28 @@ using Box = SmallVector<std::optional<Run>>;
 } // namespace
 
 /// The op that computes `tensor` for one reader, and could compute any box of it; or null.
-static LinalgOp findCuttable(Value tensor) {
+static LinalgOp findCuttable(Value tensor, Block *block) {
   auto op = tensor.getDefiningOp<LinalgOp>();
-  if (!op || op->getNumResults() != 1 || op.hasIndexSemantics() ||
+  if (!op || op->getBlock() != block || op->getNumResults() != 1 || op.hasIndexSemantics() ||
       !(tensor.hasOneUse() || isa<linalg::FillOp, linalg::BroadcastOp>(op)))
     return nullptr;
   auto isProjection = [](AffineMap map) { return map.isProjectedPermutation(); };
   return llvm::all_of(op.getIndexingMapsArray(), isProjection) ? op : nullptr;
 }
 
-static bool reachesProduct(Value tensor, int depth = 8) {
-  LinalgOp op = depth == 0 ? nullptr : findCuttable(tensor);
+static bool reachesProduct(Value tensor, Block *block, int depth = 8) {
+  LinalgOp op = depth == 0 ? nullptr : findCuttable(tensor, block);
   if (!op || op.getNumReductionLoops() != 0)
     return op && op.getNumDpsInputs() == 2;
   return llvm::any_of(op.getDpsInputs(),
-                      [&](Value input) { return reachesProduct(input, depth - 1); });
+                      [&](Value input) { return reachesProduct(input, block, depth - 1); });
 }
 
 /// `depth` limits how many ops up the cut goes.
 static Value cut(ImplicitLocOpBuilder &b, Value tensor, const Box &box, int depth = 16) {
   if (llvm::none_of(box, [](const std::optional<Run> &run) { return run.has_value(); }))
     return tensor;
-  if (LinalgOp op = depth == 0 ? nullptr : findCuttable(tensor)) {
+  if (LinalgOp op = depth == 0 ? nullptr : findCuttable(tensor, b.getBlock())) {
     Box loops(op.getNumLoops());
     for (auto [axis, run] : llvm::enumerate(box))
       loops[op.getIndexingMapsArray().back().getDimPosition(axis)] = run;
@@ -97,7 +97,7 @@ struct HoistSlicesPass : tensorc::impl::HoistSlicesPassBase<HoistSlicesPass> {
     IRRewriter rewriter(&getContext());
     for (auto slice : collect<tensor::ExtractSliceOp>(getOperation())) {
       Blame blame(slice.getLoc());
-      if (slice.hasUnitStride() && reachesProduct(slice.getSource()))
+      if (slice.hasUnitStride() && reachesProduct(slice.getSource(), slice->getBlock()))
         hoist(rewriter, slice);
     }
     eraseDeadOps(getOperation());

@@ -219,6 +219,9 @@ void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computat
 
   if (epilogue && isOneShortTile(gemm, *epilogue))
     return emitTiles(b, gemm, prefetch, *gemm.rows.getConstant(), gemm.rows, epilogue);
+  // A single step has no sums to keep in registers, and is shorter than a call.
+  if (!epilogue && gemm.taps * gemm.depth == 1)
+    return emitTiles(b, gemm, prefetch, 1, gemm.rows, nullptr);
 
   // A tile of one or two rows waits for B, so a full tile is shared out with it: 4 + 3 or 4 + 4.
   Index rest = gemm.rows % baseRows, extra = 0;
