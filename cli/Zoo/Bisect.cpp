@@ -10,15 +10,30 @@
 using namespace tensorc;
 namespace json = llvm::json;
 
-static constexpr char script[] =
-#include "cli/Zoo/find_node.py.inc"
-    ;
+static constexpr std::pair<const char *, const char *> scripts[] = {
+    {
+        "find_node.py",
+#include "cli/Zoo/bisect/find_node.py.inc"
+    },
+    {
+        "onnx_reference.py",
+#include "cli/Zoo/bisect/onnx_reference.py.inc"
+    },
+    {
+        "openvino_reference.py",
+#include "cli/Zoo/bisect/openvino_reference.py.inc"
+    },
+    {
+        "reference.py",
+#include "cli/Zoo/bisect/reference.py.inc"
+    },
+};
 
 static std::string getFindingsPath(StringRef folder) { return folder.str() + "/findings.json"; }
 
-/// The first Python that has what the script imports: the user's choice, the one on the path, the
+/// The first Python that has the `modules`: the user's choice, the one on the path, the
 /// one that this program was installed beside, or that of the checkout it was built in.
-static std::optional<std::string> findPython(StringRef self) {
+static std::optional<std::string> findPython(StringRef self, ArrayRef<StringRef> modules) {
   std::vector<std::string> candidates;
   if (std::optional<std::string> chosen = llvm::sys::Process::GetEnv("TENSORC_PYTHON")) {
     candidates = {*chosen};
@@ -27,10 +42,10 @@ static std::optional<std::string> findPython(StringRef self) {
     candidates = {"python3", folder + "/python3", folder + "/../../.venv/bin/python"};
   }
   StringRef probe = "import importlib.util as u, sys;"
-                    "sys.exit(not (u.find_spec('onnx') and u.find_spec('onnxruntime')))";
+                    "sys.exit(not all(map(u.find_spec, sys.argv[1].split())))";
   for (const std::string &candidate : candidates)
     if (auto path = llvm::sys::findProgramByName(candidate))
-      if (llvm::sys::ExecuteAndWait(*path, {*path, "-c", probe}) == 0)
+      if (llvm::sys::ExecuteAndWait(*path, {*path, "-c", probe, llvm::join(modules, " ")}) == 0)
         return *path;
   return std::nullopt;
 }
@@ -38,14 +53,18 @@ static std::optional<std::string> findPython(StringRef self) {
 LogicalResult tensorc::bisect(const Case &found, const CaseSettings &settings, StringRef inputs,
                               StringRef reproducer, StringRef folder) {
   const CompileFlags &flags = settings.flags;
-  if (getModelFormat(found.path) != ModelFormat::Onnx)
-    return reportError("it takes only ONNX models");
+  bool isOnnx = getModelFormat(found.path) == ModelFormat::Onnx;
+  if (!isOnnx && getModelFormat(found.path) != ModelFormat::OpenVino)
+    return reportError("it takes only ONNX and OpenVINO models");
   if (!flags.batch.empty() || !flags.vmaps.empty())
-    return reportError("ONNX Runtime has nothing like --batch or --vmap to compare with");
+    return reportError("the reference has nothing like --batch or --vmap to compare with");
   std::string self = llvm::sys::fs::getMainExecutable(nullptr, nullptr);
-  std::optional<std::string> python = findPython(self);
+  auto modules =
+      isOnnx ? SmallVector<StringRef>{"onnx", "onnxruntime"} : SmallVector<StringRef>{"openvino"};
+  std::optional<std::string> python = findPython(self, modules);
   if (!python)
-    return reportError("it needs a Python with onnx and onnxruntime; TENSORC_PYTHON may name one");
+    return reportError("it needs a Python with " + llvm::join(modules, " and ") +
+                       "; TENSORC_PYTHON may name one");
 
   // A part of the model has other inputs, to which the flags about shapes do not apply.
   CompileFlags codeFlags{.triple = flags.triple,
@@ -56,6 +75,7 @@ LogicalResult tensorc::bisect(const Case &found, const CaseSettings &settings, S
                          .noRaise = flags.noRaise};
   json::Object request{{"tensorc", self},
                        {"model", toJson(found.path)},
+                       {"is_onnx", isOnnx},
                        {"inputs", inputs},
                        {"outputs", flags.outputs},
                        {"pin_shapes", !flags.dims.empty() || !flags.shapes.empty()},
@@ -66,8 +86,10 @@ LogicalResult tensorc::bisect(const Case &found, const CaseSettings &settings, S
                        {"reproducer", toJson(reproducer)},
                        {"findings", getFindingsPath(folder)}};
   std::string path = folder.str() + "/find_node.py";
-  if (failed(reportError(writeFile(path, [](raw_ostream &os) { os << script; }))))
-    return failure();
+  for (auto [name, text] : scripts)
+    if (failed(reportError(
+            writeFile(folder.str() + "/" + name, [&](raw_ostream &os) { os << text; }))))
+      return failure();
   std::string argument = formatv("{0}", json::Value(std::move(request)));
   return success(llvm::sys::ExecuteAndWait(*python, {*python, path, argument}) == 0);
 }

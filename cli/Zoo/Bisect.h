@@ -1,4 +1,4 @@
-// `check --bisect`. The search needs ONNX Runtime, so it is a Python script: find_node.py.
+// `check --bisect`. The search needs ONNX Runtime or OpenVINO, so it is in Python, in bisect/.
 #pragma once
 
 #include "cli/Zoo/Worker.h"

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 import numpy as np
 import onnx
 import pytest
-from support import BIN, parse_model, random, reference_session, save_model, tensorc
+from support import BIN, ROOT, parse_model, random, reference_session, save_model, tensorc
 
 from models.layout import DataSet, write_data_sets
 
@@ -351,6 +351,49 @@ def test_bisect_finds_a_fault_planted_in_the_reference(zoo, tmp_path):
     reproducer = tmp_path / case["bisect"]["reproducer"]
     assert [node.name for node in onnx.load(reproducer / "model.onnx").graph.node] == ["third"]
     assert check(reproducer, status=1)["chain"]["status"] == "mismatch"
+
+
+# Makes OpenVINO compute Sinh wherever a model says Tanh.
+PLANTED_OPENVINO_FAULT = """
+import sys
+
+if sys.orig_argv[1].endswith("find_node.py"):
+    from openvino_support import op, openvino
+
+    def plant(core, model, *arguments, create=openvino.Core.compile_model):
+        for layer in model.get_ordered_ops():
+            if layer.get_type_name() == "Tanh":
+                openvino.utils.replace_node(layer, op.sinh(layer.input_value(0)))
+        return create(core, model, *arguments)
+
+    openvino.Core.compile_model = plant
+"""
+
+
+def test_bisect_takes_openvino_ir(zoo, tmp_path):
+    from openvino_support import constant, op, parameter, save
+
+    x, z = parameter("x", [-1, 3]), parameter("z", [-1, 3])
+    weights = op.convert(constant(random((3, 3)), np.float16), np.float32)
+    product = op.matmul(op.subtract(z, x), weights, False, False)
+    third = op.tanh(op.reshape(product, op.shape_of(x), False), name="third")
+    write_data_sets(zoo / "ir", [DataSet({"x": X, "z": 2 * X}, {"y": X})])
+    y = op.add(third, x)
+    y.output(0).set_names({"y"})
+    save(zoo / "ir" / "model.xml", [y], [x, z])
+
+    (honest,) = check(zoo, "--bisect", cwd=tmp_path, status=1).values()
+    assert "agrees with OpenVINO" in honest["bisect"]["message"]
+
+    (tmp_path / "sitecustomize.py").write_text(PLANTED_OPENVINO_FAULT)
+    folders = os.pathsep.join(map(str, (tmp_path, ROOT, Path(__file__).parent)))
+    environment = os.environ | {"PYTHONPATH": folders}
+    (case,) = check(zoo, "--bisect", cwd=tmp_path, env=environment, status=1).values()
+    assert (case["bisect"]["node"], case["bisect"]["op"]) == ("third", "Tanh")
+    reproducer = tmp_path / case["bisect"]["reproducer"]
+    layers = ElementTree.parse(reproducer / "model.xml").iter("layer")
+    assert [layer.get("type") for layer in layers] == ["Parameter", "Tanh", "Result"]
+    assert check(reproducer, status=1)["ir"]["status"] == "mismatch"
 
 
 def test_cases_with_similar_names_keep_their_own_dumps(zoo, tmp_path):
