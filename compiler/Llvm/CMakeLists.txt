@@ -1,1 +1,1 @@
-tensorc_stage(Llvm TensorcVectorize TensorcBufferize)
+tensorc_stage(Llvm TensorcAbi TensorcVectorize TensorcBufferize)

@@ -4,7 +4,8 @@
 //   func @kernel(%n: index, %x: memref<?xf32>)           func @kernel(%n: index, %x: !llvm.ptr)
 //     vector.load %x[%i]                          =>       llvm.load (llvm.getelementptr %x[%i])
 //
-// A kernel that needs the runtime gains its handle as a first argument, and returns a status.
+// A kernel that needs the runtime gains its handle as a first argument, and returns a status. Each
+// trip of a loop between kernels ends the run if that has been cancelled.
 
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Llvm/Calls.h"
@@ -18,6 +19,7 @@
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
+#include "tensorc/abi.h"
 
 namespace tensorc {
 #define GEN_PASS_DEF_LOWERTOPOINTERSPASS
@@ -88,6 +90,19 @@ static void addHandleAndStatus(func::FuncOp kernel) {
   terminator->setOperands(createInteger(b, kernel.getLoc(), 0, 32));
 }
 
+/// The runtime itself notices a cancellation between the tasks of a kernel.
+static void makeLoopsCancellable(func::FuncOp entryPoint) {
+  entryPoint.walk([](LoopLikeOpInterface loop) {
+    auto b = OpBuilder::atBlockBegin(&loop.getLoopRegions().front()->front());
+    Value address = createElementAddress(b, loop.getLoc(), b.getI8Type(), getCallHandle(b),
+                                         TENSORC_CALL_CANCELLED_OFFSET);
+    auto cancelled = LLVM::LoadOp::create(b, loop.getLoc(), b.getI32Type(), address,
+                                          /*alignment=*/sizeof(int32_t));
+    cancelled.setOrdering(LLVM::AtomicOrdering::monotonic);
+    returnOnFailure(b, loop.getLoc(), cancelled);
+  });
+}
+
 namespace {
 struct LowerOp : ConversionPattern {
   LowerOp(const BufferTypeConverter &converter, MLIRContext *context, SymbolTable &symbols)
@@ -141,8 +156,10 @@ struct LowerToPointersPass : tensorc::impl::LowerToPointersPassBase<LowerToPoint
     SmallVector<Operation *> kernels, entryPoints;
     for (func::FuncOp function : module.getOps<func::FuncOp>()) {
       (function.isPublic() ? entryPoints : kernels).push_back(function);
-      if (function.isPublic())
+      if (function.isPublic()) {
+        makeLoopsCancellable(function);
         continue;
+      }
       scopeScratch(function);
       if (needsRuntime(function))
         addHandleAndStatus(function);

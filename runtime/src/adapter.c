@@ -58,13 +58,19 @@ static tensorc_status create_adapted(const tensorc_model *model, const tensorc_o
   return TENSORC_OK;
 }
 
-static void destroy_adapted(tensorc_context *context) {
+static void trim_adapted(tensorc_context *context) {
   tc_adapter *adapter = context->adapter;
   for (int i = 0; i < 2; ++i) {
     tc_blocks_sweep(&adapter->pools[i], 0, NULL, 0);
     tc_blocks_trim(&adapter->pools[i], &context->allocator);
   }
-  tc_buffer self = adapter->self;
+  adapter->room = NULL;
+  tc_trim_context(context);
+}
+
+static void destroy_adapted(tensorc_context *context) {
+  trim_adapted(context);
+  tc_buffer self = context->adapter->self;
   tc_buffer_free(&context->allocator, &self);
   tc_destroy_context(context);
 }
@@ -122,4 +128,6 @@ const tensorc_functions tensorc_rt_adapted_functions = {.struct_size = sizeof(te
                                                         .output_shapes = find_adapted_shapes,
                                                         .state_reset = tc_state_reset,
                                                         .state_get = tc_state_get,
-                                                        .state_set = tc_state_set};
+                                                        .state_set = tc_state_set,
+                                                        .set_cancelled = tc_set_cancelled,
+                                                        .trim = trim_adapted};

@@ -95,23 +95,32 @@ tensorc_status tc_create_context(const tensorc_model *model, const tensorc_optio
   return TENSORC_OK;
 }
 
-void tc_destroy_context(tensorc_context *context) {
+void tc_trim_context(tensorc_context *context) {
   const tensorc_program *program = context->program;
-  tc_allocator allocator = context->allocator;
-  tc_team_stop(&context->team);
+  tc_allocator *allocator = &context->allocator;
   for (size_t i = 0; i < program->argument_count; ++i)
-    tc_buffer_free(&allocator, &context->arguments[i].staging);
+    tc_buffer_free(allocator, &context->arguments[i].staging);
   for (size_t i = 0; i < program->result_count; ++i) {
-    tc_buffer_free(&allocator, &context->results[i].buffer);
-    tc_buffer_free(&allocator, &context->results[i].spare);
+    tc_buffer_free(allocator, &context->results[i].buffer);
+    tc_buffer_free(allocator, &context->results[i].spare);
   }
-  for (size_t i = 0; i < program->model.state_count; ++i)
+  tc_buffer_free(allocator, &context->arena);
+  tc_buffer_free(allocator, &context->scratch);
+  tc_blocks_trim(&context->blocks, allocator);
+}
+
+void tc_destroy_context(tensorc_context *context) {
+  tc_team_stop(&context->team);
+  tc_trim_context(context);
+  tc_allocator allocator = context->allocator;
+  for (size_t i = 0; i < context->program->model.state_count; ++i)
     tc_buffer_free(&allocator, &context->states[i].value);
-  tc_buffer_free(&allocator, &context->arena);
-  tc_buffer_free(&allocator, &context->scratch);
-  tc_blocks_trim(&context->blocks, &allocator);
   tc_buffer self = context->self;
   tc_buffer_free(&allocator, &self);
+}
+
+void tc_set_cancelled(tensorc_context *context, int32_t cancelled) {
+  atomic_store_explicit(&context->cancelled, cancelled, memory_order_relaxed);
 }
 
 const char *tc_get_error(const tensorc_context *context) { return context->message; }
@@ -138,4 +147,6 @@ const tensorc_functions tensorc_rt_functions = {.struct_size = sizeof(tensorc_fu
                                                 .output_shapes = tc_output_shapes,
                                                 .state_reset = tc_state_reset,
                                                 .state_get = tc_state_get,
-                                                .state_set = tc_state_set};
+                                                .state_set = tc_state_set,
+                                                .set_cancelled = tc_set_cancelled,
+                                                .trim = tc_trim_context};

@@ -48,6 +48,7 @@ typedef struct tc_symbol {
 
 struct tensorc_context {
   const tensorc_functions *functions; /* First, where tensorc.h looks for it. */
+  alignas(TENSORC_CALL_CANCELLED_OFFSET) _Atomic int32_t cancelled;
   const tensorc_program *program;
   const tensorc_variant *variant;
   uint64_t random;
@@ -73,10 +74,13 @@ struct tensorc_context {
   tensorc_status status;
   char message[1024];
 };
+static_assert(offsetof(tensorc_context, cancelled) == TENSORC_CALL_CANCELLED_OFFSET, "layout");
 
 tensorc_status tc_create_context(const tensorc_model *model, const tensorc_options *given,
                                  tensorc_context **result);
 void tc_destroy_context(tensorc_context *context);
+void tc_trim_context(tensorc_context *context);
+void tc_set_cancelled(tensorc_context *context, int32_t cancelled);
 const char *tc_get_error(const tensorc_context *context);
 tensorc_status tc_query_context(const tensorc_context *context, tensorc_context_info *info);
 

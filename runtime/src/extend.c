@@ -63,7 +63,7 @@ static void copy_entries(tensorc_context *context, const tensorc_extension *exte
     return;
   int64_t runs = tc_dense_bytes(TENSORC_U8, axis, result->shape);
   if (bytes >= parallel_copy_bytes)
-    tc_team_run(&context->team, &(tc_loop){copy_run, &copy, runs, room, 0});
+    tc_team_run(&context->team, &(tc_loop){copy_run, &copy, runs, room, 0, NULL});
   else
     for (int64_t index = 0; index < runs; ++index)
       copy_run(&copy, index, NULL);

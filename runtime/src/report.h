@@ -18,6 +18,13 @@ __attribute__((format(printf, 2, 3), cold)) void tc_append(tensorc_context *cont
                                                            const char *format, ...);
 void tc_append_shape(tensorc_context *context, int32_t rank, const int64_t *shape);
 
+/* Records that the run is cancelled, if it is and has not failed otherwise. Returns its status. */
+static inline tensorc_status tc_notice_cancel(tensorc_context *context) {
+  if (!context->status && atomic_load_explicit(&context->cancelled, memory_order_relaxed))
+    tc_fail(context, TENSORC_CANCELLED, "%s", tensorc_status_string(TENSORC_CANCELLED));
+  return context->status;
+}
+
 /* A negative `bytes` stands for a size that overflowed. */
 tensorc_status tc_fail_to_allocate(tensorc_context *context, int64_t bytes, const char *purpose);
 

@@ -41,7 +41,8 @@ static void *find_argument_data(tensorc_context *context, size_t index,
 tensorc_status tc_run(tensorc_context *context, const tensorc_tensor *inputs, size_t input_count,
                       tensorc_tensor *outputs, size_t output_count) {
   tc_clear_error(context);
-  if (tc_bind_shapes(context, inputs, input_count, outputs, output_count))
+  if (tc_notice_cancel(context) ||
+      tc_bind_shapes(context, inputs, input_count, outputs, output_count))
     return context->status;
   for (size_t i = 0; i < context->program->argument_count; ++i) {
     context->argument_data[i] = find_argument_data(context, i, inputs);
@@ -52,7 +53,8 @@ tensorc_status tc_run(tensorc_context *context, const tensorc_tensor *inputs, si
     return context->status;
 
   context->team.owner_checked = false;
-  context->variant->run(tc_call_of(context), context->argument_data, context->argument_shapes);
+  if (context->variant->run(tc_call_of(context), context->argument_data, context->argument_shapes))
+    tc_notice_cancel(context);
   tc_blocks_sweep(&context->blocks, 0, NULL, 0);
   if (context->status == TENSORC_OK)
     tc_deliver_results(context, outputs);
@@ -67,7 +69,7 @@ tensorc_status tc_output_shapes(tensorc_context *context, const tensorc_tensor *
   if (tc_bind_shapes(context, inputs, input_count, outputs, output_count) ||
       context->variant->shapes(tc_call_of(context), context->argument_shapes,
                                context->result_shapes))
-    return context->status;
+    return tc_notice_cancel(context);
   for (size_t i = 0; i < context->program->result_count; ++i) {
     const tensorc_binding *binding = &context->program->results[i];
     if (binding->role != TENSORC_ROLE_PORT)

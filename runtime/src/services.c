@@ -38,8 +38,9 @@ int32_t tensorc_rt_parallel_for(tensorc_call *call, tensorc_task task, void *clo
   char *scratch = tc_reserve(context, &context->scratch, bytes, "the workers' scratch");
   if (!scratch)
     return context->status;
-  tc_team_run(&context->team, &(tc_loop){task, closure, count, scratch, stride});
-  return 0;
+  tc_team_run(&context->team,
+              &(tc_loop){task, closure, count, scratch, stride, &context->cancelled});
+  return tc_notice_cancel(context);
 }
 
 int64_t tensorc_rt_threads(tensorc_call *call) { return tc_context_of(call)->team.size; }

@@ -32,8 +32,11 @@ static int64_t claim_chunk(tc_worker *from, bool first) {
 
 static void run_tasks(const tc_loop *loop, int64_t begin, int64_t end, int32_t worker) {
   char *scratch = loop->scratch + (size_t)worker * loop->scratch_stride;
-  for (int64_t index = begin; index < end; ++index)
+  for (int64_t index = begin; index < end; ++index) {
+    if (loop->cancelled && atomic_load_explicit(loop->cancelled, memory_order_relaxed))
+      return;
     loop->task(loop->closure, index, scratch);
+  }
 }
 
 /* Works on the current loop until no chunk is left to claim. */

@@ -18,6 +18,7 @@ typedef struct tc_loop {
   int64_t count;
   char *scratch;
   size_t scratch_stride;
+  const _Atomic int32_t *cancelled; /* Once it is nonzero, tasks are skipped. May be NULL. */
 } tc_loop;
 
 typedef struct tc_worker {

@@ -65,6 +65,46 @@ TEST_F(ContextTest, AWarmRunAllocatesNothing) {
   EXPECT_EQ(query().total_bytes, cold.total_bytes);
 }
 
+TEST_F(ContextTest, ATrimGivesBackWhatRunsTook) {
+  addOutput("y", {named("")});
+  body = [this] { return useEverything(); };
+  ASSERT_EQ(run(), TENSORC_OK);
+  EXPECT_EQ(tensorc_context_trim(context), TENSORC_OK);
+  EXPECT_EQ(live.size(), 1U);
+  EXPECT_EQ(run(), TENSORC_OK);
+}
+
+TEST_F(ContextTest, ACancelSkipsTasksAndHoldsUntilResumed) {
+  options.threads = 1;
+  int64_t tasks = 0;
+  std::function<void()> task = [&] {
+    if (++tasks == 3)
+      tensorc_cancel(context);
+  };
+  body = [&] {
+    auto invoke = [](void *closure, int64_t, void *) {
+      (*static_cast<decltype(task) *>(closure))();
+    };
+    return tensorc_rt_parallel_for(call, invoke, &task, 10, 0);
+  };
+  EXPECT_EQ(run(), TENSORC_CANCELLED);
+  EXPECT_EQ(run(), TENSORC_CANCELLED);
+  EXPECT_EQ(error(), "the run was cancelled");
+  EXPECT_EQ(tasks, 3);
+  EXPECT_EQ(tensorc_resume(context), TENSORC_OK);
+  EXPECT_EQ(run(), TENSORC_OK);
+  EXPECT_EQ(tasks, 13);
+}
+
+TEST_F(ContextTest, AnOlderTableLacksTheNewerCalls) {
+  tensorc_functions older = {.struct_size = offsetof(tensorc_functions, set_cancelled)};
+  const tensorc_functions *head = &older;
+  for (auto newer : {tensorc_cancel, tensorc_resume, tensorc_context_trim}) {
+    EXPECT_EQ(newer(reinterpret_cast<tensorc_context *>(&head)), TENSORC_UNSUPPORTED_ABI);
+    EXPECT_EQ(newer(nullptr), TENSORC_BAD_ARGUMENT);
+  }
+}
+
 TEST_F(ContextTest, RecoversFromEachFailedAllocation) {
   addOutput("y", {named("")});
   body = [this] { return useEverything(); };

@@ -14,6 +14,10 @@ extern "C" {
 /* One run in progress. */
 typedef struct tensorc_call tensorc_call;
 
+/* Where a call has an atomic 32-bit word that is nonzero once it is cancelled. Generated code reads
+ * it in each trip of the model's loops, and then returns nonzero with no failure recorded. */
+enum { TENSORC_CALL_CANCELLED_OFFSET = 8 };
+
 /* ---- What the compiler generates ---- */
 
 /* `tensorc_model_run`. Returns 0, or nonzero after a runtime call has recorded a failure. Arguments

@@ -33,7 +33,8 @@ enum {
   TENSORC_BAD_VALUE = 4,       /* An element is out of range, such as an index. */
   TENSORC_OUT_OF_MEMORY = 5,   /* The allocator refused, or a size overflows. */
   TENSORC_UNSUPPORTED_CPU = 6, /* This CPU lacks features that the model was compiled for. */
-  TENSORC_UNSUPPORTED_ABI = 7  /* The model and this header come from incompatible releases. */
+  TENSORC_UNSUPPORTED_ABI = 7, /* The model and this header come from incompatible releases. */
+  TENSORC_CANCELLED = 8        /* `tensorc_cancel` stopped the run. */
 };
 
 /* Element types, numbered as in ONNX. A bool is a byte that holds 0 or 1. A type narrower than a
@@ -210,12 +211,21 @@ typedef struct tensorc_functions {
   tensorc_status (*state_reset)(tensorc_context *);
   tensorc_status (*state_get)(tensorc_context *, size_t, tensorc_tensor *);
   tensorc_status (*state_set)(tensorc_context *, size_t, const tensorc_tensor *);
+  void (*set_cancelled)(tensorc_context *, int32_t);
+  void (*trim)(tensorc_context *);
 } tensorc_functions;
 
 /* Every context starts with a pointer to its model's table. */
 static inline const tensorc_functions *tensorc_context_functions(const tensorc_context *context) {
   return *(const tensorc_functions *const *)(const void *)context;
 }
+
+/* Whether the context's library, which may come from an older release, has an entry. */
+#define TENSORC_CHECK_ENTRY(context, entry)                                                        \
+  (!(context) ? TENSORC_BAD_ARGUMENT                                                               \
+   : tensorc_context_functions(context)->struct_size > offsetof(tensorc_functions, entry)          \
+       ? TENSORC_OK                                                                                \
+       : TENSORC_UNSUPPORTED_ABI)
 
 static inline tensorc_options tensorc_default_options(void) {
   tensorc_options options = {sizeof(tensorc_options), 0, 0, NULL, NULL, NULL, NULL, NULL};
@@ -277,6 +287,33 @@ static inline tensorc_status tensorc_run(tensorc_context *context, const tensorc
                                                  output_count);
 }
 
+/* Makes the run in progress, and each later one until `tensorc_resume`, fail with
+ * TENSORC_CANCELLED. It does not wait, and a run that is nearly done may still succeed. This call
+ * alone may be made during another, from any thread or from a signal handler. */
+static inline tensorc_status tensorc_cancel(tensorc_context *context) {
+  tensorc_status status = TENSORC_CHECK_ENTRY(context, set_cancelled);
+  if (status == TENSORC_OK)
+    tensorc_context_functions(context)->set_cancelled(context, 1);
+  return status;
+}
+
+/* Lets a context run again after `tensorc_cancel`. No run may be in progress. */
+static inline tensorc_status tensorc_resume(tensorc_context *context) {
+  tensorc_status status = TENSORC_CHECK_ENTRY(context, set_cancelled);
+  if (status == TENSORC_OK)
+    tensorc_context_functions(context)->set_cancelled(context, 0);
+  return status;
+}
+
+/* Gives back the memory that runs have made the context take, except that of its states. Views of
+ * the context's memory end here. The next run allocates what it needs. */
+static inline tensorc_status tensorc_context_trim(tensorc_context *context) {
+  tensorc_status status = TENSORC_CHECK_ENTRY(context, trim);
+  if (status == TENSORC_OK)
+    tensorc_context_functions(context)->trim(context);
+  return status;
+}
+
 /* Gives each output the type, rank and shape that a run on inputs of these shapes would, with -1
  * for a size that depends on data. The rank is -1 if data decides it, or whether there is a value.
  * No numbers or strings are read, and the outputs' `data` are left as they are. */
@@ -321,8 +358,9 @@ static inline const char *tensorc_status_string(tensorc_status status) {
       "a value is out of range",
       "out of memory",
       "this CPU lacks features that the model was compiled for",
-      "the model was compiled by an incompatible release of tensorc"};
-  return status >= 0 && status <= TENSORC_UNSUPPORTED_ABI ? strings[status] : "unknown status";
+      "the model was compiled by an incompatible release of tensorc",
+      "the run was cancelled"};
+  return status >= 0 && status <= TENSORC_CANCELLED ? strings[status] : "unknown status";
 }
 
 /* The type's name in NumPy, with ml_dtypes for those that NumPy lacks. */
