@@ -7,6 +7,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <chrono>
+
 using namespace tensorc;
 
 static std::unique_ptr<spdlog::logger> verboseLog;
@@ -71,6 +73,9 @@ void tensorc::showProgress(const Twine &activity) {
   }
   if (arePlain || !llvm::sys::Process::StandardErrHasColors())
     return;
+  static const auto start = std::chrono::steady_clock::now();
+  if (auto seconds = (std::chrono::steady_clock::now() - start) / std::chrono::seconds(1))
+    line += " (after " + std::to_string(seconds) + " s)";
   // Wrapping is turned off for this line, so that a carriage return reaches its start.
   llvm::errs() << "\r\033[K\033[?7l" + line + "\033[?7h";
   isProgressShown = true;

@@ -9,6 +9,7 @@
 #include "cli/Text.h"
 #include "compiler/Emit/Forms.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace tensorc;
 namespace json = llvm::json;
@@ -34,14 +35,61 @@ public:
     if (asJson)
       printJson(llvm::outs(), std::move(fields));
     else
-      printTable(llvm::outs(), "ll", rows);
+      printTable(llvm::outs(), "ll", foldSeries());
   }
 
 private:
-  std::vector<std::vector<std::string>> rows;
+  using Rows = std::vector<std::vector<std::string>>;
+
+  /// Ports of one type whose names differ only in a number that counts up, as a decoder's caches.
+  struct Series {
+    std::string before, after;
+    uint64_t first = 0;
+    SmallVector<size_t> rows;
+  };
+
+  void addPortRow(StringRef label, StringRef name, StringRef type);
+  Rows foldSeries() const;
+
+  Rows rows;
+  std::vector<Series> series;
   json::Object fields{{"format_version", 1}, {"inputs", json::Array()}, {"outputs", json::Array()}};
 };
 } // namespace
+
+void Description::addPortRow(StringRef label, StringRef name, StringRef type) {
+  add(label, formatv("{0}: {1}", name, type));
+  StringRef before = name.take_until(llvm::isDigit);
+  StringRef digits = name.drop_front(before.size()).take_while(llvm::isDigit);
+  uint64_t number = 0;
+  if (digits.getAsInteger(10, number) || digits != std::to_string(number))
+    return;
+  std::string after = rows.back().back().substr(before.size() + digits.size());
+  auto found = llvm::find_if(series, [&](const Series &each) {
+    return each.first + each.rows.size() == number && each.before == before &&
+           each.after == after && rows[each.rows.front()].front() == label;
+  });
+  if (found == series.end())
+    found = series.insert(found, {before.str(), after, number, {}});
+  found->rows.push_back(rows.size() - 1);
+}
+
+/// Gives a long series one row, such as `past.{0..29}.key`.
+Description::Rows Description::foldSeries() const {
+  constexpr size_t shortestFolded = 4;
+  Rows folded = rows;
+  for (const Series &each : series) {
+    if (each.rows.size() < shortestFolded)
+      continue;
+    folded[each.rows.front()].back() = each.before + "{" + std::to_string(each.first) + ".." +
+                                       std::to_string(each.first + each.rows.size() - 1) + "}" +
+                                       each.after;
+    for (size_t row : llvm::drop_begin(each.rows))
+      folded[row].clear();
+  }
+  llvm::erase_if(folded, [](const auto &row) { return row.empty(); });
+  return folded;
+}
 
 void Description::addPort(StringLiteral list, StringRef name, tensorc_type type,
                           ArrayRef<Axis> axes, const tensorc_form &form, bool isRanked) {
@@ -63,9 +111,8 @@ void Description::addPort(StringLiteral list, StringRef name, tensorc_type type,
       texts.back() += formatv("={0}..{1}", axis.min, hasMax ? std::to_string(axis.max) : "");
     }
   }
-  add(list.drop_back(),
-      formatv("{0}: {1}", name,
-              formatPortType(type, form, isRanked ? llvm::join(texts, ", ") : "...")));
+  addPortRow(list.drop_back(), name,
+             formatPortType(type, form, isRanked ? llvm::join(texts, ", ") : "..."));
   json::Object port{{"name", toJson(name)},
                     {"type", tensorc_type_name(type)},
                     {"shape", std::move(shape)},

@@ -177,6 +177,21 @@ def test_inspect_model(model):
     assert "x: float32[2, 10, 5]" in pinned and "4.80 k" in pinned
 
 
+def test_inspect_folds_numbered_ports(tmp_path):
+    caches = [f"float[n] past{layer}_{kind}" for layer in range(12) for kind in "kv"]
+    text = f"g ({', '.join(caches)}, int32 past12_k, float x0, float x1) => (y) {{ y = Neg(x0) }}"
+    path = save_model(text, tmp_path / "caches")
+    rows = [line.split(maxsplit=1) for line in tensorc("inspect", path).stdout.splitlines()]
+    assert [row[1] for row in rows if row[0] == "input"] == [
+        "past{0..11}_k: float32[n]",
+        "past{0..11}_v: float32[n]",
+        "past12_k: int32[]",
+        "x0: float32[]",
+        "x1: float32[]",
+    ]
+    assert len(json.loads(tensorc("inspect", path, "--json").stdout)["inputs"]) == 27
+
+
 def test_inspect_lists_all_that_is_unsupported(tmp_path):
     text = "g (float[n] x) => (float[n] y) { a = my.Warp(x)  b = Relu(a)  y = my.Weft(b) }"
     path = save_model(text, tmp_path / "odd")
