@@ -3,7 +3,7 @@
 find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 set(package ${PROJECT_BINARY_DIR}/python/tensorc)
 
-add_library(TensorcPython MODULE native.c values.c)
+add_library(TensorcPython MODULE interrupt.c native.c values.c)
 set_target_properties(TensorcPython PROPERTIES
   C_VISIBILITY_PRESET hidden OUTPUT_NAME _native PREFIX "" SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package})
 target_compile_definitions(TensorcPython PRIVATE

@@ -1,5 +1,6 @@
 /* tensorc._native: the C API for Python. It takes only feeds that need no conversion, and leaves
  * the rest, with their error messages, to the package. _native.pyi documents each function. */
+#include "interrupt.h"
 #include "values.h"
 
 #include <dlfcn.h>
@@ -181,11 +182,16 @@ static PyObject *run_on_inputs(binding *self, PyObject *out) {
   if (!results)
     return NULL;
 
+  bool is_interruptible = begin_interruptible(self->context);
   PyThreadState *thread = PyEval_SaveThread();
   status = tensorc_run(self->context, self->tensors, input_count, outputs, output_count);
+  if (is_interruptible)
+    end_interruptible(self->context);
   PyEval_RestoreThread(thread);
   if (status) {
     Py_DECREF(results);
+    if (status == TENSORC_CANCELLED && PyErr_CheckSignals() < 0)
+      return NULL;
     return raise_status(status, tensorc_context_error(self->context));
   }
   for (size_t i = 0; results && i < output_count; ++i)
@@ -241,6 +247,27 @@ static PyObject *query(PyObject *module, PyObject *capsule) {
                        (unsigned long long)info.allocations);
 }
 
+/* Makes a call that takes only the context. A library that lacks the call does nothing. */
+static PyObject *control(PyObject *capsule, tensorc_status (*call)(tensorc_context *)) {
+  binding *self = PyCapsule_GetPointer(capsule, context_capsule);
+  if (!self)
+    return NULL;
+  call(self->context);
+  Py_RETURN_NONE;
+}
+
+static PyObject *cancel(PyObject *module, PyObject *capsule) {
+  return control(capsule, tensorc_cancel);
+}
+
+static PyObject *resume(PyObject *module, PyObject *capsule) {
+  return control(capsule, tensorc_resume);
+}
+
+static PyObject *trim(PyObject *module, PyObject *capsule) {
+  return control(capsule, tensorc_context_trim);
+}
+
 /* ---- State ---- */
 
 static PyArray_Descr *state_dtype(const binding *self, size_t index) {
@@ -248,11 +275,7 @@ static PyArray_Descr *state_dtype(const binding *self, size_t index) {
 }
 
 static PyObject *reset_state(PyObject *module, PyObject *capsule) {
-  binding *self = PyCapsule_GetPointer(capsule, context_capsule);
-  if (!self)
-    return NULL;
-  tensorc_state_reset(self->context);
-  Py_RETURN_NONE;
+  return control(capsule, tensorc_state_reset);
 }
 
 static PyObject *get_state(PyObject *module, PyObject *capsule) {
@@ -291,6 +314,9 @@ static PyMethodDef methods[] = {{"load", load, METH_O, NULL},
                                 {"create", create, METH_VARARGS, NULL},
                                 {"run", (PyCFunction)(void (*)(void))run, METH_FASTCALL, NULL},
                                 {"query", query, METH_O, NULL},
+                                {"cancel", cancel, METH_O, NULL},
+                                {"resume", resume, METH_O, NULL},
+                                {"trim", trim, METH_O, NULL},
                                 {"reset_state", reset_state, METH_O, NULL},
                                 {"get_state", get_state, METH_O, NULL},
                                 {"set_state", set_state, METH_VARARGS, NULL},
@@ -301,6 +327,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tensorc._nati
 
 PyMODINIT_FUNC PyInit__native(void) { /* NOLINT: Python fixes the name. */
   import_array();
+  if (!prepare_interrupts())
+    return NULL;
   PyObject *module = PyModule_Create(&definition);
   if (module && PyModule_AddStringConstant(module, "VERSION", TENSORC_VERSION) < 0)
     Py_CLEAR(module);

@@ -14,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict
 
+from tensorc import progress
 from tensorc.errors import CompileError, InternalError
 
 if TYPE_CHECKING:
@@ -148,10 +149,10 @@ def spell_flags(options: CompileOptions) -> list[str]:
     return flags
 
 
-def _run_command(*arguments: str) -> str:
+def _run_command(*arguments: str, model: Path) -> str:
     """Gives the compiler's output. It ends if this call is interrupted or this process dies."""
     with subprocess.Popen(
-        [find_command(), *arguments],
+        [find_command(), *arguments, "--", str(model)],
         env=os.environ | {"TENSORC_PARENT": str(os.getpid())},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -159,7 +160,7 @@ def _run_command(*arguments: str) -> str:
         errors="replace",
     ) as process:
         try:
-            output, messages = process.communicate()
+            output, messages = progress.wait_for(process, model.name)
         finally:
             process.terminate()  # Unlike a kill, this lets it remove its unfinished files.
     status = process.returncode
@@ -178,7 +179,7 @@ def inspect(model: Path | bytes) -> dict[str, Any]:
     """What `tensorc inspect --json` says."""
     with tempfile.TemporaryDirectory(prefix="tensorc-") as directory:
         path = save_model(model, Path(directory))
-        description: dict[str, Any] = json.loads(_run_command("inspect", "--json", "--", str(path)))
+        description: dict[str, Any] = json.loads(_run_command("inspect", "--json", model=path))
     return description
 
 
@@ -201,5 +202,5 @@ def compile(
         library = next(name for key, name in _LIBRARY_NAMES.items() if re.search(key, target))
         output = _FILE_NAMES.get(kind or "", library).format(options.get("name") or source.stem)
     result = Path(output).absolute()
-    _run_command("compile", "-o", str(result), *spell_flags(options), "--", str(source))
+    _run_command("compile", "-o", str(result), *spell_flags(options), model=source)
     return result

@@ -59,6 +59,15 @@ def _find_data_names(model: Path) -> set[str]:
     return set(_find_locations_in_protobuf(model))
 
 
+def find_data_files(model: Path) -> Iterator[tuple[str, Path]]:
+    """The other files that a model may read, each with the name that it has there."""
+    # The compiler also looks in the folder that a symbolic link to the model leads to.
+    folders = dict.fromkeys([model.parent.resolve(), model.resolve().parent])
+    for name in sorted(_find_data_names(model)):
+        paths = (folder / os.path.normpath(name) for folder in folders)
+        yield from ((name, path) for path in paths if os.path.isfile(path))
+
+
 def hash_model(model: Path | bytes) -> list[str]:
     """Changes whenever the model or its external data does."""
     if isinstance(model, bytes):
@@ -66,9 +75,4 @@ def hash_model(model: Path | bytes) -> list[str]:
     if os.path.exists(model) and not model.is_file():
         raise CompileError(f"{model}: this is a folder or a device, not a model's file")
     parts = [model.name, hash_file(model)]
-    # The compiler also looks in the folder that a symbolic link to the model leads to.
-    folders = dict.fromkeys([model.parent.resolve(), model.resolve().parent])
-    for name in sorted(_find_data_names(model)):
-        paths = (folder / os.path.normpath(name) for folder in folders)
-        parts += [f"{name}:{hash_file(path)}" for path in paths if os.path.isfile(path)]
-    return parts
+    return parts + [f"{name}:{hash_file(path)}" for name, path in find_data_files(model)]

@@ -17,6 +17,10 @@ class InputError(Error, ValueError):
     """An input is missing or unknown, or has a wrong type, shape or value."""
 
 
+class FallbackWarning(UserWarning):
+    """Under `patch_onnxruntime`, ONNX Runtime runs a model. The text says why."""
+
+
 def from_status(status: int, message: bytes) -> Error:
     """The exception for a status of the C API."""
     bad_argument, bad_value = 1, 4

@@ -25,6 +25,14 @@ _ONNX_NAMES = {
     "float8_e8m0fnu": "float8e8m0",
 }
 
+# By the numbers of `onnx.TensorProto.DataType`.
+_DTYPE_NAMES = (
+    *("unknown", "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool"),
+    *("float16", "float64", "uint32", "uint64", "complex64", "complex128", "bfloat16"),
+    *("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "uint4", "int4"),
+    *("float4_e2m1fn", "float8_e8m0fnu", "uint2", "int2", "float6_e2m3fn", "float6_e3m2fn"),
+)
+
 
 class Form(enum.IntFlag):
     """How a port differs from a plain tensor."""
@@ -53,9 +61,9 @@ class NodeArg:
     @property
     def type(self) -> str:
         """The type as ONNX spells it, such as `tensor(float)`."""
-        text = f"tensor({_spell_type(self.dtype)})"
+        text = f"tensor({spell_type(self.dtype)})"
         if self.key_dtype is not None:
-            text = f"map({_spell_type(self.key_dtype)},{text})"
+            text = f"map({spell_type(self.key_dtype)},{text})"
         if Form.SEQUENCE in self.form:
             text = f"seq({text})"
         is_optional = Form.OPTIONAL in self.form and Form.DEFAULT not in self.form
@@ -97,7 +105,7 @@ class NodeArg:
         return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
-def _spell_type(dtype: np.dtype[Any]) -> str:
+def spell_type(dtype: np.dtype[Any]) -> str:
     return _ONNX_NAMES.get(dtype.name, dtype.name.replace("_", ""))
 
 
@@ -146,6 +154,28 @@ def _find_dtype(name: str) -> np.dtype[Any]:
     return dtype
 
 
+def find_onnx_dtype(code: int) -> np.dtype[Any]:
+    if not 0 <= code < len(_DTYPE_NAMES):
+        raise InputError(f"ONNX has no element type {code}")
+    return _find_dtype(_DTYPE_NAMES[code])
+
+
+def find_onnx_code(dtype: np.dtype[Any]) -> int:
+    return _DTYPE_NAMES.index("string" if dtype.kind in "OSTU" else dtype.name)
+
+
+def make_port(
+    name: str,
+    dtype: np.dtype[Any],
+    shape: list[int | str | None],
+    form: Form,
+    key_dtype: np.dtype[Any] | None = None,
+) -> NodeArg:
+    """A port whose dynamic axes have no bounds."""
+    bounds = [(size, size) if isinstance(size, int) else (0, 2**63 - 1) for size in shape]
+    return NodeArg(name, dtype, shape, bounds, form, key_dtype)
+
+
 def read_ports(ports: Iterable[Port]) -> list[NodeArg]:
     return [
         NodeArg(
@@ -164,11 +194,10 @@ def read_declared_port(fields: Mapping[str, Any]) -> NodeArg:
     """From an entry of `tensorc inspect --json`."""
     form = Form(sum(flag for name, flag in Form.__members__.items() if fields.get(name.lower())))
     keys = fields.get("key_type")
-    return NodeArg(
+    return make_port(
         fields["name"],
         _find_dtype(fields["type"]),
         fields["shape"],
-        [(size, size) if isinstance(size, int) else (0, 2**63 - 1) for size in fields["shape"]],
         form | Form.MAP if keys else form,
         _find_dtype(keys) if keys else None,
     )

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
+import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from tensorc.compiler import CompileOptions, inspect
+from tensorc.digest import find_data_files
 from tensorc.errors import CompileError
 from tensorc.ports import Form, NodeArg, read_declared_port
 
@@ -26,6 +31,22 @@ def _identify(model: Path | bytes) -> object:
     return model.stat().st_mtime_ns, model.stat().st_size
 
 
+def _read_files(model: Path) -> dict[str, bytes]:
+    """The model, and then its data, by their paths below its folder."""
+    files = {model.name: model.read_bytes()}
+    for name, path in find_data_files(model):
+        name = os.path.normpath(name)
+        if name not in files and not name.startswith(("/", "../")):
+            files[name] = path.read_bytes()
+    return files
+
+
+def _remove_if_owned(folder: str, owner: int) -> None:
+    """The child of a fork leaves its parent's folder alone."""
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 class Source:
     """A model that can be compiled again."""
 
@@ -37,6 +58,38 @@ class Source:
         self.inputs: list[NodeArg] = []
         self.outputs: list[NodeArg] = []
         self._unranked: set[str] = set()
+
+    def is_intact(self) -> bool:
+        return _identify(self.model) == self._identity
+
+    @property
+    def can_vary(self) -> bool:
+        """Under a mapping, every declaration is a promise."""
+        return not (self.options.get("batch") or self.options.get("vmap"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model's files go whole, as the receiver may be another machine."""
+        options = {**self.options, "dump_dir": None, "dump_passes": False, "remarks": False}
+        fields = {**vars(self), "options": options, "_identity": None}
+        if isinstance(self.model, Path):
+            self._check_intact()
+            fields["model"] = _read_files(self.model)
+        return fields
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        if isinstance(files := fields["model"], dict):
+            folder = tempfile.mkdtemp(prefix="tensorc-model-")
+            weakref.finalize(self, _remove_if_owned, folder, os.getpid())
+            for name, contents in files.items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_bytes(contents)
+            self.model = Path(folder, next(iter(files)))
+            self._identity = _identify(self.model)
+
+    def _check_intact(self) -> None:
+        if not self.is_intact():
+            raise CompileError("the model's file has changed since the session was made")
 
     def read_declarations(self) -> None:
         description = inspect(self.model)
@@ -83,8 +136,7 @@ class Source:
         return lifts
 
     def with_shapes(self, shapes: Shapes) -> Source:
-        if _identify(self.model) != self._identity:
-            raise CompileError("the model's file has changed since the session was made")
+        self._check_intact()
         return Source(
             self.model, {**self.options, "shapes": {**(self.options.get("shapes") or {}), **shapes}}
         )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import assert_close, on_x86, tensorc
 
-from tensorc import InferenceSession
+from tensorc import InferenceSession, RunOptions
 
 FROZEN = Path(__file__).parent / "frozen"
 CALLER = Path(__file__).parent / "callers" / "old_caller.c"
@@ -50,6 +50,8 @@ def test_python_loads_an_old_library():
     assert [(port.name, port.shape) for port in session.get_inputs()] == [("x", ["n", 2])]
     assert session.get_info()["compiler_version"] == "0.1.0"
     assert_close(session.run(None, {"x": X}), [Y])
+    session.release_memory()
+    assert_close(session.run(None, {"x": X}, RunOptions()), [Y])
 
 
 @on_x86
