@@ -6,8 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from models.zoo import node_tests
+from models.zoo import libraries, node_tests
 from models.zoo.cache import cache_folder
+from models.zoo.library_uses import USES
 from models.zoo.manifest import ENTRIES, GROUPS
 from models.zoo.verify import verify, verify_through_openvino
 
@@ -15,6 +16,7 @@ _MEMBERS = {group: [entry.name for entry in entries] for group, entries in GROUP
 _MEMBERS["nodes"] = [node_tests.NAME]
 _MEMBERS["linalg"] = ["linalg-dynamo", "linalg-torchscript", "linalg-examples"]
 _MEMBERS["programs"] = ["programs"]
+_MEMBERS["libraries"] = list(USES)
 
 
 def _parse_seeds(text: str) -> range:
@@ -40,7 +42,7 @@ def _parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     names: list[str] = []
     for name in arguments.names or _MEMBERS:
-        if name not in (*_MEMBERS, *ENTRIES, node_tests.NAME, *_MEMBERS["linalg"]):
+        if name not in (*_MEMBERS, *ENTRIES, node_tests.NAME, *_MEMBERS["linalg"], *USES):
             parser.error(f"no model or group is called '{name}'; see --list")
         names += _MEMBERS.get(name, [name])
     arguments.names = names
@@ -48,8 +50,10 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _process(name: str, arguments: argparse.Namespace, scratch: Path) -> str:
-    if name in (*_MEMBERS["linalg"], "programs") and (arguments.fetch or arguments.openvino):
+    if name in (*_MEMBERS["linalg"], "programs", *USES) and (arguments.fetch or arguments.openvino):
         return "skipped"
+    if name in USES:
+        return libraries.verify(name, scratch)
     # These two import PyTorch, which takes seconds.
     if name == "programs":
         from models.programs.check import check_programs

@@ -15,6 +15,12 @@ def _pip(*arguments: str | Path) -> None:
     subprocess.run([sys.executable, "-m", "pip", command, "-q", "--no-deps", *rest], check=True)
 
 
+def install(name: str) -> Path:
+    """A folder of their own for the packages in NAME-requirements.txt."""
+    pins = Path(__file__).with_name(f"{name}-requirements.txt")
+    return cached(f".{name}", lambda target: _pip("install", "-t", target, "-r", pins))
+
+
 @dataclass(frozen=True)
 class OnHub:
     repository: str
@@ -51,8 +57,7 @@ class ByOptimum:
 
     def _export(self, folder: Path) -> None:
         # optimum needs an older transformers than the rest of the zoo, so it has its own packages.
-        pins = Path(__file__).with_name("optimum-requirements.txt")
-        packages = cached(".optimum", lambda target: _pip("install", "-t", target, "-r", pins))
+        packages = install("optimum")
         command = ["-m", "optimum.commands.optimum_cli", "export", "onnx", "-m", self.repository]
         environment = os.environ | {"PYTHONPATH": str(packages)}
         subprocess.run([sys.executable, *command, folder], check=True, env=environment)
