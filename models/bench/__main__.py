@@ -8,11 +8,22 @@ from pathlib import Path
 import onnxruntime
 import openvino
 
-from models.bench import linalg, llm, loops, quantised, rows, startup, steady, targets, trees
+from models.bench import (
+    layers,
+    linalg,
+    llm,
+    loops,
+    quantised,
+    rows,
+    startup,
+    steady,
+    targets,
+    trees,
+)
 from models.bench.engines import OPTIONAL_PEERS, VARIANTS
 from models.zoo.judges import MismatchError
 
-_EXTRAS = (quantised, llm, loops, linalg, targets, trees)
+_EXTRAS = (quantised, llm, layers, loops, linalg, targets, trees)
 
 
 def _make_parser() -> argparse.ArgumentParser:
@@ -49,6 +60,7 @@ def main() -> int:
             print(f"{group}: {' '.join(row.name for row in members)}")
         print(f"{quantised.NAME}: quantised models, beside the peers at their default settings")
         print(f"{llm.NAME}: text generation and transcription, with llama.cpp among the peers")
+        print(f"{layers.NAME}: single layers, sorted by the time that they lose to the peers")
         print(f"{loops.NAME}: raised loops and --batch, beside the same models batched by hand")
         print(f"{linalg.NAME}: factorisations and solves, beside NumPy and SciPy")
         print(f"{targets.NAME}: Windows under Wine and WebAssembly under Node, beside Linux")

@@ -16,10 +16,12 @@ def download(repository: str) -> Path:
 
 
 def by_builder(repository: str) -> Path:
-    from models.exporters.genai import run_builder
+    def build(folder: Path) -> None:
+        from models.exporters.genai import run_builder
 
-    name = f".builder-{repository.replace('/', '-')}"
-    return cached(name, lambda folder: run_builder(download(repository), folder, "int4"))
+        run_builder(download(repository), folder, "int4")
+
+    return cached(f".builder-{repository.replace('/', '-')}", build)
 
 
 def by_optimum(repository: str) -> Path:
