@@ -56,12 +56,44 @@ static Value expand(LoopBuilder &loops, SortOp op) {
   })[0];
 }
 
-static Value expand(LoopBuilder &loops, ScanOp op) {
+/// Goes through memory in order, so that each row of results builds on the one before.
+static Value scanByRows(LoopBuilder &loops, ScanOp op, Value identity) {
   int64_t axis = op.getAxis();
   Position sizes = loops.sizes(op.getSource());
+  Position lines(ArrayRef(sizes).take_front(axis));
+  lines.push_back(min(sizes[axis], 1));
+  auto combine = [&](Value total, const Position &at) {
+    return arith::getReductionOp(op.getKind(), loops.builder, loops.loc, total,
+                                 loops.read(op.getSource(), at));
+  };
+  return loops.forEach(lines, {op.getInit()}, [&](Position line, State first) {
+    auto emitRow = [&](Formula done, State row, bool isFirst) {
+      line.back() = op.getReverse() ? sizes[axis] - 1 - done : done;
+      Formula previous = line.back() + (op.getReverse() ? 1 : -1);
+      return loops.forEach(ArrayRef(sizes).drop_front(axis + 1), row,
+                           [&](Position at, State state) {
+                             at.insert(at.begin(), line.begin(), line.end());
+                             Position before = replaceAt(at, axis, previous);
+                             Value total = isFirst ? identity : Value(loops.read(state[0], before));
+                             if (!isFirst || !op.getExclusive())
+                               total = combine(total, op.getExclusive() ? before : at);
+                             return State{loops.write(state[0], at, total)};
+                           });
+    };
+    return loops.forRange(loops.index(1), sizes[axis], emitRow(loops.index(0), first, true),
+                          [&](Formula done, State row) { return emitRow(done, row, false); });
+  })[0];
+}
+
+static Value expand(LoopBuilder &loops, ScanOp op) {
+  int64_t axis = op.getAxis();
   Value identity = arith::getIdentityValue(op.getKind(), op.getType().getElementType(),
                                            loops.builder, loops.loc);
+  if (llvm::any_of(op.getType().getShape().drop_front(axis + 1),
+                   [](int64_t size) { return size != 1; }))
+    return scanByRows(loops, op, identity);
 
+  Position sizes = loops.sizes(op.getSource());
   Position lines = replaceAt(sizes, axis, loops.index(1));
   return loops.forEach(lines, {op.getInit()}, [&](Position line, State outer) -> State {
     auto step = [&](Formula done, State state) -> State {

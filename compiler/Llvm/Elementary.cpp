@@ -200,3 +200,34 @@ Formula elementary::tan(Formula x) {
   Formula sine = wideSin(widen(x), 0);
   return narrow(sine / wideSin(widen(x), 0.5));
 }
+
+/// The angle of a point in the first quadrant, of f64s that are not both 0 or infinite, to 35 bits.
+static Formula wideAngle(Formula y, Formula x) {
+  // A reflection in the diagonal and a turn by pi/4 bring the slope within tan(pi/8).
+  Formula isSteep = y > x;
+  Formula low = select(isSteep, x, y), high = select(isSteep, y, x);
+  Formula isTurned = low > high * (std::numbers::sqrt2 - 1);
+  Formula slope = select(isTurned, low - high, low) / select(isTurned, low + high, high);
+  SmallVector<double> series;
+  for (int term = 0; term < 12; ++term)
+    series.push_back((term % 2 ? -1. : 1.) / (2 * term + 1));
+  Formula turn = select(isTurned, x.like(std::numbers::pi / 4), 0);
+  Formula angle = multiplyAdd(slope, polynomial(slope * slope, series), turn);
+  return select(isSteep, std::numbers::pi / 2 - angle, angle);
+}
+
+Formula elementary::atan(Formula x) {
+  Formula a = widen(abs(x));
+  return copySign(narrow(wideAngle(a, a.like(1))), x);
+}
+
+Formula elementary::asin(Formula x) {
+  Formula a = widen(abs(x));
+  return copySign(narrow(wideAngle(a, sqrt(1 - a * a))), x);
+}
+
+Formula elementary::acos(Formula x) {
+  Formula a = widen(abs(x));
+  Formula angle = wideAngle(sqrt(1 - a * a), a);
+  return narrow(select(x < 0, std::numbers::pi - angle, angle));
+}

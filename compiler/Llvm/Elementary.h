@@ -23,6 +23,9 @@ Formula cosh(Formula x);
 Formula asinh(Formula x);
 Formula acosh(Formula x);
 Formula atanh(Formula x);
+Formula asin(Formula x);
+Formula acos(Formula x);
+Formula atan(Formula x);
 
 /// The largest magnitude at which the three functions below are accurate.
 constexpr double trigonometricLimit = 0x1p20;

@@ -25,8 +25,11 @@ using Expansion = Formula (*)(Formula);
 /// Names are those of the C library, which the math dialect shares.
 static Expansion findExpansion(StringRef name) {
   return llvm::StringSwitch<Expansion>(name)
+      .Case("acos", elementary::acos)
       .Case("acosh", elementary::acosh)
+      .Case("asin", elementary::asin)
       .Case("asinh", elementary::asinh)
+      .Case("atan", elementary::atan)
       .Case("atanh", elementary::atanh)
       .Case("cos", elementary::cos)
       .Case("cosh", elementary::cosh)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from op_cases import between, bind, case, make_graph
+from support import random
 
 import tensorc
 
@@ -165,3 +166,12 @@ def test_bad_index_is_an_error(body, message, compile_model):
 def test_bad_equation_is_refused(equation, compile_error):
     model = make_graph("float[n, n] x", f'y = Einsum<equation="{equation}">(x, x)')
     assert "Einsum" in compile_error(model)
+
+
+@pytest.mark.parametrize("exclusive", [0, 1])
+@pytest.mark.parametrize("reverse", [0, 1])
+def test_cumsum_down_an_outer_axis(compile_model, exclusive, reverse):
+    model = compile_model(f"""g (float[n, s, c] x) => (y) <int64 axis = {{1}}> {{
+        y = CumSum<exclusive = {exclusive}, reverse = {reverse}>(x, axis) }}""")
+    for shape in [(2, 0, 3), (2, 1, 3), (1, 4, 0), (3, 9, 21)]:
+        model.check(x=random(shape), rtol=0, atol=0)
