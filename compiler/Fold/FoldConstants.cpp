@@ -18,6 +18,7 @@
 #include "compiler/Support/Remarks.h"
 #include "compiler/Support/Structure.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Iterators.h"
@@ -31,6 +32,8 @@ using namespace tensorc;
 
 /// A result folds if it has no more elements than this, or than twice its sources have.
 static constexpr int64_t smallResultElements = 4096;
+/// The same for a table of sines or the like, which takes far longer to compute than to read.
+static constexpr int64_t tableElements = 1 << 21;
 /// A transpose folds if it has no more elements than this.
 static constexpr int64_t smallViewElements = 64;
 
@@ -185,7 +188,11 @@ static bool isWorthFolding(Operation *op, Cost cost) {
   // A reshape of a broadcast is as free as the broadcast.
   if (isReshape(op))
     return elements <= cost.sourceElements;
-  return elements <= std::max(smallResultElements,
+  bool isTable =
+      structured &&
+      llvm::any_of(*structured.getBlock(),
+                   llvm::IsaPred<math::SinOp, math::CosOp, math::ExpOp, math::LogOp, math::PowFOp>);
+  return elements <= std::max(isTable ? tableElements : smallResultElements,
                               std::max<int64_t>(2, getFieldsPerElement(op)) * cost.sourceElements);
 }
 

@@ -48,6 +48,20 @@ def test_a_result_far_larger_than_its_sources_is_not_stored(compile_model):
     model.check(x=np.float32([2]))
 
 
+def test_the_basis_of_an_stft_is_stored(compile_model):
+    given = {"step": np.int64(160), "window": random(400)}
+    model = compile_model(graph("float[1, n, 1] x", "y = STFT(x, step, window)", given))
+    assert (
+        "math.cos" not in tensorc("compile", model.path, "--stop-after", "fuse", "-o", "-").stdout
+    )
+    x = random((1, 900, 1))
+    frames = np.lib.stride_tricks.sliding_window_view(x.ravel().astype("d"), 400)[::160]
+    spectra = np.fft.rfft(frames * given["window"])
+    model.check(
+        x=x, expected=[np.float32(np.stack([spectra.real, spectra.imag], -1)[None])], atol=1e-4
+    )
+
+
 def test_a_small_file_cannot_ask_for_endless_work(compile_model):
     nodes = """
         column = Expand(row, sides)
