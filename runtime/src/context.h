@@ -38,6 +38,8 @@ typedef struct tc_state {
   int64_t strides[TENSORC_MAX_RANK];
   tc_buffer value;
   tc_result *update;
+  int32_t growth_axis;
+  int64_t growth; /* The entries that the present run adds on that axis. */
 } tc_state;
 
 /* The size that a run gives to a named axis. */

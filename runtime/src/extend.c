@@ -7,8 +7,6 @@
 
 /* Less than this is copied sooner than other threads could be told. */
 static const int64_t parallel_copy_bytes = 1 << 16;
-/* The spare entries that a state gets at the least, each time that it is moved. */
-static const int64_t spare_entries = 16;
 
 typedef struct entry_copy {
   tensorc_tensor source; /* With strides, and with the sizes of what is copied. */
@@ -106,6 +104,8 @@ static void *place_state(tensorc_context *context, const tensorc_extension *exte
   tc_result *result = &context->results[extension->result];
   tc_state *state = &context->states[after->index];
   int64_t *capacity = &result->extents[extension->axis];
+  state->growth_axis = (int32_t)extension->axis;
+  state->growth = *capacity - extension->kept;
   result->in_place = before->role == TENSORC_ROLE_STATE && before->index == after->index &&
                      !state->fresh && state->extents[extension->axis] >= *capacity &&
                      keeps_positions(context, extension);
@@ -114,7 +114,7 @@ static void *place_state(tensorc_context *context, const tensorc_extension *exte
     return state->value.data;
   }
   if (*capacity >= 0 && *capacity < INT64_MAX / 2)
-    *capacity += *capacity / 2 + spare_entries;
+    *capacity = tc_add_spare_entries(*capacity);
   return tc_place_result(context, extension->result);
 }
 

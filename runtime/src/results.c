@@ -85,14 +85,42 @@ void tc_commit_state(tensorc_context *context, tc_state *state, const tensorc_po
   state->fresh = false;
 }
 
+/* Moves a cache that another run like the last would outgrow. That run would have to keep the old
+ * memory of all its caches until it ends, where this holds one of them twice. */
+static void make_room(tensorc_context *context, tc_state *state, const tensorc_port *port) {
+  int32_t axis = state->growth_axis;
+  int64_t length = state->shape[axis];
+  int64_t needed = state->growth < length / 8 ? state->growth : length / 8;
+  state->growth = 0;
+  if (needed <= 0 || state->extents[axis] - length >= needed)
+    return;
+  int64_t extents[TENSORC_MAX_RANK];
+  copy_shape(extents, port, state->shape);
+  extents[axis] = tc_add_spare_entries(length);
+  tc_buffer room = {0};
+  int64_t bytes = tc_dense_bytes(port->type, port->rank, extents);
+  if (bytes <= 0 || !tc_buffer_reserve(&context->allocator, &room, bytes))
+    return;
+  int64_t entry = tc_dense_bytes(port->type, port->rank - axis - 1, extents + axis + 1);
+  for (int64_t run = 0, runs = tc_dense_bytes(TENSORC_U8, axis, extents); run < runs; ++run)
+    memcpy((char *)room.data + run * extents[axis] * entry,
+           (char *)state->value.data + run * state->extents[axis] * entry,
+           (size_t)(length * entry));
+  tc_buffer_swap(&state->value, &room);
+  tc_buffer_free(&context->allocator, &room);
+  state->extents[axis] = extents[axis];
+  tc_find_dense_strides(port->rank, state->extents, state->strides);
+}
+
 void tc_deliver_results(tensorc_context *context, tensorc_tensor *outputs) {
   const tensorc_program *program = context->program;
   for (size_t i = 0; i < program->result_count; ++i) {
     const tensorc_binding *binding = &program->results[i];
     tc_result *result = &context->results[i];
-    if (binding->role == TENSORC_ROLE_STATE)
+    if (binding->role == TENSORC_ROLE_STATE) {
       tc_commit_state(context, &context->states[binding->index], binding->port);
-    else if (!tc_is_callers_buffer(&outputs[binding->index]))
+      make_room(context, &context->states[binding->index], binding->port);
+    } else if (!tc_is_callers_buffer(&outputs[binding->index]))
       tc_lend(&outputs[binding->index], binding->port, result->shape, result->buffer.data);
     else if (result->staged)
       tc_copy_from_dense(&outputs[binding->index], result->buffer.data);

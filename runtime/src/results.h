@@ -15,6 +15,9 @@ tensorc_status tc_shape_result(tensorc_context *context, int64_t index, const in
 /* Dense memory for a result's extents, or NULL after a failure. */
 void *tc_place_result(tensorc_context *context, int64_t index);
 
+/* The room that a state of so many entries gets when it is moved. */
+static inline int64_t tc_add_spare_entries(int64_t entries) { return entries + entries / 4 + 32; }
+
 /* Makes a state's pending update its value. */
 void tc_commit_state(tensorc_context *context, tc_state *state, const tensorc_port *port);
 
