@@ -138,7 +138,11 @@ void StateRewriter::keep(NodeProto &branches, NodeProto &first, const Cache &cac
   branches.mutable_output()->DeleteSubrange(position, 1);
   for (onnx::AttributeProto &branch : *branches.mutable_attribute())
     branch.mutable_g()->mutable_output()->DeleteSubrange(position, 1);
-  writer.add("Concat", {past, added}, {{"axis", cache.axis}}, kept);
+  // The batch is that of the tokens. Left open, attention would need a copy to broadcast it.
+  std::string others = writer.addSlice(writer.add("Shape", added), 0, 1, INT64_MAX);
+  std::string shape =
+      writer.add("Concat", {writer.addSize(tokens.name(), 0), others}, {{"axis", 0}});
+  writer.add("Concat", {past, writer.add("Reshape", {added, shape})}, {{"axis", cache.axis}}, kept);
   writer.add("Identity", kept, {}, present);
   // It starts empty, so it is not as long as the encoder's output.
   getAxes(*findPort(*graph.mutable_input(), StringRef(past)))[int(cache.axis)].set_dim_param(
