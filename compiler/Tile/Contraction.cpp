@@ -96,6 +96,15 @@ static Index getTrips(const KernelOp &op, ArrayRef<unsigned> loops) {
   return product(llvm::map_to_vector(loops, [&](unsigned loop) { return op.sizes[loop]; }));
 }
 
+SmallVector<unsigned> Contraction::getLhsLoops() const {
+  SmallVector<unsigned> loops = batch;
+  loops.append(outerRows);
+  if (m)
+    loops.push_back(*m);
+  loops.append(depth);
+  return loops;
+}
+
 Index Contraction::getRowCount(const KernelOp &op) const {
   return (m ? op.sizes[*m] : 1) * getTrips(op, outerRows);
 }

@@ -45,6 +45,8 @@ struct Contraction {
   Value getTrip(Kernel &kernel) const {
     return source == Source::Activations ? Value() : kernel.parameters.getTrip();
   }
+  /// All loops but `n`, with the reductions last.
+  SmallVector<unsigned> getLhsLoops() const;
   /// The rows and the length of each sum, in the whole op.
   Index getRowCount(const KernelOp &op) const;
   Index getDepth(const KernelOp &op) const;

@@ -58,11 +58,7 @@ void Operands::prepareLhs() {
   lhs = accesses.front();
   if (isLhsReady(lhs))
     return;
-  SmallVector<unsigned> loops = c.batch;
-  loops.append(c.outerRows);
-  if (c.m)
-    loops.push_back(*c.m);
-  loops.append(c.depth);
+  SmallVector<unsigned> loops = c.getLhsLoops();
   lhs = allocate(loops, type, c.depth.size());
   if (hasLooseEnd) {
     Indices whole = sizes;

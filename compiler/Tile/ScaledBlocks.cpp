@@ -32,11 +32,7 @@ ScaledBlocks::ScaledBlocks(const Contraction &c, Task &task, const Tile &tile, O
   if (!w.zero && shift == 0)
     return;
 
-  SmallVector<unsigned> loops = c.batch;
-  loops.append(c.outerRows);
-  if (c.m)
-    loops.push_back(*c.m);
-  loops.append(c.depth);
+  SmallVector<unsigned> loops = c.getLhsLoops();
   lhsSums = operands.allocate(ArrayRef(loops).drop_back(), b.getF32Type());
   auto add = [&](ValueRange elements, Nest::LoopIndex) {
     Formula total(b, b.getLoc(), elements[1]);
