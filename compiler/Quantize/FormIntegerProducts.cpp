@@ -309,7 +309,8 @@ struct FormIntegerProductsPass
     // x86 multiplies unsigned activations by signed weights, and Arm two signed bytes.
     Target target = readTarget(getOperation());
     bool prefersUnsigned = !target.isArm();
-    bool allowsRounding = !target.strictMath || getOperation()->getParentOp()->hasAttr(weightBitsName);
+    bool allowsRounding =
+        !target.strictMath || getOperation()->getParentOp()->hasAttr(weightBitsName);
     auto products = collect<linalg::LinalgOp>(getOperation());
     llvm::erase_if(products, [](linalg::LinalgOp op) {
       return op.getNumReductionLoops() == 0 || op.getNumDpsInputs() != 2;
