@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import tensorc
-from models.bench.iree_peer import load_iree
+from models.bench.iree_peer import UnsupportedError, load_iree
 from models.decoding import Decoder, select_cache
 from models.runners import (
     LOADERS,
@@ -35,7 +35,12 @@ class Engines:
 
     def load(self, engine: str, model: Path, inputs: Tensors, threads: int) -> Runner:
         if engine in PEERS:
-            return LOADERS[engine](model, threads)
+            try:
+                run = LOADERS[engine](model, threads)
+                run(inputs)
+            except RuntimeError as error:
+                raise UnsupportedError(str(error).strip().splitlines()[-1]) from None
+            return run
         if engine == "iree":
             return load_iree(model, threads)
         shapes = {name: array.shape for name, array in inputs.items() if engine == "pinned"}

@@ -37,6 +37,10 @@ def resized(model: str, *leading: int) -> Row:
     return Row(model, "x".join(map(str, leading)), make_inputs)
 
 
+def _stored(model: str, size: str, data_set: int) -> Row:
+    return Row(model, size, lambda case: read_data_sets(case)[data_set].inputs)
+
+
 def _next_token(model: str, past: int) -> Row:
     return Row(model, f"past{past}", lambda case: decoder_inputs([0], random_cache(case, past)))
 
@@ -50,6 +54,21 @@ GROUPS: dict[str, list[Row]] = {
         resized("minilm", 1, 128),
         resized("minilm", 8, 128),
         resized("lstm", 1, 64),
+    ],
+    "wide": [
+        resized("efficientnet_b0", 1),
+        resized("convnext_tiny", 1),
+        resized("swin_tiny", 1),
+        resized("densenet121", 1),
+        resized("unet32", 1, 3, 256, 256),
+        resized("deeplab_v3", 1, 3, 520, 520),
+        resized("deberta_v2", 1, 128),
+        resized("bert_base", 1, 384),
+        resized("whisper_tiny_encoder", 1),
+        resized("wav2vec2", 1, 64000),
+        _stored("kokoro", "21", 1),
+        _stored("piper", "64", 2),
+        _stored("ssdlite", "320x320", 0),
     ],
     "latency": [resized("mlp", 1), _next_token("distilgpt2", 256)],
     # Kept out of tuning, to show whether the gains carry over.

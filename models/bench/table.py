@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-_FIRST_WIDTH = 22
+_FIRST_WIDTH = 28
 _MIN_WIDTH = 9
 
 

@@ -10,10 +10,10 @@ from torchvision.models import detection
 from models.exporters.export import Model
 from models.exporters.pretrained import photos
 
-_COUNT = {0: "detections"}
+COUNT = {0: "detections"}
 
 
-class _OneImage(nn.Module):
+class OneImage(nn.Module):
     def __init__(self, detector: nn.Module) -> None:
         super().__init__()
         self.detector = detector
@@ -51,9 +51,9 @@ def _rcnn(create: Callable[..., nn.Module], outputs: list[str]) -> Model:
     blank = torch.full((3, 200, 200), 0.45)
     _calibrate(detector, images[0], blank)
     return Model(
-        _OneImage(detector).eval(),
+        OneImage(detector).eval(),
         {"image": {1: "height", 2: "width"}},
-        dict.fromkeys(outputs, _COUNT),
+        dict.fromkeys(outputs, COUNT),
         [(image,) for image in [*images, blank]],
     )
 

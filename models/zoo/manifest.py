@@ -161,6 +161,19 @@ _FULL_SIZE = [
     ),
 ]
 
+_WIDE = [
+    "convnext_tiny",
+    "swin_tiny",
+    "densenet121",
+    "unet32",
+    "deeplab_v3",
+    "deberta_v2",
+    "bert_base",
+    "whisper_tiny_encoder",
+    "wav2vec2",
+    "ssdlite",
+]
+
 # Shrunk architectures, by the exporters that can write them.
 _BOTH_EXPORTERS = [
     "vision.resnet",
@@ -221,6 +234,7 @@ def _by_tools(name: str, kind: str) -> Iterator[Entry]:
 
 GROUPS: dict[str, list[Entry]] = {
     "full": _FULL_SIZE,
+    "wide": [Entry(name, Exported(f"wide.{name}")) for name in _WIDE],
     "large": [Entry("dense_3gb", DenseLayers(8192, 12), scenario=check_compilers_heap)],
     "script": [
         *_shrunk(_BOTH_EXPORTERS + _TORCHSCRIPT_ONLY, "script", dynamo=False, opset=None),
