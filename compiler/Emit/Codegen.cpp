@@ -32,13 +32,12 @@ static constexpr StringLiteral optimizingPasses =
     "loop(indvars,loop-deletion,loop-unroll-full),"
     "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
 
-static void runPasses(llvm::Module &module, const Target &target, StringRef pipeline) {
-  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target);
+static void runPasses(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(machine.get());
+  llvm::PassBuilder builder(&machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);
@@ -111,7 +110,7 @@ std::unique_ptr<llvm::Module> tensorc::translate(ModuleOp module, llvm::LLVMCont
     hide(*function);
     markAsHost(*function);
   }
-  runPasses(*result, target, inliningPasses);
+  runPasses(*result, *createTargetMachine(target), inliningPasses);
   if (llvm::Error error = linkMatrixRoutines(*result, target)) {
     refuse(module.getLoc()) << toString(std::move(error));
     return nullptr;
@@ -134,8 +133,8 @@ static bool isLongAndRunsOnce(const llvm::Function &function) {
   return backEdges.empty();
 }
 
-void tensorc::optimize(llvm::Module &module, const Target &target) {
-  runPasses(module, target, optimizingPasses);
+void tensorc::optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  runPasses(module, machine, optimizingPasses);
   for (llvm::Function &function : module) {
     if (isLongAndRunsOnce(function)) {
       function.addFnAttr(llvm::Attribute::NoInline);
@@ -144,14 +143,13 @@ void tensorc::optimize(llvm::Module &module, const Target &target) {
   }
 }
 
-std::string tensorc::generateCode(llvm::Module &module, const Target &target,
+std::string tensorc::generateCode(llvm::Module &module, llvm::TargetMachine &machine,
                                   llvm::CodeGenFileType type) {
-  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(target);
   SmallString<0> code;
   llvm::raw_svector_ostream os(code);
   llvm::legacy::PassManager passes;
   passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
-  [[maybe_unused]] bool unsupported = machine->addPassesToEmitFile(passes, os, nullptr, type);
+  [[maybe_unused]] bool unsupported = machine.addPassesToEmitFile(passes, os, nullptr, type);
   assert(!unsupported && "every back end writes objects and assembly");
   passes.run(module);
   return std::string(code);

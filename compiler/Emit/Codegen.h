@@ -6,6 +6,7 @@
 
 namespace llvm {
 class Function;
+class TargetMachine;
 } // namespace llvm
 
 namespace tensorc {
@@ -21,9 +22,10 @@ void configure(llvm::Module &module, const Target &target);
 /// Makes a function visible to the other objects of its library, and to nothing else.
 void hide(llvm::Function &function);
 
-void optimize(llvm::Module &module, const Target &target);
+void optimize(llvm::Module &module, llvm::TargetMachine &machine);
 
 /// An object file or assembly.
-std::string generateCode(llvm::Module &module, const Target &target, llvm::CodeGenFileType type);
+std::string generateCode(llvm::Module &module, llvm::TargetMachine &machine,
+                         llvm::CodeGenFileType type);
 
 } // namespace tensorc

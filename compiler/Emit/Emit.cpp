@@ -11,6 +11,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Object/ArchiveWriter.h"
+#include "llvm/Target/TargetMachine.h"
 
 #include <map>
 
@@ -77,27 +78,20 @@ LogicalResult Emitter::addVariants(ArrayRef<ModuleOp> modules) {
 
 std::unique_ptr<llvm::Module> Emitter::buildOneModule() {
   for (auto [module, variant] : llvm::zip_equal(code, interface.variants))
-    optimize(*module, variant.target);
+    optimize(*module, *createTargetMachine(variant.target));
   std::unique_ptr<llvm::Module> module = describe(context);
   linkIntoOneModule(*module, code, interface.getEntrySymbol());
   return module;
 }
 
 llvm::Error Emitter::writeSharedLibrary() {
-  std::vector<Part> parts;
-  SmallVector<size_t> ends;
-  for (auto [module, variant] : llvm::zip_equal(code, interface.variants)) {
-    llvm::append_range(parts, splitIntoParts(std::move(module), variant.target));
-    ends.push_back(parts.size());
-  }
-  std::vector<Objects> objects(ends.size());
-  for (auto [index, object] : llvm::enumerate(compileParts(parts)))
-    objects[llvm::upper_bound(ends, index) - ends.begin()].push_back(std::move(object));
-  return getFormat().writeLibrary(*this, objects);
+  PendingCode pending(code, interface.variants);
+  return getFormat().writeLibrary(*this, pending);
 }
 
 llvm::Error Emitter::writeObject(OutputFiles &destination) {
-  std::string object = generateCode(*buildOneModule(), baseline, llvm::CodeGenFileType::ObjectFile);
+  std::string object = generateCode(*buildOneModule(), *createTargetMachine(baseline),
+                                    llvm::CodeGenFileType::ObjectFile);
   return destination.add(
       options.path, [&](raw_ostream &os) { return getFormat().writeObject(*this, object, os); });
 }
@@ -148,7 +142,8 @@ llvm::Error Emitter::writeText() {
     // An Arm assembler takes only the extensions that it is told of, and each CPU uses its own.
     if (baseline.isArm())
       os << ".arch armv9.4-a+sve2+fp16fml\n";
-    os << generateCode(*module, baseline, llvm::CodeGenFileType::AssemblyFile) << section;
+    os << generateCode(*module, *createTargetMachine(baseline), llvm::CodeGenFileType::AssemblyFile)
+       << section;
     return llvm::Error::success();
   });
 }

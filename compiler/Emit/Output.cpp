@@ -3,9 +3,11 @@
 #include "compiler/Emit/Codegen.h"
 #include "compiler/Emit/Format/ObjectFormat.h"
 #include "compiler/Emit/SideFiles.h"
+#include "compiler/Emit/Targets.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Target/TargetMachine.h"
 
 using namespace tensorc;
 namespace path = llvm::sys::path;
@@ -42,7 +44,7 @@ std::string Output::compileDescriptor(ArrayRef<Variant> variants,
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = buildDescriptor(context, described, options.kind);
   place(*module->getNamedGlobal(interface.getWeightsSymbol()));
-  return generateCode(*module, baseline, llvm::CodeGenFileType::ObjectFile);
+  return generateCode(*module, *createTargetMachine(baseline), llvm::CodeGenFileType::ObjectFile);
 }
 
 std::string Output::getPathBeside(const Twine &name) const {

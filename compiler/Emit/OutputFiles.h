@@ -13,7 +13,7 @@ namespace tensorc {
 /// removed on destruction, or if a signal ends the process.
 class OutputFiles {
 public:
-  using Writer = function_ref<llvm::Error(raw_ostream &)>;
+  using Writer = function_ref<llvm::Error(llvm::raw_fd_ostream &)>;
 
   OutputFiles();
   OutputFiles(const OutputFiles &) = delete;

@@ -105,7 +105,7 @@ static LogicalResult convertOps(ModuleOp module) {
   populateVectorToLLVMConversionPatterns(converter, patterns);
   LLVMConversionTarget target(*context);
   target.addLegalOp<ModuleOp>();
-  return applyFullConversion(module, target, std::move(patterns));
+  return applyFullConversion(module, target, std::move(patterns), {.allowPatternRollback = false});
 }
 
 namespace {

@@ -1,11 +1,11 @@
 #include "compiler/Target/Target.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 using namespace tensorc;
 
 bool Target::has(StringRef feature) const {
-  return llvm::any_of(llvm::split(features, ','), [&](StringRef listed) {
-    return listed.consume_front("+") && listed == feature;
-  });
+  for (size_t at = 0; (at = features.find(feature, at + 1)) != std::string::npos;)
+    if (size_t end = at + feature.size();
+        features[at - 1] == '+' && (end == features.size() || features[end] == ','))
+      return true;
+  return false;
 }

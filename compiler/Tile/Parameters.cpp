@@ -76,7 +76,11 @@ static TypedAttr createArray(MLIRContext *context, const Twine &name,
   });
 }
 
-static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout) {
+/// A packed weight of this size is worth a thread.
+static constexpr size_t backgroundBytes = size_t(256) * 1024;
+
+static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout,
+                                 llvm::ThreadPoolInterface &packers) {
   using Part = PackedLayout::Part;
   ElementsAttr constant = getConstantTensor(weight);
   if (!constant)
@@ -101,7 +105,12 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout) {
   TypedAttr packed = createConstant(
       RankedTensorType::get(layout.getShape(), isSplit ? element : getPackedType(element, layout)),
       name + "_packed", [&](MutableArrayRef<char> bytes) {
-        layout.pack(data->getBytes().data(), bytes.data(), getElementBytes(element));
+        auto fill = [layout, source = *data, bytes, elementBytes = getElementBytes(element)] {
+          layout.pack(source.getBytes().data(), bytes.data(), elementBytes);
+        };
+        if (!isSplit && bytes.size() >= backgroundBytes)
+          return (void)packers.async(fill);
+        fill();
         if (isSplit)
           excess = splitExcess(layout, bytes);
       });
@@ -114,7 +123,7 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout) {
   return getKnown(layout.part);
 }
 
-LogicalResult Parameters::replaceCall(func::CallOp call) const {
+LogicalResult Parameters::replaceCall(func::CallOp call, llvm::ThreadPoolInterface &packers) const {
   ImplicitLocOpBuilder b(call.getLoc(), call);
   auto supply = [&](Value inside) -> Value {
     if (!inside)
@@ -133,7 +142,7 @@ LogicalResult Parameters::replaceCall(func::CallOp call) const {
   for (const Parameter &input : inputs) {
     Value operand = supply(input.source);
     if (input.layout) {
-      FailureOr<TypedAttr> packed = pack(operand, *input.layout);
+      FailureOr<TypedAttr> packed = pack(operand, *input.layout, packers);
       if (failed(packed))
         return failure();
       operand = arith::ConstantOp::create(b, operand.getLoc(), *packed);

@@ -101,7 +101,7 @@ static void emitKernel(Kernel &kernel, ScheduleAttr schedule) {
   emitTiles(kernel, schedule);
 }
 
-static LogicalResult tileKernel(const KernelCalls &source) {
+static LogicalResult tileKernel(const KernelCalls &source, llvm::ThreadPoolInterface &packers) {
   Location loc = source.function->getLoc();
   Blame blame(loc);
   auto schedule = source.function->getAttrOfType<ScheduleAttr>(scheduleName);
@@ -111,14 +111,15 @@ static LogicalResult tileKernel(const KernelCalls &source) {
   if (failed(checkSchedule(tiled.kernel, schedule, loc)))
     return failure();
   emitKernel(tiled.kernel, schedule);
-  return tiled.replaceSource();
+  return tiled.replaceSource(packers);
 }
 
 namespace {
 struct TileKernelsPass : tensorc::impl::TileKernelsPassBase<TileKernelsPass> {
   void runOnOperation() override {
+    llvm::DefaultThreadPool packers;
     for (const KernelCalls &kernel : findKernels(getOperation()))
-      if (failed(tileKernel(kernel)))
+      if (failed(tileKernel(kernel, packers)))
         return signalPassFailure();
   }
 };

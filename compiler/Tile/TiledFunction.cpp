@@ -35,9 +35,9 @@ TiledFunction::TiledFunction(const KernelCalls &source)
       parameters(*function, llvm::all_of(source.calls, isInLoop)),
       kernel(source.function, parameters, b) {}
 
-LogicalResult TiledFunction::replaceSource() {
+LogicalResult TiledFunction::replaceSource(llvm::ThreadPoolInterface &packers) {
   for (func::CallOp call : source.calls)
-    if (failed(parameters.replaceCall(call)))
+    if (failed(parameters.replaceCall(call, packers)))
       return failure();
   (*function)->setAttr(scheduleName, source.function->getAttr(scheduleName));
   OpBuilder(source.function).insert(function.release());

@@ -1,9 +1,9 @@
 // Loops a micro-kernel's register tile over the rows and columns of a batch-reduce matmul.
 //
-// A short epilogue is applied to full tiles while they are in registers, so that code is the
-// kernel's own. Everything else calls functions that all kernels share, and leaves the sums in
-// scratch memory for the epilogue: the rows that are left over, and long epilogues, which would
-// spill. That keeps the library small and quick to compile.
+// A short epilogue is applied to full tiles while they are in registers. Everything else calls
+// functions that know no epilogue, and leaves the sums in scratch memory for it: the rows that are
+// left over, and long epilogues, which would spill. A product that is long enough to hide a call is
+// itself a function, for all that differ from it only in sizes.
 
 #include "compiler/Vectorize/Gemm.h"
 
@@ -50,14 +50,17 @@ Gemm::Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op) {
   }
 }
 
+bool GemmEmitter::isScratch(const StridedAccess &access) const {
+  return shared.getOrigin(access.buffer).getDefiningOp<memref::AllocOp>();
+}
+
 /// Asks for the lines that the epilogue will read and write in one row. A panel is a single line
 /// wide, which the processor's own prefetchers do not follow.
-static void prefetchRow(ImplicitLocOpBuilder &b, const Computation &epilogue, const Index &row,
-                        const Index &column) {
+void GemmEmitter::prefetchRow(ImplicitLocOpBuilder &b, const Computation &epilogue,
+                              const Index &row, const Index &column) const {
   for (const StridedAccess &access :
        llvm::concat<const StridedAccess>(epilogue.inputs, epilogue.outputs))
-    if (access.strides[0] != 0 && access.strides[1] == 1 &&
-        !access.buffer.getDefiningOp<memref::AllocOp>())
+    if (access.strides[0] != 0 && access.strides[1] == 1 && !isScratch(access))
       memref::PrefetchOp::create(b, access.buffer, access.getOffsetAt({row, column}).toValue(b),
                                  /*isWrite=*/false, /*localityHint=*/3, /*isDataCache=*/true);
 }
@@ -135,6 +138,12 @@ void GemmEmitter::emitTiles(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pre
   });
 }
 
+static std::string getName(const Gemm &gemm, const Twine &rows) {
+  return llvm::formatv("gemm_{0}_{1}x{2}{3}",
+                       llvm::join(llvm::split(gemm.microKernel->name, '-'), "_"), rows.str(),
+                       gemm.columns, gemm.startsAtZero ? "" : "_onto");
+}
+
 void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                            int64_t tileRows, const Index &begin, const Index &end) {
   int64_t baseRows = getBaseRows(gemm);
@@ -146,51 +155,32 @@ void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pref
   ahead.offset = ahead.offset + begin / baseRows * gemm.taps * gemm.depth * ahead.step;
 
   // The function is specialised for what is usual, and takes the rest as arguments.
-  std::string name;
-  llvm::raw_string_ostream(name) << "gemm_"
-                                 << llvm::join(llvm::split(gemm.microKernel->name, '-'), "_") << '_'
-                                 << tileRows << 'x' << gemm.columns
-                                 << (gemm.startsAtZero ? "" : "_onto");
-  SmallVector<Index *> variables = {&part.a.offset, &part.a.strides[1], &part.b.offset,
-                                    &part.c.offset, &part.c.strides[0], &part.rows,
-                                    &part.depth};
+  SharedCall call;
+  call.name = getName(gemm, Twine(tileRows));
+  for (StridedAccess *access : {&part.a, &part.b, &part.c})
+    call.pass(access->buffer);
   auto vary = [&](bool varies, StringRef suffix, std::initializer_list<Index *> indices) {
     if (!varies)
       return;
-    name += suffix;
-    variables.append(indices);
+    call.name += suffix;
+    for (Index *index : indices)
+      call.pass(*index);
   };
+  vary(true, "",
+       {&part.a.offset, &part.a.strides[1], &part.b.offset, &part.c.offset, &part.c.strides[0],
+        &part.rows, &part.depth});
   bool isGrouped = gemm.microKernel->depthGroup > 1;
   vary(gemm.taps != 1, "_taps", {&part.taps, &part.a.strides[0], &part.b.strides[0]});
   vary(!isGrouped && gemm.a.strides[2] != 1, "_strided", {&part.a.strides[2]});
   vary(!isGrouped && gemm.b.strides[1] != gemm.columns, "_unpacked", {&part.b.strides[1]});
   vary(gemm.streams, "_streams", {&ahead.offset, &ahead.step});
-  std::array buffers = {&part.a.buffer, &part.b.buffer, &part.c.buffer};
-  Values arguments = llvm::map_to_vector(buffers, [](Value *buffer) { return *buffer; });
-  for (Index *variable : variables)
-    arguments.push_back(variable->toValue(b));
-
-  auto function = symbols.lookup<func::FuncOp>(name);
-  if (!function) {
-    OpBuilder::InsertionGuard guard(b);
-    function = func::FuncOp::create(b.getLoc(), name, b.getFunctionType(ValueRange(arguments), {}));
-    function.setPrivate();
-    function.setNoInline(true);
-    symbols.insert(function);
-    b.setInsertionPointToStart(function.addEntryBlock());
-    for (auto [buffer, argument] : llvm::zip(buffers, function.getArguments()))
-      *buffer = argument;
-    for (auto [variable, argument] : llvm::zip(variables, function.getArguments().drop_front(3)))
-      *variable = Index(b, Value(argument));
+  shared.call(b, call, [&] {
     if (tileRows != anyRows)
-      emitTiles(b, part, ahead, tileRows, part.rows, nullptr);
-    else
-      for (int64_t rows = 1; rows < baseRows; ++rows)
-        emitIfLess(b, (part.rows - rows) * (part.rows - rows), 1,
-                   [&] { emitCall(b, part, ahead, rows, 0, rows); });
-    func::ReturnOp::create(b);
-  }
-  func::CallOp::create(b, function, arguments);
+      return emitTiles(b, part, ahead, tileRows, part.rows, nullptr);
+    for (int64_t rows = 1; rows < baseRows; ++rows)
+      emitIfLess(b, (part.rows - rows) * (part.rows - rows), 1,
+                 [&] { emitCall(b, part, ahead, rows, 0, rows); });
+  });
 }
 
 static bool fitsInRegisters(const Computation &epilogue) {
@@ -209,7 +199,8 @@ static bool isOneShortTile(const Gemm &gemm, const Computation &epilogue) {
          epilogue.inputs.size() > 1;
 }
 
-void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue) {
+void GemmEmitter::emitInline(ImplicitLocOpBuilder &b, const Gemm &gemm,
+                             const Computation *epilogue) {
   int64_t tileRows = gemm.microKernel->rows, baseRows = getBaseRows(gemm);
   // The tiles share the fetching of the next panel, at most a cache line for every second k.
   Prefetch prefetch;
@@ -249,4 +240,48 @@ void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computat
     if (epilogue)
       emitVectorLoops(b, target, *epilogue, nullptr, {fused});
   });
+}
+
+void GemmEmitter::emitShared(ImplicitLocOpBuilder &b, Gemm gemm, const Computation *epilogue) {
+  // Up to this, a size or a stride is worth knowing: it is a panel's, or a window's.
+  constexpr int64_t small = 32;
+  SharedCall call;
+  call.name = getName(gemm, "m");
+  call.key = {gemm.streams, epilogue != nullptr};
+  auto passAccess = [&](StridedAccess &access, int64_t limit) {
+    call.pass(access.buffer);
+    call.key.push_back(isScratch(access));
+    call.pass(access.offset);
+    for (Index &stride : access.strides)
+      call.passIfLarge(stride, limit);
+  };
+  if (gemm.taps == 1)
+    gemm.a.strides[0] = gemm.b.strides[0] = 0;
+  // The strides of a packed group are the micro-kernel's own.
+  passAccess(gemm.b, gemm.microKernel->depthGroup > 1 ? INT64_MAX : small);
+  passAccess(gemm.a, small);
+  passAccess(gemm.c, small);
+  call.passIfLarge(gemm.taps, 1);
+  call.pass(gemm.rows);
+  call.passIfLarge(gemm.depth, 1, depthUnroll);
+
+  std::optional<Computation> after;
+  if (epilogue) {
+    after = *epilogue;
+    call.include(*after->body);
+    for (Index &size : after->sizes)
+      call.passIfLarge(size, &size == &after->sizes.back() ? small : 1);
+    for (StridedAccess &access : llvm::concat<StridedAccess>(after->inputs, after->outputs))
+      passAccess(access, small);
+  }
+  shared.call(b, call, [&] { emitInline(b, gemm, after ? &*after : nullptr); });
+}
+
+void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue) {
+  constexpr int64_t stepMinimum = 64;
+  if ((gemm.taps * gemm.depth).estimate(0) >= stepMinimum &&
+      gemm.rows.estimate(INT64_MAX) > 2 * gemm.microKernel->rows)
+    emitShared(b, gemm, epilogue);
+  else
+    emitInline(b, gemm, epilogue);
 }

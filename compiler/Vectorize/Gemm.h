@@ -4,7 +4,7 @@
 #include "compiler/Dialect/Attributes.h"
 #include "compiler/Target/MicroKernel.h"
 #include "compiler/Vectorize/Lanes.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "compiler/Vectorize/SharedFunctions.h"
 
 namespace tensorc {
 
@@ -27,13 +27,18 @@ struct Gemm {
 /// Emits batch-reduce matmuls for one module, sharing code between kernels where it can.
 class GemmEmitter {
 public:
-  explicit GemmEmitter(ModuleOp module) : symbols(module), target(readTarget(module)) {}
+  explicit GemmEmitter(ModuleOp module) : shared(module), target(readTarget(module)) {}
 
   /// `epilogue`, if not null, reads `c` as its first input, and nothing else does.
   void emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue);
 
 private:
   struct Prefetch;
+  void emitShared(ImplicitLocOpBuilder &b, Gemm gemm, const Computation *epilogue);
+  void emitInline(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue);
+  bool isScratch(const StridedAccess &access) const;
+  void prefetchRow(ImplicitLocOpBuilder &b, const Computation &epilogue, const Index &row,
+                   const Index &column) const;
   /// Tiles of `tileRows` rows over the rows from `begin` to `end`, by a shared function.
   void emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                 int64_t tileRows, const Index &begin, const Index &end);
@@ -42,7 +47,7 @@ private:
   Values emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                   const Lanes &lanes, ArrayRef<Index> corner, ValueRange initial);
 
-  SymbolTable symbols;
+  SharedFunctions shared;
   Target target;
 };
 

@@ -4,6 +4,7 @@
 #include "compiler/Emit/Format/ObjectFormat.h"
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/Output.h"
+#include "compiler/Emit/Parts.h"
 #include "tensorc/tensorc.h"
 #include "llvm/Support/Path.h"
 
@@ -18,7 +19,7 @@ public:
       : ObjectFormat({"", ".dll", llvm::file_magic::pecoff_executable,
                       llvm::object::Archive::K_COFF, ".weights"}) {}
 
-  llvm::Error writeLibrary(Output &output, ArrayRef<Objects> code) const override;
+  llvm::Error writeLibrary(Output &output, PendingCode &code) const override;
   llvm::Expected<LibraryImage> readLibrary(llvm::MemoryBufferRef file) const override;
 };
 } // namespace
@@ -55,7 +56,7 @@ static void writeWeightsObject(const Output &output, StringRef sectionName, raw_
   os << '\0';
 }
 
-llvm::Error CoffFormat::writeLibrary(Output &output, ArrayRef<Objects> code) const {
+llvm::Error CoffFormat::writeLibrary(Output &output, PendingCode &code) const {
   // The import library holds the DLL's name.
   std::string name = llvm::sys::path::filename(output.options.path).str();
   Link link = {.driver = {lld::WinLink, &lld::coff::link},
@@ -69,8 +70,8 @@ llvm::Error CoffFormat::writeLibrary(Output &output, ArrayRef<Objects> code) con
   link.writeWeights = [&](raw_ostream &os) {
     writeWeightsObject(output, traits.weightsSection, os);
   };
-  auto linked =
-      link.run(output, output.compileDescriptor(output.interface.variants, [](auto &) {}), code);
+  auto linked = link.run(output, output.compileDescriptor(output.interface.variants, [](auto &) {}),
+                         code.take());
   if (!linked)
     return linked.takeError();
   if (llvm::Error error = output.files.add(output.options.path, linked->front()->getBuffer(),

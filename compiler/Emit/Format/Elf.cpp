@@ -6,6 +6,7 @@
 #include "compiler/Emit/Format/ObjectFormat.h"
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/Output.h"
+#include "compiler/Emit/Parts.h"
 #include "tensorc/tensorc.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Object/ELFObjectFile.h"
@@ -16,17 +17,19 @@ LLD_HAS_DRIVER(elf)
 using namespace tensorc;
 using Elf = llvm::object::ELF64LE;
 
+static constexpr StringLiteral sectionName = ".lrodata";
 static constexpr uint64_t placeholderBytes = WeightSection::alignment;
+static constexpr uint64_t hugePageBytes = 2 << 20;
 
 namespace {
 class ElfFormat : public ObjectFormat {
 public:
   explicit ElfFormat(bool isAndroid)
       : ObjectFormat({"lib", ".so", llvm::file_magic::elf_shared_object,
-                      llvm::object::Archive::K_GNU, ".lrodata"}),
+                      llvm::object::Archive::K_GNU, sectionName}),
         isAndroid(isAndroid) {}
 
-  llvm::Error writeLibrary(Output &output, ArrayRef<Objects> code) const override;
+  llvm::Error writeLibrary(Output &output, PendingCode &code) const override;
   llvm::Expected<LibraryImage> readLibrary(llvm::MemoryBufferRef file) const override;
   std::string printWeightsSection(const Output &output, StringRef file) const override;
   llvm::Error writeObject(const Output &output, StringRef elf, raw_ostream &os) const override;
@@ -36,12 +39,12 @@ private:
 };
 } // namespace
 
-std::string ElfFormat::printWeightsSection(const Output &output, StringRef file) const {
+static std::string printSection(const Output &output, StringRef file, uint64_t alignment) {
   std::string text;
   llvm::raw_string_ostream os(text);
   // The flag `l` has x86-64 linkers place the section where its size troubles no relocation.
-  os << llvm::formatv(".section {0},\"{1}\",%progbits\n.balign {2}\n{3}:\n", traits.weightsSection,
-                      output.baseline.isArm() ? "a" : "al", WeightSection::alignment,
+  os << llvm::formatv(".section {0},\"{1}\",%progbits\n.balign {2}\n{3}:\n", sectionName,
+                      output.baseline.isArm() ? "a" : "al", alignment,
                       output.interface.getWeightsSymbol());
   if (!file.empty()) {
     os << ".incbin \"";
@@ -51,16 +54,20 @@ std::string ElfFormat::printWeightsSection(const Output &output, StringRef file)
   return text;
 }
 
-/// Serves for a shared library too.
-llvm::Error ElfFormat::writeObject(const Output &output, StringRef elf, raw_ostream &os) const {
-  const WeightSection &weights = output.weights;
+std::string ElfFormat::printWeightsSection(const Output &output, StringRef file) const {
+  return printSection(output, file, WeightSection::alignment);
+}
+
+/// Writes an object or a shared library with room for the weights, which `fill` takes up.
+static llvm::Error writeAround(const WeightSection &weights, StringRef elf, raw_ostream &os,
+                               function_ref<void()> fill) {
   // The copy's headers are edited in place.
   SmallVector<char, 0> image(elf.begin(), elf.end());
   auto file = llvm::cantFail(llvm::object::ELF64LEFile::create({image.data(), image.size()}));
   auto sections = llvm::cantFail(file.sections());
   auto segments = llvm::cantFail(file.program_headers());
   const Elf::Shdr *placeholder = llvm::find_if(sections, [&](const Elf::Shdr &section) {
-    return llvm::cantFail(file.getSectionName(section)) == traits.weightsSection;
+    return llvm::cantFail(file.getSectionName(section)) == sectionName;
   });
   if (placeholder == sections.end())
     return llvm::createStringError("internal error: the weights' section is missing");
@@ -68,7 +75,6 @@ llvm::Error ElfFormat::writeObject(const Output &output, StringRef elf, raw_ostr
   const uint64_t address = placeholder->sh_addr;
 
   // The kernel can map huge pages of a file only where offsets and addresses agree.
-  constexpr uint64_t hugePageBytes = 2 << 20;
   uint64_t padding = weights.getSize() >= hugePageBytes && address > offset ? address - offset : 0;
   uint64_t growth = padding + weights.getSize();
 
@@ -95,12 +101,16 @@ llvm::Error ElfFormat::writeObject(const Output &output, StringRef elf, raw_ostr
 
   // The placeholder stays, after the weights, so that what follows keeps its alignment.
   os.write(image.data(), offset).write_zeros(padding);
-  weights.write(os);
+  fill();
   os.write(image.data() + offset, image.size() - offset);
   return llvm::Error::success();
 }
 
-llvm::Error ElfFormat::writeLibrary(Output &output, ArrayRef<Objects> code) const {
+llvm::Error ElfFormat::writeObject(const Output &output, StringRef elf, raw_ostream &os) const {
+  return writeAround(output.weights, elf, os, [&] { output.weights.write(os); });
+}
+
+llvm::Error ElfFormat::writeLibrary(Output &output, PendingCode &code) const {
   // With no soname, the bytes do not depend on the output's path and the file can be renamed.
   Link link = {.driver = {lld::Gnu, &lld::elf::link},
                .arguments = {"ld.lld", "-shared", "-zdefs", "-znow", "-znoexecstack", "--as-needed",
@@ -112,16 +122,34 @@ llvm::Error ElfFormat::writeLibrary(Output &output, ArrayRef<Objects> code) cons
   if (isAndroid)
     llvm::append_values(link.arguments, "-zmax-page-size=16384",
                         "--soname=" + llvm::sys::path::filename(output.options.path).str());
-  auto place = [&](llvm::GlobalVariable &weights) {
-    weights.getParent()->setModuleInlineAsm(printWeightsSection(output, ""));
+
+  // Large weights take long to write, so that is done while the code is compiled. They start on a
+  // huge page, which is the second unless the code outgrows the first.
+  const WeightSection &weights = output.weights;
+  bool isLarge = weights.getSize() >= 32 * hugePageBytes;
+  auto place = [&](llvm::GlobalVariable &start) {
+    start.getParent()->setModuleInlineAsm(
+        printSection(output, "", isLarge ? hugePageBytes : WeightSection::alignment));
   };
-  auto linked = link.run(output, output.compileDescriptor(output.interface.variants, place), code);
-  if (!linked)
-    return linked.takeError();
-  return output.files.add(
-      output.options.path,
-      [&](raw_ostream &os) { return writeObject(output, linked->front()->getBuffer(), os); },
-      /*isExecutable=*/true);
+  auto write = [&](llvm::raw_fd_ostream &os) -> llvm::Error {
+    bool isAhead = isLarge && !OutputFiles::isStream(output.options.path);
+    if (isAhead) {
+      os.seek(hugePageBytes);
+      weights.write(os);
+      os.seek(0);
+    }
+    std::string descriptor = output.compileDescriptor(output.interface.variants, place);
+    auto linked = link.run(output, descriptor, code.take());
+    if (!linked)
+      return linked.takeError();
+    return writeAround(weights, linked->front()->getBuffer(), os, [&] {
+      if (isAhead && os.tell() == hugePageBytes)
+        os.seek(hugePageBytes + weights.getSize());
+      else
+        weights.write(os);
+    });
+  };
+  return output.files.add(output.options.path, write, /*isExecutable=*/true);
 }
 
 llvm::Expected<LibraryImage> ElfFormat::readLibrary(llvm::MemoryBufferRef file) const {

@@ -4,6 +4,7 @@
 #include "compiler/Emit/Format/ObjectFormat.h"
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/Output.h"
+#include "compiler/Emit/Parts.h"
 #include "tensorc/tensorc.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/GlobalVariable.h"
@@ -21,12 +22,12 @@ public:
       : ObjectFormat({"lib", ".dylib", llvm::file_magic::macho_dynamically_linked_shared_lib,
                       llvm::object::Archive::K_DARWIN, "__TENSORC,__weights"}) {}
 
-  llvm::Error writeLibrary(Output &output, ArrayRef<Objects> code) const override;
+  llvm::Error writeLibrary(Output &output, PendingCode &code) const override;
   llvm::Expected<LibraryImage> readLibrary(llvm::MemoryBufferRef file) const override;
 };
 } // namespace
 
-llvm::Error MachOFormat::writeLibrary(Output &output, ArrayRef<Objects> code) const {
+llvm::Error MachOFormat::writeLibrary(Output &output, PendingCode &code) const {
   std::string name = llvm::sys::path::filename(output.options.path).str();
   std::string version = llvm::Triple(output.baseline.triple).getOSVersion().getAsString() + ".0";
   // Without chained fix-ups, the file holds each pointer as it is.
@@ -49,7 +50,8 @@ llvm::Error MachOFormat::writeLibrary(Output &output, ArrayRef<Objects> code) co
   auto place = [&](llvm::GlobalVariable &weights) {
     weights.setName("\1section$start$" + segment + "$" + section);
   };
-  auto linked = link.run(output, output.compileDescriptor(output.interface.variants, place), code);
+  auto linked =
+      link.run(output, output.compileDescriptor(output.interface.variants, place), code.take());
   if (!linked)
     return linked.takeError();
   return output.files.add(output.options.path, linked->front()->getBuffer(), /*isExecutable=*/true);

@@ -14,10 +14,8 @@ class ObjectFile;
 
 namespace tensorc {
 
+class PendingCode;
 struct Output;
-
-/// The contents of the object files of one CPU's code.
-using Objects = std::vector<std::string>;
 
 /// A library's memory, as a loader would lay it out.
 struct LibraryImage {
@@ -47,9 +45,8 @@ public:
   explicit ObjectFormat(Traits traits) : traits(traits) {}
   virtual ~ObjectFormat() = default;
 
-  /// Adds a shared library, and what goes beside it, to the output's files. `code` is that of each
-  /// of the interface's variants.
-  virtual llvm::Error writeLibrary(Output &output, ArrayRef<Objects> code) const = 0;
+  /// Adds a shared library, and what goes beside it, to the output's files.
+  virtual llvm::Error writeLibrary(Output &output, PendingCode &code) const = 0;
 
   /// Fails if the file is damaged. The image refers to its bytes.
   virtual llvm::Expected<LibraryImage> readLibrary(llvm::MemoryBufferRef file) const = 0;

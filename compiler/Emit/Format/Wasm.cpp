@@ -11,6 +11,7 @@
 #include "compiler/Emit/Format/ObjectFormat.h"
 #include "compiler/Emit/Linker.h"
 #include "compiler/Emit/Output.h"
+#include "compiler/Emit/Parts.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/GlobalVariable.h"
 #include "llvm/Support/LEB128.h"
@@ -31,7 +32,7 @@ public:
       : ObjectFormat({"", ".wasm", llvm::file_magic::wasm_object, llvm::object::Archive::K_GNU, "",
                       /*isCalledFromC=*/false}) {}
 
-  llvm::Error writeLibrary(Output &output, ArrayRef<Objects> code) const override;
+  llvm::Error writeLibrary(Output &output, PendingCode &code) const override;
   llvm::Expected<LibraryImage> readLibrary(llvm::MemoryBufferRef file) const override;
 };
 } // namespace
@@ -55,7 +56,7 @@ static void writeCustomSection(raw_ostream &os, StringRef name, StringRef conten
   os << contents;
 }
 
-llvm::Error WasmFormat::writeLibrary(Output &output, ArrayRef<Objects> code) const {
+llvm::Error WasmFormat::writeLibrary(Output &output, PendingCode &code) const {
   Link link = {
       .driver = {lld::Wasm, &lld::wasm::link},
       .arguments = {"wasm-ld", "--no-entry", "--stack-first", "-z",
@@ -67,7 +68,7 @@ llvm::Error WasmFormat::writeLibrary(Output &output, ArrayRef<Objects> code) con
   if (output.weights.getSize() < 1 << 30)
     link.arguments.emplace_back("--compress-relocations");
   Link::Files modules;
-  for (auto [variant, objects] : llvm::zip_equal(output.interface.variants, code)) {
+  for (auto [variant, objects] : llvm::zip_equal(output.interface.variants, code.take())) {
     auto linked = link.run(output, output.compileDescriptor(variant, placeWeights), objects);
     if (!linked)
       return linked.takeError();
