@@ -28,9 +28,8 @@ static constexpr StringLiteral inliningPasses = "always-inline,cgscc(inline),glo
 /// runs.
 static constexpr StringLiteral optimizingPasses =
     "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>),"
-    "loop(indvars,loop-deletion,loop-unroll-full),"
-    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,adce),globaldce";
+    "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-deletion,loop-unroll-full),"
+    "early-cse,simplifycfg,adce),globaldce";
 
 static void runPasses(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline) {
   llvm::LoopAnalysisManager loops;

@@ -104,9 +104,14 @@ static void packPanel(const char *source, std::span<const int64_t> rows, Strided
       panel = std::fill_n(panel, width * Bytes, 0);
       continue;
     }
-    for (int64_t column = 0; column < columns.size; ++column)
-      std::memcpy(panel + column * Bytes, source + (row + column * columns.stride) * Bytes, Bytes);
-    std::memset(panel + columns.size * Bytes, 0, (width - columns.size) * Bytes);
+    if (columns.stride == 1)
+      std::memcpy(panel, source + row * Bytes, columns.size * Bytes);
+    else
+      for (int64_t column = 0; column < columns.size; ++column)
+        std::memcpy(panel + column * Bytes, source + (row + column * columns.stride) * Bytes,
+                    Bytes);
+    if (columns.size < width)
+      std::memset(panel + columns.size * Bytes, 0, (width - columns.size) * Bytes);
     panel += width * Bytes;
   }
 }

@@ -247,7 +247,7 @@ void GemmEmitter::emitShared(ImplicitLocOpBuilder &b, Gemm gemm, const Computati
   constexpr int64_t small = 32;
   SharedCall call;
   call.name = getName(gemm, "m");
-  call.key = {gemm.streams, epilogue != nullptr};
+  call.key = {epilogue != nullptr};
   auto passAccess = [&](StridedAccess &access, int64_t limit) {
     call.pass(access.buffer);
     call.key.push_back(isScratch(access));
@@ -279,7 +279,8 @@ void GemmEmitter::emitShared(ImplicitLocOpBuilder &b, Gemm gemm, const Computati
 
 void GemmEmitter::emit(ImplicitLocOpBuilder &b, const Gemm &gemm, const Computation *epilogue) {
   constexpr int64_t stepMinimum = 64;
-  if ((gemm.taps * gemm.depth).estimate(0) >= stepMinimum &&
+  // Products that do not stream are those of a recurrence or of attention: short, and few in kind.
+  if (gemm.streams && (gemm.taps * gemm.depth).estimate(0) >= stepMinimum &&
       gemm.rows.estimate(INT64_MAX) > 2 * gemm.microKernel->rows)
     emitShared(b, gemm, epilogue);
   else
