@@ -1,9 +1,12 @@
 #include "compiler/Dialect/Attributes.h"
 
+#include "compiler/Support/Constants.h"
 #include "compiler/Support/Signature.h"
 #include "compiler/Support/Structure.h"
 #include "compiler/Target/MicroKernel.h"
+#include "compiler/Target/Packing.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -95,10 +98,21 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, Algorithm, ArrayRef<CutA
 }
 
 LogicalResult GemmAttr::verify(EmitError emitError, StringRef microKernel,
-                               std::optional<int64_t> blockDepth, bool, bool) {
+                               std::optional<int64_t> blockDepth, bool, bool, bool) {
   if (!MicroKernel::find(microKernel))
     return emitError() << "there is no micro-kernel '" << microKernel << "'";
   return verifySizes(emitError, {blockDepth});
+}
+
+LogicalResult PackedAttr::verify(EmitError emitError, ElementsAttr source, ArrayRef<int64_t> fields,
+                                 ShapedType type) {
+  std::optional<PackedLayout> layout = PackedLayout::fromKey(fields);
+  int64_t elementBytes = getElementBytes(source.getElementType());
+  if (!layout || isa<PackedAttr>(source) || !layout->suits(source.getNumElements(), elementBytes) ||
+      !type.hasStaticShape() || type.getNumElements() != computeProduct(layout->getShape()) ||
+      getElementBytes(type.getElementType()) != layout->getPackedBytes(elementBytes))
+    return emitError() << "the layout does not make " << type << " of " << source.getType();
+  return success();
 }
 
 static bool matchesInteger(Attribute value, int64_t integer) {
@@ -123,6 +137,7 @@ LogicalResult TensorcDialect::verifyOperationAttribute(Operation *op, NamedAttri
           .Case(roundsActivationsName, isa<linalg::LinalgOp>(op) && isMark)
           .Case(gemmName,
                 (isReduction || isa<linalg::BatchReduceMatmulOp>(op)) && isa<GemmAttr>(value))
+          .Case(streamsName, isReduction && isMark)
           .Case(epilogueName, generic && !isReduction && isMark)
           .Default(std::nullopt);
   if (!fits)

@@ -38,6 +38,9 @@ inline constexpr StringLiteral gemmName = "tensorc.gemm";
 /// Its loops are that result's axes, so it can be applied to values that are still in registers.
 inline constexpr StringLiteral epilogueName = "tensorc.epilogue";
 
+/// Marks a reduction that reads its first input once, from memory, which should be fetched ahead.
+inline constexpr StringLiteral streamsName = "tensorc.streams";
+
 /// The target of the module that holds `op`.
 Target readTarget(Operation *op);
 void writeTarget(ModuleOp module, const Target &target);

@@ -2,8 +2,10 @@
 
 include "compiler/Dialect/Base.td"
 include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
 
-class Tensorc_Attr<string name, string attrMnemonic> : AttrDef<Tensorc_Dialect, name> {
+class Tensorc_Attr<string name, string attrMnemonic, list<Trait> traits = []>
+    : AttrDef<Tensorc_Dialect, name, traits> {
   let mnemonic = attrMnemonic;
   let assemblyFormat = "`<` struct(params) `>`";
 }
@@ -77,8 +79,9 @@ def Tensorc_GemmAttr : Tensorc_Attr<"Gemm", "gemm"> {
   let description = [{
     `micro_kernel` names a row of the table in compiler/Target.
 
-    On a contraction of a kernel, `block_depth` is the most terms that are summed in one go, and
-    with `gathers_windows` a tile of a convolution copies its windows into one matrix.
+    On a contraction of a kernel, `block_depth` is the most terms that are summed in one go. With
+    `gathers_windows`, a tile of a convolution copies its windows into one matrix. With
+    `skips_padding`, it reads the image where it lies, and each tap only where that is inside.
 
     On the `linalg.batch_reduce_matmul` that tiling makes of it, `streams` says that the next panel
     of B follows in memory, and should be fetched meanwhile.
@@ -87,6 +90,27 @@ def Tensorc_GemmAttr : Tensorc_Attr<"Gemm", "gemm"> {
     StringRefParameter<>:$micro_kernel,
     OptionalParameter<"std::optional<int64_t>">:$block_depth,
     DefaultValuedParameter<"bool", "false">:$gathers_windows,
+    DefaultValuedParameter<"bool", "false">:$skips_padding,
     DefaultValuedParameter<"bool", "false">:$streams);
+  let genVerifyDecl = 1;
+}
+
+def Tensorc_PackedAttr : Tensorc_Attr<"Packed", "packed", [TypedAttrInterface, ElementsAttrInterface]> {
+  let summary = "A large weight in the order in which a micro-kernel reads it";
+  let description = [{
+    Its elements are computed only as the library is written, so they never take up memory.
+    `layout` holds the fields of a `tensorc::PackedLayout`.
+  }];
+  let parameters = (ins
+    "::mlir::ElementsAttr":$source,
+    ArrayRefParameter<"int64_t">:$layout,
+    AttributeSelfTypeParameter<"", "::mlir::ShapedType">:$type);
+  let assemblyFormat = "`<` $source `,` `[` $layout `]` `>`";
+  let extraClassDeclaration = [{
+    template <typename T>
+    ::mlir::FailureOr<const T *> try_value_begin_impl(OverloadToken<T>) const {
+      return ::mlir::failure();
+    }
+  }];
   let genVerifyDecl = 1;
 }

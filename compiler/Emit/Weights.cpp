@@ -1,5 +1,6 @@
 #include "compiler/Emit/Weights.h"
 
+#include "compiler/Dialect/Attributes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace tensorc;
@@ -9,18 +10,22 @@ static ElementsAttr getWeight(LLVM::GlobalOp global) {
   auto value = dyn_cast_if_present<ElementsAttr>(global.getValueOrNull());
   if (!value || !global.getConstant())
     return nullptr;
-  return value.getNumElements() > 64 || isa<DenseResourceElementsAttr>(value) ? value : nullptr;
+  return value.getNumElements() > 64 || !isa<DenseElementsAttr>(value) ? value : nullptr;
 }
 
 FailureOr<uint64_t> WeightSection::place(ElementsAttr value) {
   if (auto found = offsets.find(value); found != offsets.end())
     return found->second;
-  FailureOr<ConstantData> data = ConstantData::get(value);
+  auto packed = dyn_cast<PackedAttr>(value);
+  ElementsAttr source = packed ? packed.getSource() : value;
+  FailureOr<ConstantData> data = ConstantData::get(source);
   if (failed(data))
     return failure();
   uint64_t offset = offsets[value] = size;
-  size += llvm::alignTo(data->getBytes().size(), alignment);
-  blobs.push_back(std::move(*data));
+  size +=
+      llvm::alignTo(value.getNumElements() * getElementBytes(value.getElementType()), alignment);
+  weights.push_back({std::move(*data), getElementBytes(source.getElementType()),
+                     packed ? PackedLayout::fromKey(packed.getLayout()) : std::nullopt});
   return offset;
 }
 
@@ -61,9 +66,16 @@ LogicalResult WeightSection::extractFrom(ModuleOp module) {
 }
 
 void WeightSection::write(raw_ostream &os) const {
-  for (const ConstantData &blob : blobs) {
-    ArrayRef<char> bytes = blob.getBytes();
-    os.write(bytes.data(), bytes.size());
-    os.write_zeros(llvm::alignTo(bytes.size(), alignment) - bytes.size());
+  for (const Weight &weight : weights) {
+    uint64_t written = 0;
+    auto append = [&](std::span<const char> bytes) {
+      os.write(bytes.data(), bytes.size());
+      written += bytes.size();
+    };
+    if (weight.layout)
+      weight.layout->pack(weight.data.getBytes().data(), weight.elementBytes, append);
+    else
+      append(weight.data.getBytes());
+    os.write_zeros(llvm::offsetToAlignment(written, llvm::Align(alignment)));
   }
 }

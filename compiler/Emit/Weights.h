@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/Support/Constants.h"
+#include "compiler/Target/Packing.h"
 #include "mlir/IR/BuiltinOps.h"
 
 #include <vector>
@@ -26,7 +27,13 @@ private:
   FailureOr<uint64_t> place(ElementsAttr value);
 
   DenseMap<Attribute, uint64_t> offsets;
-  std::vector<ConstantData> blobs;
+  struct Weight {
+    ConstantData data;
+    int64_t elementBytes;
+    /// How the data is yet to be packed.
+    std::optional<PackedLayout> layout;
+  };
+  std::vector<Weight> weights;
   uint64_t size = 0;
 };
 

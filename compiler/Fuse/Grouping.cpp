@@ -31,6 +31,23 @@ static int64_t getRowElements(const OpGroup &group, size_t position) {
   return elements;
 }
 
+/// Whether those loops index the last axes of the op's result.
+static bool hasInnermostRows(const OpGroup &group, size_t position) {
+  GenericOp op = group.getOps()[position];
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  bool isInRow = false;
+  for (AffineExpr expr : op.getIndexingMapsArray().back().getResults()) {
+    auto loop = dyn_cast<AffineDimExpr>(expr);
+    if (!loop || sizes[loop.getPosition()] == 1)
+      continue;
+    bool isAxis = llvm::is_contained(group.getAxisLoops(position), loop.getPosition());
+    if (isAxis && isInRow)
+      return false;
+    isInRow = !isAxis;
+  }
+  return true;
+}
+
 bool tensorc::isHeavy(GenericOp op) {
   return isContraction(op) || (hasWindow(op) && !isElementwise(op));
 }
@@ -56,6 +73,10 @@ static bool pays(const OpGroup &group, const OpGroup &grown) {
   if (keepsAxes && isElementwise(next) && getRowElements(grown, last) == 1)
     return true;
 
+  // Broadcasting along outer loops would leave each tile a narrow column of the result.
+  if (isElementwise(next) && llvm::all_of(group.getOps(), isElementwise) &&
+      !hasInnermostRows(grown, last))
+    return false;
   if (isHeavy(root) && !(isActivationProduct(root) && tilesRowsOf(grown, 0, 0)))
     return false;
   size_t contractions = llvm::count_if(group.getOps(), isContraction);

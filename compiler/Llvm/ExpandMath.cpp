@@ -111,8 +111,13 @@ static Value expandSmallPower(Formula x, double exponent) {
 static Value expandExtremum(Formula a, Formula b, bool isMaximum) {
   if (matchNumber(b))
     std::swap(a, b);
-  Formula picked = select(isMaximum ? a > b : a < b, a, b);
-  return select(a != a, a, picked);
+  if (!std::isnan(matchNumber(a).value_or(NAN)))
+    return select(isMaximum ? a > b : a < b, a, b);
+  // A lane of all ones is a NaN, and setting it takes an OR where `b` itself would take a blend.
+  Formula picked = select(isMaximum ? b > a : b < a, b, a);
+  Type type = getElementTypeOrSelf(a),
+       bits = a.getBuilder().getIntegerType(type.getIntOrFloatBitWidth());
+  return select(b != b, -1, picked.bitcast(bits)).bitcast(type);
 }
 
 /// For WebAssembly, LLVM unfuses a multiply-add that is wider than a register. It does fuse these.

@@ -7,7 +7,7 @@
 // A kernel that needs the runtime gains its handle as a first argument, and returns a status. Each
 // trip of a loop between kernels ends the run if that has been cancelled.
 
-#include "compiler/Dialect/Ops.h"
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Llvm/Calls.h"
 #include "compiler/Llvm/Passes.h"
 #include "compiler/Llvm/PointerLowering.h"
@@ -34,6 +34,8 @@ static ElementsAttr flatten(ElementsAttr value) {
                                     LaunchOp::getFlatType(value.getType()).getElementType());
   if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
     return DenseResourceElementsAttr::get(type, resource.getRawHandle());
+  if (auto packed = dyn_cast<PackedAttr>(value))
+    return PackedAttr::get(value.getContext(), packed.getSource(), packed.getLayout(), type);
   if (!value.getElementType().isInteger(1))
     return cast<DenseElementsAttr>(value).reshape(type);
   return DenseElementsAttr::getFromRawBuffer(type, ConstantData::get(value)->getBytes());

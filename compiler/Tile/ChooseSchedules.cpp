@@ -8,6 +8,7 @@
 #include "compiler/Support/Winograd.h"
 #include "compiler/Tile/Overflow.h"
 #include "compiler/Tile/Passes.h"
+#include "compiler/Tile/ThinTile.h"
 #include "compiler/Tile/TiledFunction.h"
 #include "compiler/Tile/Tiles.h"
 #include "compiler/Tile/Winograd.h"
@@ -91,6 +92,7 @@ private:
   Schedule forGemm(const Contraction &c) const;
   Schedule forWindows() const;
   Schedule forBands() const;
+  Schedule forDots(unsigned channels) const;
   Schedule forRows() const;
 
   Kernel &kernel;
@@ -98,6 +100,11 @@ private:
   Budgets budgets;
 };
 } // namespace
+
+/// How far each loop moves along the axis that it indexes.
+static Indices getWindowSteps(AffineMap map) {
+  return StridedAccess{{}, 0, Indices(map.getNumResults(), 1)}.through(map).strides;
+}
 
 /// A narrow image leaves much of each register tile empty. Gathering its windows pays if there are
 /// enough filters to use them.
@@ -108,6 +115,19 @@ static bool shouldGatherWindows(const Kernel &kernel, const Contraction &c, int6
   const KernelOp &op = kernel.ops[c.position];
   int64_t width = op.sizes[*c.m].estimate(INT32_MAX);
   return width < widthLimit && width % tileRows != 0 && op.sizes[c.n].estimate(0) >= filterMinimum;
+}
+
+/// The windows of a dilated convolution of an image reach far outside a tile, and often outside the
+/// image.
+static bool shouldSkipPadding(const Kernel &kernel, const Contraction &c) {
+  constexpr int64_t dilationMinimum = 4, channelMinimum = 16;
+  const KernelOp &op = kernel.ops[c.position];
+  if (!c.canSkipPadding(kernel) || op.sizes[c.depth.back()].estimate(0) < channelMinimum)
+    return false;
+  Indices steps = getWindowSteps(op.getMap(c.lhs));
+  return llvm::count_if(c.depth, [&](unsigned loop) {
+           return steps[loop].estimate(0) >= dilationMinimum;
+         }) >= 2;
 }
 
 /// The useful multiply-adds of its micro-kernel in a given time.
@@ -164,9 +184,12 @@ void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
     std::optional<int64_t> blockDepth;
     if (microKernel->depthGroup == 1 && !isTransformed)
       blockDepth = std::min(budgets.panel / lineElements, depthLimit);
-    bool gathers = !isTransformed && shouldGatherWindows(owner, *c, microKernel->rows);
-    op.generic->setAttr(gemmName, owner.b.getAttr<GemmAttr>(microKernel->name, blockDepth, gathers,
-                                                            /*streams=*/false));
+    c->microKernel = microKernel;
+    bool skips = !isTransformed && shouldSkipPadding(owner, *c);
+    bool gathers = !isTransformed && !skips && shouldGatherWindows(owner, *c, microKernel->rows);
+    op.generic->setAttr(gemmName,
+                        owner.b.getAttr<GemmAttr>(microKernel->name, blockDepth, gathers, skips,
+                                                  /*streams=*/false));
   }
 }
 
@@ -227,9 +250,13 @@ Schedule Scheduler::forGemm(const Contraction &c) const {
     s.mostPoints = s.leastPoints =
         std::clamp(taskWork / std::max<int64_t>(weights, 1), flatRows, rowMaximum);
 
+  std::optional<size_t> outer = c.outerRows.empty() ? std::nullopt : op.getAxis(c.outerRows.back());
+  // The heads that share a cache stay in one tile, and read it together.
+  if (int64_t heads = outer ? kernel.axes[*outer].estimate(0) : 0;
+      c.source == Contraction::Source::Activations && heads > 0 && heads < thinRowLimit)
+    s.cuts.push_back(cutAt(*std::exchange(outer, std::nullopt), heads, 1));
   if (std::optional<size_t> axis = c.m ? op.getAxis(*c.m) : std::nullopt)
     s.cuts.push_back(cut(*axis, c.microKernel->rows));
-  std::optional<size_t> outer = c.outerRows.empty() ? std::nullopt : op.getAxis(c.outerRows.back());
   if (outer && c.gathersWindows) {
     // The image's width and the depth are static here. The rows of the image are rounded up.
     int64_t rows = std::clamp(s.elements / std::max<int64_t>(c.getDepth(op).estimate(1), 1),
@@ -277,11 +304,35 @@ Schedule Scheduler::forBands() const {
     s.cuts.push_back(cut(last - 2, 1, 4));
 
   // Each output reads this many new elements along each loop.
-  AffineMap map = op.getMap(0);
-  Indices steps = StridedAccess{{}, 0, Indices(map.getNumResults(), 1)}.through(map).strides;
+  Indices steps = getWindowSteps(op.getMap(0));
   for (CutAttr spatial : llvm::drop_begin(s.cuts))
     s.elements /= std::max<int64_t>(steps[op.axisLoops[spatial.getAxis()]].estimate(1), 1);
   s.elements = std::max<int64_t>(s.elements, 1);
+  return s;
+}
+
+/// A convolution of few filters takes them all, for a patch of the image whose pixels stay in
+/// cache.
+Schedule Scheduler::forDots(unsigned channels) const {
+  const KernelOp &op = kernel.ops.front();
+  Schedule s{.algorithm = Algorithm::Windows,
+             .elements = std::max<int64_t>(budgets.band / op.sizes[channels].estimate(1), 1)};
+  SmallVector<size_t> pixelAxes;
+  for (auto [axis, loop] : llvm::enumerate(op.axisLoops)) {
+    if (op.getMap(0).isFunctionOfDim(loop)) {
+      pixelAxes.push_back(axis);
+      continue;
+    }
+    int64_t filters = std::max<int64_t>(op.sizes[loop].estimate(1), 1);
+    s.cuts.push_back(cutAt(axis, filters, 1));
+    s.elements *= filters;
+  }
+  // The patch of an image is wide and has a few rows. That of a signal is one long run.
+  bool isImage = llvm::count_if(op.getMap(0).getResults(), llvm::IsaPred<AffineBinaryOpExpr>) > 1;
+  if (isImage && pixelAxes.size() > 1)
+    s.cuts.push_back(cutAt(pixelAxes.pop_back_val(), runElements / 2, 4));
+  if (!pixelAxes.empty())
+    s.cuts.push_back(cut(pixelAxes.back(), isImage ? 1 : 4, 4));
   return s;
 }
 
@@ -290,7 +341,7 @@ static std::optional<size_t> findTransposedAxis(const Kernel &kernel) {
   for (const KernelOp &op : kernel.ops)
     for (unsigned operand : llvm::seq(op.generic->getNumOperands()))
       if (std::optional<StridedAccess> access = kernel.findAccess(op, operand);
-          access && !isReordered(kernel, op, operand))
+          access && !findReorderedLoop(kernel, op, operand))
         for (auto [axis, loop] : llvm::enumerate(ArrayRef(op.axisLoops).drop_back()))
           if (access->strides[loop] == 1 && access->strides[op.axisLoops.back()] != 0)
             return axis;
@@ -336,6 +387,8 @@ Schedule Scheduler::forRoot() const {
     return forRows();
   if (kernel.producer)
     return forBands();
+  if (std::optional<unsigned> channels = findDotLoop(kernel, kernel.ops.front()))
+    return forDots(*channels);
   return hasWindow(kernel.ops.front().generic) && reducesColumns(kernel) ? forWindows() : forRows();
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/Tile/Contraction.h"
 
 #include "compiler/Support/Dequantization.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace tensorc;
 using linalg::GenericOp;
@@ -14,6 +15,12 @@ static constexpr int64_t columnMinimum = 3;
 static SmallVector<unsigned> getWideLoops(const KernelOp &op, unsigned input) {
   return llvm::filter_to_vector(getFreeLoops(op.generic, input),
                                 [&](unsigned loop) { return op.sizes[loop] != 1; });
+}
+
+static SmallVector<unsigned> getReductionLoops(const KernelOp &op) {
+  SmallVector<unsigned> loops;
+  op.generic.getReductionDims(loops);
+  return loops;
 }
 
 static bool isPackable(const Kernel &kernel, const KernelOp &op, unsigned input) {
@@ -138,11 +145,41 @@ bool Contraction::canGatherWindows(const Kernel &kernel) const {
          op.sizes[*m].isConstant();
 }
 
+bool Contraction::canSkipPadding(const Kernel &kernel) const {
+  const KernelOp &op = kernel.ops[position];
+  const View *image = kernel.findView(op.getOperand(lhs));
+  if (!m || !image || !image->padValue || image->isProduced || source != Source::Weights ||
+      !matchPattern(image->padValue, m_AnyZeroFloat()) || getInputs(op, lhs).size() != 1 ||
+      getStoredType(op, lhs) != microKernel->types.lhs || microKernel->depthGroup > 1)
+    return false;
+  return llvm::all_of(llvm::enumerate(op.getMap(lhs).getResults()), [&](auto axis) {
+    return !image->isPadded(axis.index()) || !axis.value().isFunctionOfDim(depth.back());
+  });
+}
+
+std::optional<unsigned> tensorc::findDotLoop(const Kernel &kernel, const KernelOp &op) {
+  constexpr int64_t columnMaximum = 4, lengthMinimum = 16;
+  if (!isContraction(op.generic) || op.getInit() != 2 || kernel.target.strictMath ||
+      !isa<BlockArgument>(getContractionFactor(op.generic, 0)) ||
+      !isa<BlockArgument>(getContractionFactor(op.generic, 1)) || !isPackable(kernel, op, 1) ||
+      getStaticTrips(op.generic, getFreeLoops(op.generic, 1)) > columnMaximum)
+    return std::nullopt;
+  std::optional<StridedAccess> a = kernel.findAccess(op, 0);
+  for (unsigned loop : llvm::seq<unsigned>(op.sizes.size()))
+    if (a && a->strides[loop] == 1 && !op.getMap(op.getInit()).isFunctionOfDim(loop) &&
+        op.sizes[loop].estimate(0) >= lengthMinimum &&
+        llvm::is_contained(op.getMap(0).getResults(), kernel.b.getAffineDimExpr(loop)) &&
+        op.getMap(1).isFunctionOfDim(loop) &&
+        getStaticTrips(op.generic, getReductionLoops(op)) >= 4 * lengthMinimum)
+      return loop;
+  return std::nullopt;
+}
+
 std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t position) {
   const KernelOp &op = kernel.ops[position];
   GenericOp generic = op.generic;
   Type type = getElementTypeOrSelf(generic.getResult(0));
-  if (!isContraction(generic) || type.getIntOrFloatBitWidth() < 32)
+  if (!isContraction(generic) || type.getIntOrFloatBitWidth() < 32 || findDotLoop(kernel, op))
     return std::nullopt;
 
   AffineMap written = op.getMap(op.getInit());
@@ -194,6 +231,7 @@ std::optional<Contraction> Contraction::read(const Kernel &kernel, size_t positi
     c->microKernel = MicroKernel::find(gemm.getMicroKernel());
     c->blockDepth = gemm.getBlockDepth();
     c->gathersWindows = gemm.getGathersWindows();
+    c->skipsPadding = gemm.getSkipsPadding();
   }
   return c;
 }

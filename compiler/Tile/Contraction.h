@@ -33,6 +33,8 @@ struct Contraction {
   /// The type that the factor of this input is widened from, if it is no more than that.
   std::optional<MicroKernel::Element> getStoredType(const KernelOp &op, unsigned input) const;
   bool canGatherWindows(const Kernel &kernel) const;
+  /// Whether A is an image that is padded with zeros, and that the micro-kernel reads as it is.
+  bool canSkipPadding(const Kernel &kernel) const;
 
   /// Emits the op for one tile, with its epilogue if it has one. Returns how many ops that was.
   size_t emit(Task &task, const Tile &tile) const;
@@ -81,7 +83,13 @@ struct Contraction {
   std::optional<int64_t> blockDepth;
   /// Whether a tile gathers its windows into one matrix, whose rows run on across the image's.
   bool gathersWindows = false;
+  /// Whether each tap is a product of its own, over the rows at which it lies inside the image.
+  bool skipsPadding = false;
 };
+
+/// The reduction along which a contraction is best run as dot products: it has too few columns to
+/// fill a vector, and A is contiguous along this one.
+std::optional<unsigned> findDotLoop(const Kernel &kernel, const KernelOp &op);
 
 /// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)
 /// and (m, n), and `sizes` is (batch, m, n, k). `c` is first filled with `initial`, if given.

@@ -10,15 +10,15 @@
 // A long sum goes a block at a time, both for the cache and for its accuracy.
 
 #include "compiler/Support/SumBlocks.h"
+#include "compiler/Tile/Epilogue.h"
 #include "compiler/Tile/ScaledBlocks.h"
+#include "compiler/Tile/ThinTile.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace tensorc;
 
-/// With fewer rows than this, packing or expanding a panel costs more than it saves.
-static constexpr int64_t packedRowMinimum = 3;
-/// The same for a panel that packing must transpose.
-static constexpr int64_t transposedRowMinimum = 8;
+/// With fewer rows than this, expanding a panel costs more than it saves.
+static constexpr int64_t expandedRowMinimum = 3;
 
 void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microKernel,
                               const StridedAccess &lhs, const StridedAccess &rhs,
@@ -30,8 +30,9 @@ void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microK
   if (initial)
     linalg::FillOp::create(b, initial, output);
   auto op = linalg::BatchReduceMatmulOp::create(b, inputs, ValueRange(output));
-  op->setAttr(gemmName, b.getAttr<GemmAttr>(microKernel.name, /*block_depth=*/std::nullopt,
-                                            /*gathers_windows=*/false, streams));
+  op->setAttr(gemmName,
+              b.getAttr<GemmAttr>(microKernel.name, /*block_depth=*/std::nullopt,
+                                  /*gathers_windows=*/false, /*skips_padding=*/false, streams));
 }
 
 namespace {
@@ -46,85 +47,11 @@ public:
       scaledBlocks.emplace(contraction, task, tile, operands);
   }
 
-  size_t emit() {
-    const KernelOp *epilogue = task.findEpilogue(position);
-    SmallVector<unsigned> parallel = batch;
-    parallel.append(getRowsByTurns().begin(), getRowsByTurns().end());
-    parallel.append(getRegisterLoops());
-    SmallVector<unsigned> own = parallel;
-    Nest finish = epilogue ? task.getEpilogue(op, *epilogue, tile, accumulator, own)
-                           : Nest::copy(sizes, accumulator, task.getResult(op, 0, tile));
-
-    Indices point(sizes.size(), 0);
-    Index width;
-    auto emitEpilogue = [&] {
-      Indices start(finish.sizes.size(), 0);
-      for (auto [loop, ownLoop] : llvm::zip(parallel, own))
-        start[ownLoop] = point[loop];
-      Nest part = finish.from(start);
-      part.inputs.front().offset = 0;
-      part.sizes[own.back()] = width;
-      return part.select(ArrayRef(own).take_back(getRegisterLoops().size())).emit(b);
-    };
-    auto emitByPanel = [&] {
-      StridedAccess panel = operands.getPanel(point, width);
-      auto emitColumns = [&](int64_t columns) {
-        forEach(getRowsByTurns(), point, [&] {
-          Product product = getProduct(operands.getLhs().from(point), panel, columns);
-          Value initial = initialize(point, width);
-          if (scaledBlocks || microKernel->mayOverflow())
-            fillSums(product, std::exchange(initial, {}));
-          if (scaledBlocks) {
-            scaledBlocks->multiply(point, accumulator);
-            return (void)emitEpilogue();
-          }
-          if (microKernel->mayOverflow())
-            addExcess(product, operands.getLhs().from(point), panel);
-          auto emitWhole = [&] {
-            multiply(product, initial);
-            emitEpilogue()->setAttr(epilogueName, b.getUnitAttr());
-          };
-          std::optional<SumBlocks> blocks =
-              blockDepth ? SumBlocks::plan(product.reductions.sizes, *blockDepth) : std::nullopt;
-          if (!blocks)
-            return emitWhole();
-          emitIfLess(b, getDepth(op), *blockDepth + 1, emitWhole, [&] {
-            multiplyInBlocks(product, *blocks, initial);
-            emitEpilogue();
-          });
-        });
-      };
-      emitIfLess(
-          b, endsInHalfPanel() ? width : panelWidth, panelWidth,
-          [&] { emitColumns(panelWidth / 2); }, [&] { emitColumns(panelWidth); });
-    };
-    auto emitInPlace = [&] {
-      forEach(outerRows, point, [&] {
-        Nest products = operands.getProducts(point, width, accumulator);
-        products.initialValues = {initialize(point, width)};
-        products.emit(b);
-        emitEpilogue();
-      });
-    };
-    forEach(batch, point, [&] {
-      emitLoop(b, 0, sizes[n], panelWidth, [&](const Index &step) {
-        Index column = getColumn(step);
-        point[n] = column;
-        // Tiles start on a panel, so only the op's last panel may be narrow.
-        width = op.sizes[n].isMultipleOf(panelWidth) ? panelWidth
-                : sizes[n].estimate(panelWidth) < panelWidth
-                    ? sizes[n]
-                    : getTileSize(sizes[n], panelWidth, column);
-        // The whole op's rows decide, not the tile's, so that every tile sums in one order.
-        if (operands.isPanelReady(width))
-          emitByPanel();
-        else
-          emitIfLess(b, getRowCount(op),
-                     operands.isTransposed() ? transposedRowMinimum : packedRowMinimum, emitInPlace,
-                     emitByPanel);
-      });
-    });
-    return epilogue ? 2 : 1;
+  /// The whole op's rows decide how, not the tile's, so that every tile sums in one order.
+  void emit() {
+    emitIfLess(
+        b, source == Source::Activations ? getRowCount(op) : thinRowLimit, thinRowLimit,
+        [&] { emitThinTile(*this, task, tile, operands); }, [&] { emitPanels(); });
   }
 
 private:
@@ -135,7 +62,80 @@ private:
     Index rows, rowStride;
     int64_t columns;
     Index columnStride;
+    /// The row of the accumulator that the first one goes to.
+    Index firstRow = 0;
   };
+
+  void emitPanels() {
+    SmallVector<unsigned> outer = batch;
+    llvm::append_range(outer, getRowsByTurns());
+    Epilogue epilogue(*this, task, tile, accumulator, outer, getRegisterLoops());
+    Indices point(sizes.size(), 0);
+    forEach(batch, point, [&] {
+      emitLoop(b, 0, sizes[n], panelWidth, [&](const Index &step) {
+        point[n] = getColumn(step);
+        // Tiles start on a panel, so only the op's last panel may be narrow.
+        Index width = op.sizes[n].isMultipleOf(panelWidth) ? panelWidth
+                      : sizes[n].estimate(panelWidth) < panelWidth
+                          ? sizes[n]
+                          : getTileSize(sizes[n], panelWidth, point[n]);
+        emitIfLess(
+            b, source == Source::CompressedWeights ? getRowCount(op) : expandedRowMinimum,
+            expandedRowMinimum, [&] { expandInRegisters(point, width, epilogue); },
+            [&] { emitPanel(point, width, epilogue); });
+      });
+    });
+  }
+
+  void expandInRegisters(Indices point, const Index &width, const Epilogue &epilogue) {
+    forEach(outerRows, point, [&] {
+      Nest products = operands.getProducts(point, operands.getStepSizes(width), accumulator,
+                                           getRegisterLoops());
+      products.initialValues = {operands.initialize(point, width, accumulator, getRegisterLoops())};
+      products.emit(b);
+      epilogue.emit(point, width);
+    });
+  }
+
+  void emitPanel(Indices point, const Index &width, const Epilogue &epilogue) {
+    StridedAccess panel = operands.getPanel(point, width);
+    auto emitColumns = [&](int64_t columns) {
+      forEach(getRowsByTurns(), point, [&] { emitRows(point, width, panel, columns, epilogue); });
+    };
+    emitIfLess(
+        b, endsInHalfPanel() ? width : panelWidth, panelWidth, [&] { emitColumns(panelWidth / 2); },
+        [&] { emitColumns(panelWidth); });
+  }
+
+  /// The rows at `point` times the first `columns` of a panel, of which `width` are in the result.
+  void emitRows(ArrayRef<Index> point, const Index &width, const StridedAccess &panel,
+                int64_t columns, const Epilogue &epilogue) {
+    Product product = getProduct(operands.getLhs().from(point), panel, columns);
+    Value initial = operands.initialize(point, width, accumulator, getRegisterLoops());
+    if (scaledBlocks || skipsPadding || microKernel->mayOverflow())
+      fillSums(product, std::exchange(initial, {}));
+    if (scaledBlocks || skipsPadding) {
+      if (scaledBlocks)
+        scaledBlocks->multiply(point, accumulator);
+      else
+        addInsideTaps(Indices(point), panel, columns);
+      return (void)epilogue.emit(point, width);
+    }
+    if (microKernel->mayOverflow())
+      addExcess(product, operands.getLhs().from(point), panel);
+    auto emitWhole = [&] {
+      multiply(product, initial);
+      epilogue.emit(point, width)->setAttr(epilogueName, b.getUnitAttr());
+    };
+    std::optional<SumBlocks> blocks =
+        blockDepth ? SumBlocks::plan(product.reductions.sizes, *blockDepth) : std::nullopt;
+    if (!blocks)
+      return emitWhole();
+    emitIfLess(b, getDepth(op), *blockDepth + 1, emitWhole, [&] {
+      multiplyInBlocks(product, *blocks, initial);
+      epilogue.emit(point, width);
+    });
+  }
 
   /// The outer rows of which each position takes a product of its own.
   ArrayRef<unsigned> getRowsByTurns() const {
@@ -185,11 +185,61 @@ private:
     return {reductions, rows, m ? a.strides[*m] : 1, columns, panel.strides[n]};
   }
 
+  StridedAccess getSums(const Product &product) const {
+    return {accumulator.buffer, product.firstRow * panelWidth, {panelWidth, 1}};
+  }
+
+  /// The rows of the register tiles at `point` whose element of A lies inside the image.
+  std::pair<Index, Index> findInsideRows(ArrayRef<Index> point) const {
+    const View &image = *task.kernel.findView(op.getOperand(lhs));
+    Indices whole = task.getLoopOrigin(op, tile);
+    for (auto [position, offset] : llvm::zip(whole, point))
+      position = position + offset;
+    AffineMap map = op.getMap(lhs);
+    Index begin = 0, end = sizes[*m];
+    for (auto [axis, padded] : llvm::enumerate(applyMap(map, whole))) {
+      if (!image.isPadded(axis))
+        continue;
+      Index at = padded - image.low[axis], size = image.sizes[axis];
+      Index step = StridedAccess{{}, 0, {1}}.through(map.getSubMap(axis)).strides[*m];
+      if (step == 0) {
+        end = selectIfLess(b, min(at, size - 1 - at), 0, 0, end);
+        continue;
+      }
+      begin = max(begin, ceilDiv(max(0 - at, 0), step));
+      end = min(end, ceilDiv(max(size - at, 0), step));
+    }
+    return {begin, end};
+  }
+
+  /// Each tap is a product over the channels, and a block of the whole sum.
+  void addInsideTaps(Indices point, const StridedAccess &panel, int64_t columns) {
+    ArrayRef<unsigned> taps = ArrayRef(depth).drop_back();
+    forEach(taps, point, [&] {
+      auto [begin, end] = findInsideRows(point);
+      Indices inside = point, tap(point.size(), 0);
+      inside[*m] = begin;
+      for (unsigned loop : taps)
+        tap[loop] = point[loop];
+      emitIfLess(b, begin, end, [&] {
+        StridedAccess a = operands.getLhs().from(inside);
+        Product product = {Nest(sizes, {a, panel.from(tap)}, {}, nullptr).select(depth.back()),
+                           end - begin,
+                           a.strides[*m],
+                           columns,
+                           panel.strides[n],
+                           begin};
+        if (blockDepth && getDepth(op).estimate(INT64_MAX) > *blockDepth)
+          multiplyInBlocks(product, {.loop = 0, .length = *blockDepth}, {});
+        else
+          multiply(product, {});
+      });
+    });
+  }
+
   void fillSums(const Product &product, Value initial) {
     if (initial)
-      Nest::fill({product.rows, panelWidth}, initial, {accumulator.buffer, 0, {panelWidth, 1}})
-          .simplify()
-          .emit(b);
+      Nest::fill({product.rows, panelWidth}, initial, getSums(product)).simplify().emit(b);
   }
 
   /// Adds the steps that packing has split off this panel; see Overflow.h.
@@ -219,7 +269,7 @@ private:
       StridedAccess left = {
           a.buffer, a.select(depth).getOffsetAt(position), {group, product.rowStride, 1}};
       StridedAccess right = {steps, step * stepDepth * panelWidth, {group * panelWidth, 1, group}};
-      emitBatchReduce(b, *microKernel, left, right, {accumulator.buffer, 0, {panelWidth, 1}},
+      emitBatchReduce(b, *microKernel, left, right, getSums(product),
                       {microKernel->groups, product.rows, product.columns, group}, {},
                       /*streams=*/false);
     });
@@ -241,7 +291,7 @@ private:
       for (StridedAccess &input : reductions.inputs)
         input.strides.insert(input.strides.begin(), 1);
     }
-    StridedAccess c = {accumulator.buffer, 0, {panelWidth, 1}};
+    StridedAccess c = getSums(product);
     ArrayRef<Index> outer = ArrayRef(reductions.sizes).drop_back(2);
     if (!outer.empty())
       fillSums(product, std::exchange(initial, {}));
@@ -282,42 +332,20 @@ private:
   /// As `multiply`. Each block's sums start from zero, unless the terms must be added in order.
   void multiplyInBlocks(const Product &product, SumBlocks blocks, Value initial) {
     Indices extents = {product.rows, product.columns};
-    StridedAccess sums = {accumulator.buffer, 0, {panelWidth, 1}};
+    StridedAccess sums = getSums(product);
     fillSums(product, initial);
     if (elementType.isInteger() || task.kernel.target.strictMath)
       return forEachBlock(product, blocks, [&](const Product &block) { multiply(block, {}); });
 
     Type wide = b.getF64Type();
     StridedAccess totals = {operands.allocate(getRegisterLoops(), wide).buffer, 0, sums.strides};
-    auto convert = [&](const StridedAccess &from, const StridedAccess &to, bool adds) {
-      auto body = [&](ValueRange elements, Nest::LoopIndex) {
-        Value value = convertFloats(b, elements[0], to.getElementType());
-        return Values{adds ? arith::AddFOp::create(b, elements[1], value) : value};
-      };
-      Nest(extents, from, to, body).simplify().emit(b);
-    };
-    convert(sums, totals, /*adds=*/false);
+    Nest::convert(b, extents, sums, totals).simplify().emit(b);
     Value zero = arith::ConstantOp::create(b, b.getZeroAttr(elementType));
     forEachBlock(product, blocks, [&](const Product &block) {
       multiply(block, zero);
-      convert(sums, totals, /*adds=*/true);
+      Nest::accumulate(b, extents, sums, totals).simplify().emit(b);
     });
-    convert(totals, sums, /*adds=*/false);
-  }
-
-  /// Returns the value that the sums start from, or copies their starts to the accumulator.
-  Value initialize(ArrayRef<Index> point, const Index &width) {
-    Value init = op.getOperand(op.getInit());
-    if (Value fill = getFillValue(init))
-      return task.kernel.getScalar(fill);
-    if (!task.kernel.findView(init))
-      return arith::ConstantOp::create(b, b.getZeroAttr(elementType));
-    Indices extents = sizes;
-    extents[n] = width;
-    Nest::copy(extents, task.getInput(op, op.getInit(), tile).from(point), accumulator)
-        .select(getRegisterLoops())
-        .emit(b);
-    return {};
+    Nest::convert(b, extents, totals, sums).simplify().emit(b);
   }
 
   int64_t panelWidth = microKernel->panelWidth;
@@ -333,5 +361,6 @@ private:
 } // namespace
 
 size_t Contraction::emit(Task &task, const Tile &tile) const {
-  return TileEmitter(*this, task, tile).emit();
+  TileEmitter(*this, task, tile).emit();
+  return task.findEpilogue(position) ? 2 : 1;
 }

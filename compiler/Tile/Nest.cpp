@@ -1,5 +1,6 @@
 #include "compiler/Tile/Nest.h"
 
+#include "compiler/Support/SumBlocks.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 using namespace tensorc;
@@ -15,6 +16,21 @@ Nest Nest::copy(ArrayRef<Index> sizes, const StridedAccess &from, const StridedA
 
 Nest Nest::fill(ArrayRef<Index> sizes, Value value, const StridedAccess &to) {
   return {sizes, {}, to, [value](ValueRange, LoopIndex) { return Values{value}; }};
+}
+
+Nest Nest::convert(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes, const StridedAccess &from,
+                   const StridedAccess &to) {
+  return {sizes, from, to, [&b](ValueRange elements, LoopIndex) {
+            return Values{convertFloats(b, elements[0], elements[1].getType())};
+          }};
+}
+
+Nest Nest::accumulate(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes, const StridedAccess &from,
+                      const StridedAccess &to) {
+  return {sizes, from, to, [&b](ValueRange elements, LoopIndex) {
+            Value term = convertFloats(b, elements[0], elements[1].getType());
+            return Values{arith::AddFOp::create(b, elements[1], term)};
+          }};
 }
 
 Nest Nest::from(ArrayRef<Index> start) const {

@@ -27,6 +27,11 @@ public:
        Body body);
   static Nest copy(ArrayRef<Index> sizes, const StridedAccess &from, const StridedAccess &to);
   static Nest fill(ArrayRef<Index> sizes, Value value, const StridedAccess &to);
+  /// A copy of floats to another precision, and the same where they are added to what is there.
+  static Nest convert(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes, const StridedAccess &from,
+                      const StridedAccess &to);
+  static Nest accumulate(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes, const StridedAccess &from,
+                         const StridedAccess &to);
 
   /// The same nest, with its first trip at `start` of this one.
   Nest from(ArrayRef<Index> start) const;

@@ -23,7 +23,11 @@ bool Operands::isLhsReady(const StridedAccess &access) const {
   const MicroKernel &kernel = *c.microKernel;
   bool hasType = c.source == Source::ScaledBlocks ? kernel.types.lhs.bits == 8
                                                   : c.getStoredType(op, c.lhs) == kernel.types.lhs;
-  return hasType && !c.gathersWindows &&
+  // Each step along k would read a little of a new cache line, and again for every panel.
+  bool isFarApart = access.strides[c.depth.back()].estimate(INT64_MAX) > unpackedStrideLimit &&
+                    c.m && access.strides[*c.m] == 1 && !isWindow(op.getMap(c.lhs)) &&
+                    op.sizes[c.n].estimate(INT64_MAX) > 2 * panelWidth;
+  return hasType && !c.gathersWindows && !isFarApart &&
          (kernel.depthGroup == 1 || (access.strides[c.depth.back()] == 1 &&
                                      sizes[c.depth.back()].isMultipleOf(kernel.getStepDepth())));
 }
@@ -36,6 +40,13 @@ bool Operands::overlapsItself() const {
 }
 
 void Operands::prepareLhs() {
+  if (c.skipsPadding) {
+    const View &image = *task.kernel.findView(op.getOperand(c.lhs));
+    lhs = task.kernel.open(image);
+    lhs.offset = lhs.offset - StridedAccess{{}, 0, lhs.strides}.getOffsetAt(image.low);
+    lhs = lhs.through(op.getMap(c.lhs)).from(task.getLoopOrigin(op, tile));
+    return;
+  }
   Type type = c.microKernel->types.lhs.getType(b.getContext());
   SmallVector<unsigned> inputs = c.getInputs(op, c.lhs);
   if (c.source == Source::ScaledBlocks)
@@ -169,7 +180,6 @@ SmallVector<StridedAccess> Operands::spreadOverStep(const StridedAccess &access)
   });
 }
 
-/// The trips of the op's loops over one panel. Packed weights have every column.
 Indices Operands::getStepSizes(const Index &width) const {
   Indices extents = sizes;
   extents[c.n] = c.source == Source::Activations ? width : panelWidth;
@@ -203,7 +213,8 @@ StridedAccess Operands::getPanel(ArrayRef<Index> point, const Index &width) {
   return panel;
 }
 
-Nest Operands::getProducts(ArrayRef<Index> point, const Index &width, const StridedAccess &sums) {
+Nest Operands::getProducts(ArrayRef<Index> point, ArrayRef<Index> extents,
+                           const StridedAccess &sums, ArrayRef<unsigned> parallel) {
   SmallVector<StridedAccess> inputs = getRhsAt(point);
   inputs.append(spreadOverStep(lhs.from(point)));
   auto accumulate = [this](ValueRange elements, Nest::LoopIndex) {
@@ -222,9 +233,22 @@ Nest Operands::getProducts(ArrayRef<Index> point, const Index &width, const Stri
     }
     return Values{add(elements.back(), total)};
   };
-  SmallVector<unsigned> loops = c.depth;
-  loops.insert(loops.begin(), c.n);
-  if (c.m)
-    loops.insert(loops.begin(), *c.m);
-  return Nest(getStepSizes(width), inputs, sums, accumulate).select(loops).simplify();
+  SmallVector<unsigned> loops(parallel);
+  loops.append(c.depth);
+  return Nest(extents, inputs, sums, accumulate).select(loops).simplify();
+}
+
+Value Operands::initialize(ArrayRef<Index> point, const Index &width, const StridedAccess &sums,
+                           ArrayRef<unsigned> parallel) {
+  Value init = op.getOperand(op.getInit());
+  if (Value fill = getFillValue(init))
+    return task.kernel.getScalar(fill);
+  if (!task.kernel.findView(init))
+    return arith::ConstantOp::create(b, b.getZeroAttr(c.elementType));
+  Indices extents = sizes;
+  extents[c.n] = width;
+  Nest::copy(extents, task.getInput(op, op.getInit(), tile).from(point), sums)
+      .select(parallel)
+      .emit(b);
+  return {};
 }

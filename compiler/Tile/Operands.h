@@ -20,8 +20,15 @@ public:
   bool isPanelReady(const Index &width) const;
   /// B at `point`, packed or expanded into scratch memory unless it is ready.
   StridedAccess getPanel(ArrayRef<Index> point, const Index &width);
-  /// The products for one panel as plain loops, with B expanded in registers.
-  Nest getProducts(ArrayRef<Index> point, const Index &width, const StridedAccess &sums);
+  /// The products of a box of these `extents` as plain loops, with B expanded in registers. They
+  /// run over the `parallel` loops and the reductions.
+  Nest getProducts(ArrayRef<Index> point, ArrayRef<Index> extents, const StridedAccess &sums,
+                   ArrayRef<unsigned> parallel);
+  /// Returns the value that the sums start from, or copies their starts to `sums`.
+  Value initialize(ArrayRef<Index> point, const Index &width, const StridedAccess &sums,
+                   ArrayRef<unsigned> parallel);
+  /// The trips of the op's loops over one panel. Packed weights have every column.
+  Indices getStepSizes(const Index &width) const;
 
   /// Dense scratch memory over these loops, in which the columns are one panel. The last `rowLoops`
   /// of them make a row, which may be padded.
@@ -43,7 +50,6 @@ private:
   Values evaluateRhs(ValueRange elements) const;
   /// An access for each of the values of k that one step covers.
   SmallVector<StridedAccess> spreadOverStep(const StridedAccess &access) const;
-  Indices getStepSizes(const Index &width) const;
 
   const Contraction &c;
   int64_t panelWidth = c.microKernel->panelWidth;

@@ -6,7 +6,7 @@
 // further steps, which a panel takes before its own.
 #pragma once
 
-#include "compiler/Tile/Packing.h"
+#include "compiler/Target/Packing.h"
 
 #include <span>
 

@@ -1,6 +1,6 @@
 #include "compiler/Tile/Parameters.h"
 
-#include "compiler/Dialect/Ops.h"
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Tile/Overflow.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -76,11 +76,10 @@ static TypedAttr createArray(MLIRContext *context, const Twine &name,
   });
 }
 
-/// A packed weight of this size is worth a thread.
-static constexpr size_t backgroundBytes = size_t(256) * 1024;
+/// A weight of this size is packed only as it is written.
+static constexpr int64_t deferredElements = 16384;
 
-static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout,
-                                 llvm::ThreadPoolInterface &packers) {
+static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout) {
   using Part = PackedLayout::Part;
   ElementsAttr constant = getConstantTensor(weight);
   if (!constant)
@@ -101,19 +100,17 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout,
   std::string name = resource ? resource.getRawHandle().getKey().str() : "weights";
   Type element = constant.getElementType();
   bool isSplit = layout.part != Part::Whole;
+  auto type =
+      RankedTensorType::get(layout.getShape(), isSplit ? element : getPackedType(element, layout));
+  // How many steps are split off is known only once the weights have been packed.
+  if (resource && !isSplit && type.getNumElements() >= deferredElements)
+    return TypedAttr(PackedAttr::get(context, constant, layout.getKey(), type));
   Excess excess;
-  TypedAttr packed = createConstant(
-      RankedTensorType::get(layout.getShape(), isSplit ? element : getPackedType(element, layout)),
-      name + "_packed", [&](MutableArrayRef<char> bytes) {
-        auto fill = [layout, source = *data, bytes, elementBytes = getElementBytes(element)] {
-          layout.pack(source.getBytes().data(), bytes.data(), elementBytes);
-        };
-        if (!isSplit && bytes.size() >= backgroundBytes)
-          return (void)packers.async(fill);
-        fill();
-        if (isSplit)
-          excess = splitExcess(layout, bytes);
-      });
+  TypedAttr packed = createConstant(type, name + "_packed", [&](MutableArrayRef<char> bytes) {
+    layout.pack(data->getBytes().data(), bytes.data(), getElementBytes(element));
+    if (isSplit)
+      excess = splitExcess(layout, bytes);
+  });
   getKnown(isSplit ? Part::Fitting : Part::Whole) = packed;
   if (isSplit) {
     getKnown(Part::Excess) = createArray(context, name + "_excess", std::move(excess.steps));
@@ -123,7 +120,7 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout,
   return getKnown(layout.part);
 }
 
-LogicalResult Parameters::replaceCall(func::CallOp call, llvm::ThreadPoolInterface &packers) const {
+LogicalResult Parameters::replaceCall(func::CallOp call) const {
   ImplicitLocOpBuilder b(call.getLoc(), call);
   auto supply = [&](Value inside) -> Value {
     if (!inside)
@@ -142,7 +139,7 @@ LogicalResult Parameters::replaceCall(func::CallOp call, llvm::ThreadPoolInterfa
   for (const Parameter &input : inputs) {
     Value operand = supply(input.source);
     if (input.layout) {
-      FailureOr<TypedAttr> packed = pack(operand, *input.layout, packers);
+      FailureOr<TypedAttr> packed = pack(operand, *input.layout);
       if (failed(packed))
         return failure();
       operand = arith::ConstantOp::create(b, operand.getLoc(), *packed);

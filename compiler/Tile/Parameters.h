@@ -2,9 +2,8 @@
 #pragma once
 
 #include "compiler/Support/Llvm.h"
-#include "compiler/Tile/Packing.h"
+#include "compiler/Target/Packing.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "llvm/Support/ThreadPool.h"
 
 namespace tensorc {
 
@@ -27,9 +26,8 @@ public:
   /// argument. When `updates` is set, it starts as that argument.
   Value addOutput(Value like, bool updates);
 
-  /// Replaces `call` with a launch of the tiled function. Its packed weights are filled in by the
-  /// time that `packers` is idle.
-  LogicalResult replaceCall(func::CallOp call, llvm::ThreadPoolInterface &packers) const;
+  /// Replaces `call` with a launch of the tiled function.
+  LogicalResult replaceCall(func::CallOp call) const;
 
 private:
   struct Parameter {

@@ -200,21 +200,25 @@ StridedAccess Task::getConvertedInput(const KernelOp &op, unsigned input, const 
   return readBox(op, input, tile, converted.access);
 }
 
-bool tensorc::isReordered(const Kernel &kernel, const KernelOp &op, unsigned input) {
+std::optional<unsigned> tensorc::findReorderedLoop(const Kernel &kernel, const KernelOp &op,
+                                                   unsigned input) {
   const View *view = input < op.getInit() ? kernel.findView(op.getOperand(input)) : nullptr;
-  if (!view || !kernel.isConstant(*view) || op.axisLoops.empty() ||
-      !(isElementwise(op.generic) || hasWindow(op.generic)) || isWindow(op.getMap(input)))
-    return false;
-  Index stride = kernel.findAccess(op, input)->strides[op.axisLoops.back()];
-  return stride != 0 && stride != 1;
+  if (!view || !kernel.isConstant(*view) || isWindow(op.getMap(input)))
+    return std::nullopt;
+  std::optional<unsigned> loop = findDotLoop(kernel, op);
+  if (!loop && !op.axisLoops.empty() && (isElementwise(op.generic) || hasWindow(op.generic)))
+    loop = op.axisLoops.back();
+  Index stride = loop ? kernel.findAccess(op, input)->strides[*loop] : 0;
+  return stride != 0 && stride != 1 ? loop : std::nullopt;
 }
 
-StridedAccess Task::getReordered(const KernelOp &op, unsigned input, const Tile &tile) {
+StridedAccess Task::getReordered(const KernelOp &op, unsigned input, unsigned last,
+                                 const Tile &tile) {
   StridedAccess access = *kernel.findAccess(op, input);
   auto loops = llvm::filter_to_vector(llvm::seq<unsigned>(op.sizes.size()), [&](unsigned loop) {
-    return access.strides[loop] != 0 && loop != op.axisLoops.back();
+    return access.strides[loop] != 0 && loop != last;
   });
-  loops.push_back(op.axisLoops.back());
+  loops.push_back(last);
   AffineMap map = AffineMap::getMultiDimMapWithTargets(op.sizes.size(), loops, b.getContext());
   Indices sizes = applyMap(map, op.sizes);
   PackedLayout layout{.offset = *access.offset.getConstant()};
@@ -322,9 +326,10 @@ Nest Task::getNest(const KernelOp &op, const Tile &tile,
   for (auto [input, tensor] : llvm::enumerate(generic.getInputs())) {
     bool isGiven = given && tensor == given->first;
     positions.push_back(isGiven ? 0 : inputs.size());
-    if (!isGiven)
-      inputs.push_back(isReordered(kernel, op, input) ? getReordered(op, input, tile)
-                                                      : getInput(op, input, tile));
+    if (isGiven)
+      continue;
+    std::optional<unsigned> last = findReorderedLoop(kernel, op, input);
+    inputs.push_back(last ? getReordered(op, input, *last, tile) : getInput(op, input, tile));
   }
   Indices sizes = getLoopSizes(op, tile), origin = getLoopOrigin(op, tile);
   Values initialValues;

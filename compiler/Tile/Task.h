@@ -17,8 +17,8 @@ Index getTileSize(const Index &size, const Index &tile, const Index &origin);
 /// Splits `linear` into coordinates below `counts`, the last one fastest.
 Indices delinearize(Index linear, ArrayRef<Index> counts);
 
-/// Whether an input is a constant that is laid out anew, to be contiguous along the last axis.
-bool isReordered(const Kernel &kernel, const KernelOp &op, unsigned input);
+/// If an input is a constant that is laid out anew: the loop along which it is then contiguous.
+std::optional<unsigned> findReorderedLoop(const Kernel &kernel, const KernelOp &op, unsigned input);
 
 /// While it lives, the kernel's builder stands in the body of an scf.forall.
 class Task {
@@ -72,7 +72,7 @@ private:
   /// The access over the op's loops, of a copy of that box.
   StridedAccess readBox(const KernelOp &op, unsigned input, const Tile &tile,
                         StridedAccess box) const;
-  StridedAccess getReordered(const KernelOp &op, unsigned input, const Tile &tile);
+  StridedAccess getReordered(const KernelOp &op, unsigned input, unsigned last, const Tile &tile);
   Value findOverwritable(const KernelOp &op) const;
   StridedAccess getTemporary(Value tensor, AffineMap map);
   Values cloneBody(const KernelOp &op, ValueRange elements, function_ref<Index(unsigned)> position);

@@ -48,7 +48,8 @@ static LogicalResult checkGemms(const Kernel &kernel, bool hasWinogradRoot) {
     if (!c || !c->suits(kernel, *c->microKernel, hasWinogradRoot && position == 0) ||
         (c->microKernel->isFused() && !c->mayFuse) ||
         (c->blockDepth && c->microKernel->depthGroup > 1) ||
-        (c->gathersWindows && !c->canGatherWindows(kernel)))
+        (c->gathersWindows && !c->canGatherWindows(kernel)) ||
+        (c->skipsPadding && (c->gathersWindows || !c->canSkipPadding(kernel))))
       return refuse(op.generic.getLoc())
              << op.generic->getAttr(gemmName) << " does not suit the op";
   }
@@ -101,7 +102,7 @@ static void emitKernel(Kernel &kernel, ScheduleAttr schedule) {
   emitTiles(kernel, schedule);
 }
 
-static LogicalResult tileKernel(const KernelCalls &source, llvm::ThreadPoolInterface &packers) {
+static LogicalResult tileKernel(const KernelCalls &source) {
   Location loc = source.function->getLoc();
   Blame blame(loc);
   auto schedule = source.function->getAttrOfType<ScheduleAttr>(scheduleName);
@@ -111,15 +112,14 @@ static LogicalResult tileKernel(const KernelCalls &source, llvm::ThreadPoolInter
   if (failed(checkSchedule(tiled.kernel, schedule, loc)))
     return failure();
   emitKernel(tiled.kernel, schedule);
-  return tiled.replaceSource(packers);
+  return tiled.replaceSource();
 }
 
 namespace {
 struct TileKernelsPass : tensorc::impl::TileKernelsPassBase<TileKernelsPass> {
   void runOnOperation() override {
-    llvm::DefaultThreadPool packers;
     for (const KernelCalls &kernel : findKernels(getOperation()))
-      if (failed(tileKernel(kernel, packers)))
+      if (failed(tileKernel(kernel)))
         return signalPassFailure();
   }
 };

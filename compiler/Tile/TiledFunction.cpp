@@ -35,9 +35,9 @@ TiledFunction::TiledFunction(const KernelCalls &source)
       parameters(*function, llvm::all_of(source.calls, isInLoop)),
       kernel(source.function, parameters, b) {}
 
-LogicalResult TiledFunction::replaceSource(llvm::ThreadPoolInterface &packers) {
+LogicalResult TiledFunction::replaceSource() {
   for (func::CallOp call : source.calls)
-    if (failed(parameters.replaceCall(call, packers)))
+    if (failed(parameters.replaceCall(call)))
       return failure();
   (*function)->setAttr(scheduleName, source.function->getAttr(scheduleName));
   OpBuilder(source.function).insert(function.release());

@@ -19,7 +19,7 @@ public:
   explicit TiledFunction(const KernelCalls &source);
 
   /// Packs the weights that the function has asked for, and turns each call into a launch.
-  LogicalResult replaceSource(llvm::ThreadPoolInterface &packers);
+  LogicalResult replaceSource();
 
 private:
   KernelCalls source;

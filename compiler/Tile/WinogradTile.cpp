@@ -244,10 +244,7 @@ void WinogradEmitter::sumDirectly(const Index &position, const Index &filter,
                       own.from({y, 0, 0}).select({1, 2}), {1, side, panel, channels},
                       createZero(c.elementType), /*streams=*/false);
     });
-    auto add = [&](ValueRange elements, Nest::LoopIndex) {
-      return Values{arith::AddFOp::create(b, elements[1], elements[0])};
-    };
-    Nest({side, side, panel}, own, outputs, add).emit(b);
+    Nest::accumulate(b, {side, side, panel}, own, outputs).emit(b);
   });
 }
 

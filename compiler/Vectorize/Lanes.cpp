@@ -4,6 +4,7 @@
 
 #include "compiler/Vectorize/Lanes.h"
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Vectorize/Lookup.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -13,7 +14,8 @@
 using namespace tensorc;
 
 Computation::Computation(ImplicitLocOpBuilder &b, linalg::LinalgOp op)
-    : sizes(op.getNumLoops()), initialValues(op.getNumDpsInits()), body(op.getBlock()) {
+    : sizes(op.getNumLoops()), initialValues(op.getNumDpsInits()), body(op.getBlock()),
+      streams(op->hasAttr(streamsName)) {
   op.getParallelDims(parallelLoops);
   op.getReductionDims(reductionLoops);
   for (OpOperand &operand : op->getOpOperands()) {
@@ -23,6 +25,17 @@ Computation::Computation(ImplicitLocOpBuilder &b, linalg::LinalgOp op)
       sizes[map.getDimPosition(axis)] = extent;
     (op.isDpsInit(&operand) ? outputs : inputs).push_back(access.through(map));
   }
+}
+
+bool Computation::readsOutputs() const {
+  return llvm::any_of(llvm::enumerate(initialValues), [&](auto entry) {
+    return !entry.value() && !body->getArgument(inputs.size() + entry.index()).use_empty();
+  });
+}
+
+bool Computation::isMap() const {
+  return reductionLoops.empty() && !readsOutputs() &&
+         llvm::none_of(initialValues, [](Value initial) { return bool(initial); });
 }
 
 bool Computation::isVectorizable() const {
@@ -81,8 +94,6 @@ Value Lanes::load(const StridedAccess &access, ArrayRef<Index> point) const {
   return loadAt(access.buffer, access.getOffsetAt(point), count == 1 ? 0 : access.strides[loop]);
 }
 
-/// Each group of four lanes is a 4x4 transpose of its own, which takes only the shuffles that stay
-/// within 128 bits.
 Values Lanes::loadTransposed(const StridedAccess &access, ArrayRef<Index> point) const {
   auto type = VectorType::get(count, access.getElementType());
   Index offset = access.getOffsetAt(point);
@@ -97,6 +108,23 @@ Values Lanes::loadTransposed(const StridedAccess &access, ArrayRef<Index> point)
     }
     rows.push_back(groups);
   }
+  return transposeFours(rows);
+}
+
+void Lanes::storeTransposed(ValueRange values, const StridedAccess &access,
+                            ArrayRef<Index> point) const {
+  Index offset = access.getOffsetAt(point);
+  for (auto [row, groups] : llvm::enumerate(transposeFours(values)))
+    for (int64_t first = 0; first < count; first += 4) {
+      Value four = vector::ExtractStridedSliceOp::create(b, groups, first, 4, int64_t(1));
+      vector::StoreOp::create(b, four, access.buffer,
+                              (offset + access.strides[loop] * (first + int64_t(row))).toValue(b));
+    }
+}
+
+/// Each group of four lanes is a 4x4 transpose of its own, which takes only the shuffles that stay
+/// within 128 bits.
+Values Lanes::transposeFours(ValueRange rows) const {
   // In `pattern`, 0 to 3 are the lanes of a group of `x`, and 4 to 7 those of `y`.
   auto shuffle = [&](Value x, Value y, std::array<int64_t, 4> pattern) -> Value {
     return vector::ShuffleOp::create(b, x, y, llvm::map_to_vector(llvm::seq(count), [&](int64_t i) {

@@ -17,7 +17,13 @@ struct Computation {
   /// What each output was filled with just before; null when its memory must be read.
   Values initialValues;
   Block *body;
+  /// Whether the first input should be fetched ahead.
+  bool streams;
 
+  /// Whether the body reads what an output's memory held before.
+  bool readsOutputs() const;
+  /// Whether each result depends on the inputs at its own point alone.
+  bool isMap() const;
   /// Whether every op of the body has a vector form.
   bool isVectorizable() const;
   /// Whether lanes past the end of `loop` can be switched off by masking loads and stores alone.
@@ -40,6 +46,8 @@ public:
   /// contiguous. The count is a multiple of four.
   Values loadTransposed(const StridedAccess &access, ArrayRef<Index> point) const;
   void store(Value value, const StridedAccess &access, ArrayRef<Index> point) const;
+  /// The inverse of `loadTransposed`.
+  void storeTransposed(ValueRange values, const StridedAccess &access, ArrayRef<Index> point) const;
   Value spread(Value value) const;
   /// `next` in the active lanes, and `previous` in the others.
   Value blend(Value next, Value previous) const;
@@ -64,6 +72,7 @@ public:
 
 private:
   class Evaluator;
+  Values transposeFours(ValueRange rows) const;
   Value loadAt(Value buffer, const Index &offset, const Index &stride) const;
 
   Value mask;

@@ -1,5 +1,5 @@
-// One loop of the op runs in vectors: the one along which memory is cheapest to walk. Reductions
-// are innermost and keep their sums in registers, a block at a time if they may be long.
+// One loop of the op runs in vectors, as LoopPlan.h decides. Reductions are innermost and keep
+// their sums in registers, a block at a time if they may be long.
 //
 // Along a parallel loop, the last vector steps back to end at the last element, so a size that is
 // no multiple of the vector needs no second copy of the body. Only a size below one vector does,
@@ -10,184 +10,63 @@
 
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/SumBlocks.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "compiler/Vectorize/LoopPlan.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace tensorc;
 
-static constexpr int64_t dynamicSizeGuess = 128;
 /// Windows of up to this many taps are unrolled whole, and rows of larger ones.
 static constexpr int64_t unrolledTaps = 9;
-static constexpr int64_t jammedTrips = 4;
 /// The rows whose long chains are interleaved. More than two spill as much as they gain.
 static constexpr int64_t stackedRows = 2;
 /// The most terms that one lane adds up before it passes the sum on to a wider total.
 static constexpr int64_t blockTerms = 256;
-
-/// The op that folds one more value into this output, if partial results may be folded with it too.
-static Operation *findCombiner(const Computation &c, size_t output, const Target &target) {
-  BlockArgument current = c.body->getArgument(c.inputs.size() + output);
-  Value next = c.body->getTerminator()->getOperand(output);
-  Operation *combiner = next.getDefiningOp();
-  if (!current.hasOneUse() || *current.user_begin() != combiner || !next.hasOneUse() ||
-      !arith::getNeutralElement(combiner) ||
-      (target.strictMath && isa<arith::AddFOp, arith::MulFOp>(combiner)))
-    return nullptr;
-  return combiner;
-}
 
 namespace {
 class LoopEmitter {
 public:
   LoopEmitter(ImplicitLocOpBuilder &b, const Target &target, const Computation &c,
               const Computation *epilogue, ArrayRef<Index> start)
-      : b(b), target(target), c(c), epilogue(epilogue), start(start), stop(c.sizes),
-        point(c.sizes.size(), 0) {
+      : b(b), target(target), c(c), epilogue(epilogue), plan(target, c, epilogue), start(start),
+        stop(c.sizes), point(c.sizes.size(), 0) {
     this->start.resize(c.sizes.size(), 0);
   }
 
   void emit() {
-    Lanes lanes = chooseLanes();
-    bool alongReduction = lanes.count > 1 && llvm::is_contained(c.reductionLoops, lanes.loop);
-    auto outer = llvm::filter_to_vector(
-        c.parallelLoops, [&](unsigned loop) { return lanes.count == 1 || loop != lanes.loop; });
+    Lanes lanes(b, target, plan.vectorLoop, plan.lanes);
+    auto outer = llvm::filter_to_vector(c.parallelLoops, [&](unsigned loop) {
+      return (lanes.count == 1 || loop != lanes.loop) && loop != plan.stackedLoop &&
+             llvm::none_of(plan.jams, [&](LoopPlan::Jam jam) { return jam.loop == loop; });
+    });
     auto emitInner = [&] {
       if (lanes.count == 1)
         emitPoint(lanes);
-      else if (alongReduction)
+      else if (llvm::is_contained(c.reductionLoops, lanes.loop))
         emitAlongReduction(lanes);
       else
         emitAlongParallel(lanes);
     };
-    if (unsigned *across = findTransposedLoop(outer, lanes)) {
-      jammedLoop = *across;
-      outer.erase(across);
-    } else if (lanes.count > 1 && !alongReduction && canJam(outer)) {
-      jammedLoop = outer.pop_back_val();
-    } else if (lanes.count > 1 && !outer.empty() && isLongChain()) {
-      stackedLoop = outer.pop_back_val();
-    }
     forEach(outer, {}, [&](ValueRange) {
-      if (jammedLoop)
-        emitJammed(emitInner);
-      else if (stackedLoop)
+      if (plan.stackedLoop)
         emitStacked(emitInner);
-      else
+      else if (plan.isJamInnermost)
         emitInner();
+      else
+        emitJammed(plan.jams, emitInner);
       return Values();
     });
   }
 
 private:
-  /// The instructions for one vector along `loop`, or none if the loop cannot be vectorised.
-  std::optional<double> getCost(unsigned loop, int64_t lanes) const {
-    auto getAccessCost = [&](const StridedAccess &access) -> double {
-      return access.strides[loop] == 0 || access.strides[loop] == 1 ? 1.0 : 2.0 * double(lanes);
-    };
-    double depth = 1, cost = double(c.body->getOperations().size());
-    for (unsigned reduction : c.reductionLoops)
-      depth *= double(std::max<int64_t>(c.sizes[reduction].estimate(dynamicSizeGuess), 1));
-    for (const StridedAccess &input : c.inputs)
-      cost += getAccessCost(input);
-    if (llvm::is_contained(c.reductionLoops, loop)) {
-      for (size_t output = 0; output < c.outputs.size(); ++output)
-        if (!findCombiner(c, output, target))
-          return std::nullopt;
-      return cost + 8 * double(lanes) / depth;
-    }
-    for (const StridedAccess &output : epilogue ? epilogue->outputs : c.outputs)
-      cost += getAccessCost(output) / depth;
-    return cost;
-  }
-
-  Lanes chooseLanes() const {
-    if (!c.isVectorizable() || (epilogue && !epilogue->isVectorizable()))
-      return {b, target, 0, 1};
-    int64_t elementBytes = 4;
-    for (const StridedAccess &access : llvm::concat<const StridedAccess>(c.inputs, c.outputs))
-      elementBytes = std::max(elementBytes, getElementBytes(access.getElementType()));
-    int64_t native = target.getVectorBytes() / elementBytes;
-
-    std::optional<unsigned> best;
-    double lowest = 0;
-    for (unsigned loop : llvm::seq<unsigned>(c.sizes.size())) {
-      int64_t lanes = std::min(c.sizes[loop].estimate(native), native);
-      std::optional<double> cost = lanes > 1 ? getCost(loop, lanes) : std::nullopt;
-      if (cost && (!best || *cost / double(lanes) <= lowest)) {
-        best = loop;
-        lowest = *cost / double(lanes);
-      }
-    }
-    if (!best)
-      return {b, target, 0, 1};
-    int64_t count = std::min(native * getRegisterCount(*best, native), getLaneLimit(*best));
-    return {b, target, *best, count};
-  }
-
-  /// Several registers side by side hide the latency of a chain of dependent instructions.
-  int64_t getRegisterCount(unsigned loop, int64_t native) const {
-    bool isContiguous =
-        llvm::all_of(llvm::concat<const StridedAccess>(c.inputs, c.outputs),
-                     [&](auto &a) { return a.strides[loop] == 0 || a.strides[loop] == 1; });
-    if (!isContiguous || !c.body->getOps<memref::LoadOp>().empty() || c.outputs.size() > 2)
-      return 1;
-    if (c.parallelLoops.size() == 1 && isLongChain() &&
-        c.sizes[loop].estimate(INT32_MAX) >= 8 * native)
-      return 4;
-    return !c.reductionLoops.empty() && c.parallelLoops.size() <= 1 &&
-                   c.sizes[loop].isMultipleOf(4 * native)
-               ? 4
-               : 2;
-  }
-
-  int64_t getLaneLimit(unsigned loop) const {
-    int64_t size = c.sizes[loop].estimate(INT32_MAX);
-    // Partial results are folded by halves. Three lanes are cheaper than two vectors of two.
-    return size < 4 && !llvm::is_contained(c.reductionLoops, loop)
-               ? size
-               : int64_t(llvm::bit_floor(uint64_t(size)));
-  }
-
-  /// Whether the innermost of these loops can run several trips side by side, which pays for a
-  /// reduction: neighbouring windows share their weights and most of their inputs.
-  bool canJam(ArrayRef<unsigned> outer) const {
-    return !outer.empty() && !c.reductionLoops.empty() && isRepeatable() && c.outputs.size() == 1 &&
-           c.sizes[outer.back()].estimate(jammedTrips) >= jammedTrips;
-  }
-
-  /// The loop along which the first input of an elementwise op is contiguous, where that is not
-  /// the loop of the lanes. Running four of its trips side by side turns the loads into vectors.
-  unsigned *findTransposedLoop(MutableArrayRef<unsigned> outer, const Lanes &lanes) const {
-    if (!c.reductionLoops.empty() || c.inputs.empty() || lanes.count % jammedTrips != 0 ||
-        !isRepeatable() || llvm::any_of(c.initialValues, [](Value v) { return bool(v); }) ||
-        llvm::any_of(start, [](const Index &first) { return first != 0; }))
-      return nullptr;
-    const Indices &strides = c.inputs[0].strides;
-    unsigned *found = llvm::find_if(outer, [&](unsigned loop) {
-      return strides[loop] == 1 && c.sizes[loop].estimate(jammedTrips) >= jammedTrips;
-    });
-    return found == outer.end() || strides[lanes.loop] == 0 || strides[lanes.loop] == 1 ? nullptr
-                                                                                        : found;
-  }
-
-  /// Whether the op is an elementwise one that waits on its own results, as exp does. A processor
-  /// overlaps too few trips of such a loop, unless their instructions are interleaved.
-  bool isLongChain() const {
-    return c.reductionLoops.empty() && !epilogue && !readsOutputs() &&
-           llvm::none_of(c.initialValues, [](Value v) { return bool(v); }) &&
-           c.body->getOps<linalg::IndexOp>().empty() && c.body->getOps<memref::LoadOp>().empty() &&
-           llvm::any_of(*c.body, llvm::IsaPred<math::ExpOp, math::ErfOp, math::TanhOp>);
-  }
-
   void emitStacked(function_ref<void()> emitInner) {
-    const Index &begin = start[*stackedLoop], &end = c.sizes[*stackedLoop];
+    const Index &begin = start[*plan.stackedLoop], &end = c.sizes[*plan.stackedLoop];
     Index whole = end - (end - begin) % stackedRows;
     auto emitInSteps = [&](const Index &from, const Index &to, int64_t step) {
-      trips = step;
+      isStacked = step > 1;
       emitLoop(b, from, to, step, [&](const Index &i) {
-        point[*stackedLoop] = i;
+        point[*plan.stackedLoop] = i;
         emitInner();
       });
     };
@@ -195,16 +74,21 @@ private:
     emitInSteps(whole, end, 1);
   }
 
-  void emitJammed(function_ref<void()> emitInner) {
-    const Index &size = c.sizes[*jammedLoop];
+  void emitJammed(ArrayRef<LoopPlan::Jam> pending, function_ref<void()> emitInner) {
+    if (pending.empty())
+      return emitInner();
+    auto [loop, trips] = pending.front();
+    const Index &begin = start[loop], &end = c.sizes[loop];
+    Index size = end - begin;
     auto emitInSteps = [&](int64_t step) {
-      trips = step;
-      emitLoop(b, 0, size, step, [&](const Index &i) {
-        point[*jammedLoop] = size.isMultipleOf(step) ? i : min(i, size - step);
-        emitInner();
+      jams.push_back({loop, step});
+      emitLoop(b, begin, end, step, [&](const Index &i) {
+        point[loop] = size.isMultipleOf(step) ? i : min(i, end - step);
+        emitJammed(pending.drop_front(), emitInner);
       });
+      jams.pop_back();
     };
-    emitIfLess(b, size, jammedTrips, [&] { emitInSteps(1); }, [&] { emitInSteps(jammedTrips); });
+    emitIfLess(b, size, trips, [&] { emitInSteps(1); }, [&] { emitInSteps(trips); });
   }
 
   /// Runs `body` with `point` at each position of these loops, carrying values through.
@@ -283,67 +167,92 @@ private:
     return values;
   }
 
-  void finish(const Lanes &lanes, ValueRange results) {
-    if (epilogue)
-      return lanes.run(*epilogue, ArrayRef(point).take_front(epilogue->sizes.size()), results[0]);
-    for (auto [result, output] : llvm::zip(results, c.outputs))
-      lanes.store(result, output, point);
-  }
-
-  bool readsOutputs() const {
-    return llvm::any_of(llvm::enumerate(c.initialValues), [&](auto entry) {
-      return !entry.value() && !c.body->getArgument(c.inputs.size() + entry.index()).use_empty();
-    });
-  }
-
-  /// Whether computing a point twice gives the same results, so that steps may overlap.
-  bool isRepeatable() const {
-    auto overwritesInput = [](const Computation &op, size_t skipped) {
-      return llvm::any_of(llvm::drop_begin(op.inputs, skipped), [&](const StridedAccess &input) {
-        return llvm::any_of(
-            op.outputs, [&](const StridedAccess &output) { return output.buffer == input.buffer; });
-      });
-    };
-    return !readsOutputs() && !overwritesInput(c, 0) &&
-           !(epilogue && overwritesInput(*epilogue, 1));
-  }
-
   /// Runs `body` with `point` at each of the trips that run side by side.
   void forEachJammed(function_ref<void(int64_t)> body) {
-    if (!jammedLoop)
-      return body(0);
-    Index first = point[*jammedLoop];
-    for (int64_t trip = 0; trip < trips; ++trip) {
-      point[*jammedLoop] = first + trip;
+    Indices first = point;
+    int64_t count = 1;
+    for (LoopPlan::Jam jam : jams)
+      count *= jam.trips;
+    for (int64_t trip = 0; trip < count; ++trip) {
+      int64_t rest = trip;
+      for (auto [loop, trips] : llvm::reverse(jams)) {
+        point[loop] = first[loop] + rest % trips;
+        rest /= trips;
+      }
       body(trip);
     }
-    point[*jammedLoop] = first;
+    point = first;
+  }
+
+  /// Asks for what the lanes will read of the first input, some of its rows further on.
+  void prefetch(const Lanes &lanes) {
+    constexpr int64_t lineBytes = 64, rowsAhead = 32;
+    const StridedAccess &input = c.inputs[0];
+    auto strides = llvm::reverse(input.strides);
+    auto row = llvm::find_if(strides, [](const Index &step) { return step != 0 && step != 1; });
+    if (row == strides.end() || lanes.count == 1 || input.strides[lanes.loop] != 1)
+      return;
+    Index offset = input.getOffsetAt(point) + *row * rowsAhead;
+    for (int64_t lane = 0; lane < lanes.count;
+         lane += lineBytes / getElementBytes(input.getElementType()))
+      memref::PrefetchOp::create(b, input.buffer, (offset + lane).toValue(b), /*isWrite=*/false,
+                                 /*localityHint=*/2,
+                                 /*isDataCache=*/true);
+  }
+
+  /// The sums of all those trips, one point of the reductions further on.
+  Values advance(const Lanes &lanes, ValueRange sums) {
+    Values next;
+    Indices first = point;
+    forEachJammed([&](int64_t trip) {
+      if (c.streams && llvm::all_of(jams, [&](LoopPlan::Jam jam) {
+            return c.inputs[0].strides[jam.loop] != 0 || point[jam.loop] == first[jam.loop];
+          }))
+        prefetch(lanes);
+      next.append(lanes.evaluate(c, point, sums.slice(trip * c.outputs.size(), c.outputs.size())));
+    });
+    return next;
+  }
+
+  bool canTranspose(const Lanes &lanes) const { return lanes.count > 1 && jams.back().trips == 4; }
+
+  /// Applies the epilogue to the results of all those trips, and stores them.
+  void finish(const Lanes &lanes, ValueRange results) {
+    const Computation &last = epilogue ? *epilogue : c;
+    auto getPoint = [&] { return ArrayRef(point).take_front(last.sizes.size()); };
+    bool transposes = plan.transposesResult && canTranspose(lanes);
+    Values rows;
+    forEachJammed([&](int64_t trip) {
+      Values own = results.slice(trip * c.outputs.size(), c.outputs.size());
+      if (epilogue)
+        own = lanes.evaluate(*epilogue, getPoint(), {}, own[0]);
+      if (transposes)
+        return rows.push_back(own[0]);
+      for (auto [value, output] : llvm::zip(own, last.outputs))
+        lanes.store(value, output, getPoint());
+    });
+    if (transposes)
+      lanes.storeTransposed(rows, last.outputs[0], getPoint());
   }
 
   /// The whole computation at one point of the parallel loops.
   void emitPoint(const Lanes &lanes) {
-    if (stackedLoop && trips > 1)
-      return lanes.runStacked(c, point, *stackedLoop, trips);
-    if (c.reductionLoops.empty() && !readsOutputs() &&
-        llvm::none_of(c.initialValues, [](Value v) { return bool(v); })) {
-      Values firstInputs(trips);
-      if (trips > 1 && lanes.count > 1)
+    if (isStacked)
+      return lanes.runStacked(c, point, *plan.stackedLoop, stackedRows);
+    Values results;
+    if (c.isMap()) {
+      Values firstInputs;
+      if (plan.transposesInput && canTranspose(lanes))
         firstInputs = lanes.loadTransposed(c.inputs[0], point);
-      return forEachJammed(
-          [&](int64_t trip) { finish(lanes, lanes.evaluate(c, point, {}, firstInputs[trip])); });
-    }
-    size_t outputs = c.outputs.size();
-    Values sums;
-    forEachJammed([&](int64_t) { sums.append(getInitialValues(lanes)); });
-    sums = reduce(lanes, c.reductionLoops, sums, [&](ValueRange current) {
-      Values next;
       forEachJammed([&](int64_t trip) {
-        next.append(lanes.evaluate(c, point, current.slice(trip * outputs, outputs)));
+        results.append(
+            lanes.evaluate(c, point, {}, firstInputs.empty() ? Value() : firstInputs[trip]));
       });
-      return next;
-    });
-    forEachJammed(
-        [&](int64_t trip) { finish(lanes, ValueRange(sums).slice(trip * outputs, outputs)); });
+      return finish(lanes, results);
+    }
+    forEachJammed([&](int64_t) { results.append(getInitialValues(lanes)); });
+    finish(lanes, reduce(lanes, c.reductionLoops, results,
+                         [&](ValueRange sums) { return advance(lanes, sums); }));
   }
 
   bool isMaskable(unsigned loop) const {
@@ -354,7 +263,10 @@ private:
     const Index &begin = start[lanes.loop], &end = c.sizes[lanes.loop];
     auto emitAt = [&](const Lanes &chosen, const Index &position) {
       point[lanes.loop] = position;
-      emitPoint(chosen);
+      if (plan.isJamInnermost)
+        emitJammed(plan.jams, [&] { emitPoint(chosen); });
+      else
+        emitPoint(chosen);
     };
     auto emitShort = [&](const Index &from) {
       if (isMaskable(lanes.loop))
@@ -365,7 +277,7 @@ private:
     Index size = end - begin;
     if (size.isMultipleOf(lanes.count))
       return emitLoop(b, begin, end, lanes.count, [&](const Index &i) { emitAt(lanes, i); });
-    if (!isRepeatable()) {
+    if (!plan.isRepeatable) {
       Index whole = end - size % lanes.count;
       emitLoop(b, begin, whole, lanes.count, [&](const Index &i) { emitAt(lanes, i); });
       return emitShort(whole);
@@ -388,13 +300,15 @@ private:
     auto emitRun = [&](const Lanes &chosen, const Index &from, const Index &to, ValueRange sums) {
       return emitLoop(b, from, to, chosen.count, sums, [&](const Index &i, ValueRange current) {
         point[lanes.loop] = i;
-        return chosen.evaluate(c, point, current);
+        return advance(chosen, current);
       });
     };
     Values partial;
-    for (size_t output = 0; output < c.outputs.size(); ++output)
-      partial.push_back(lanes.spread(arith::ConstantOp::create(
-          b, *arith::getNeutralElement(findCombiner(c, output, target)))));
+    forEachJammed([&](int64_t) {
+      for (size_t output = 0; output < c.outputs.size(); ++output)
+        partial.push_back(lanes.spread(arith::ConstantOp::create(
+            b, *arith::getNeutralElement(findCombiner(c, output, target)))));
+    });
     auto emitLine = [&](ValueRange carried) {
       Index to = stop[lanes.loop], last = to == size ? whole : min(whole, to);
       Values sums = emitRun(lanes, start[lanes.loop], last, carried);
@@ -403,7 +317,7 @@ private:
       return emitLoop(b, last, to, lanes.count, sums, [&](const Index &i, ValueRange current) {
         point[lanes.loop] = i;
         Lanes tail = lanes.masked(size - i);
-        Values next = tail.evaluate(c, point, current);
+        Values next = advance(tail, current);
         for (auto [value, previous] : llvm::zip(next, current))
           value = tail.blend(value, previous);
         return next;
@@ -416,10 +330,11 @@ private:
     });
 
     point[lanes.loop] = 0;
-    Values results = getInitialValues(lanes.scalar());
-    for (auto [output, result] : llvm::enumerate(results)) {
-      Operation *combiner = findCombiner(c, output, target);
-      result = lanes.apply(combiner, {result, foldLanes(lanes, combiner, partial[output])});
+    Values results;
+    forEachJammed([&](int64_t) { results.append(getInitialValues(lanes.scalar())); });
+    for (auto [position, result] : llvm::enumerate(results)) {
+      Operation *combiner = findCombiner(c, position % c.outputs.size(), target);
+      result = lanes.apply(combiner, {result, foldLanes(lanes, combiner, partial[position])});
     }
     if (!masks)
       results = reduce(lanes.scalar(), others, results,
@@ -442,11 +357,12 @@ private:
   const Target &target;
   const Computation &c;
   const Computation *epilogue;
+  LoopPlan plan;
   /// The range of each loop that is being emitted, and the position in it.
   Indices start, stop, point;
-  /// The loop of which `trips` trips run side by side.
-  std::optional<unsigned> jammedLoop, stackedLoop;
-  int64_t trips = 1;
+  /// The trips that run side by side in the code that is being emitted.
+  SmallVector<LoopPlan::Jam> jams;
+  bool isStacked = false;
 };
 } // namespace
 

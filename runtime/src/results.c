@@ -97,6 +97,8 @@ static void make_room(tensorc_context *context, tc_state *state, const tensorc_p
   int64_t extents[TENSORC_MAX_RANK];
   copy_shape(extents, port, state->shape);
   extents[axis] = tc_add_spare_entries(length);
+  if (extents[axis] < length + needed)
+    extents[axis] = length + needed;
   tc_buffer room = {0};
   int64_t bytes = tc_dense_bytes(port->type, port->rank, extents);
   if (bytes <= 0 || !tc_buffer_reserve(&context->allocator, &room, bytes))

@@ -16,7 +16,11 @@ tensorc_status tc_shape_result(tensorc_context *context, int64_t index, const in
 void *tc_place_result(tensorc_context *context, int64_t index);
 
 /* The room that a state of so many entries gets when it is moved. */
-static inline int64_t tc_add_spare_entries(int64_t entries) { return entries + entries / 4 + 32; }
+static inline int64_t tc_add_spare_entries(int64_t entries) {
+  /* A long cache is most of a process's memory, so it grows by a smaller share. */
+  int64_t generous = entries / 4, frugal = 128 + entries / 16;
+  return entries + (generous < frugal ? generous : frugal) + 32;
+}
 
 /* Makes a state's pending update its value. */
 void tc_commit_state(tensorc_context *context, tc_state *state, const tensorc_port *port);

@@ -117,7 +117,6 @@ int32_t tc_available_cpus(void) {
 
 static const size_t huge_page_bytes = (size_t)2 << 20;
 
-/* A block that fills at least half a huge page gets whole ones. */
 static bool takes_huge_pages(size_t bytes) { return bytes >= huge_page_bytes / 2; }
 
 void *tc_system_allocate(size_t bytes, size_t alignment) {
@@ -126,6 +125,7 @@ void *tc_system_allocate(size_t bytes, size_t alignment) {
     return posix_memalign(&block, alignment, bytes) == 0 ? block : NULL;
   }
   /* A mapping of its own keeps the advice away from the host's heap. */
+  size_t whole = bytes - bytes % huge_page_bytes;
   bytes = tc_round_up(bytes, huge_page_bytes);
   char *mapping = mmap(NULL, bytes + huge_page_bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -135,7 +135,8 @@ void *tc_system_allocate(size_t bytes, size_t alignment) {
   if (lead > 0)
     munmap(mapping, lead);
   munmap(mapping + lead + bytes, huge_page_bytes - lead);
-  madvise(mapping + lead, bytes, MADV_HUGEPAGE);
+  /* A huge page that the block only begins would take up memory as a whole. */
+  madvise(mapping + lead, whole, MADV_HUGEPAGE);
   return mapping + lead;
 }
 

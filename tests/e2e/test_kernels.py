@@ -270,3 +270,61 @@ def test_layers_of_a_dense_block_share_their_convolution(compile_model):
     assert len(set(launched)) <= 2
     for n, h in [(1, 1), (2, 13)]:
         model.check(x=random((n, 16, h, 11)), **SUMS)
+
+
+@pytest.mark.parametrize(
+    ("channels", "attributes"),
+    [
+        (20, {"dilations": [12, 12], "pads": [12, 12, 12, 12]}),
+        (200, {"dilations": [4, 7], "pads": [0, 20, 9, 3], "strides": [2, 3]}),
+    ],
+)
+def test_dilated_convolution_skips_its_padding(compile_model, channels, attributes):
+    nodes = [make_node("Conv", ["x", "w", "b"], ["c"], **attributes), make_node("Relu", "c", "y")]
+    given = {"w": weights(21, channels, 3, 3), "b": random(21)}
+    model = compile_model(make_model(nodes, {"x": (F32, ["n", channels, "h", "v"])}, None, given))
+    for n, h, w in [(1, 1, 1), (2, 9, 14), (1, 33, 33), (1, 5, 230)]:
+        model.check(x=random((n, channels, h, w)), **SUMS)
+
+
+@pytest.mark.parametrize(
+    ("channels", "filters", "kernel", "groups"),
+    [(64, 3, [3, 3], 1), (19, 1, [5, 5], 1), (32, 2, [7], 1), (48, 8, [3, 3], 2), (70, 4, [1], 1)],
+)
+def test_convolution_of_few_filters(compile_model, channels, filters, kernel, groups):
+    pads = [size // 2 for size in kernel] * 2
+    nodes = [make_node("Conv", "xwb", "c", pads=pads, group=groups), make_node("Tanh", "c", "y")]
+    given = {"w": weights(filters, channels // groups, *kernel), "b": random(filters)}
+    shape = ["n", channels, *"hv"[: len(kernel)]]
+    model = compile_model(make_model(nodes, {"x": (F32, shape)}, None, given))
+    for n, *sides in [(1, 1, 1), (2, 3, 3), (1, 41, 70), (1, 700, 5)]:
+        model.check(x=random((n, channels, *sides[: len(kernel)])), **SUMS)
+
+
+@pytest.mark.parametrize("heads", [1, 3, 7])
+def test_few_rows_read_their_factor_in_place(compile_model, heads):
+    text = f"""g (float[2, {heads}, t, 40] q, float[2, 1, 40, s] k, float[2, 1, s, 136] v) => (y) {{
+        a = MatMul(q, k)  p = Softmax(a)  y = MatMul(p, v) }}"""
+    model = compile_model(parse_model(text))
+    for t, s in [(1, 1), (1, 3), (1, 333), (2, 129), (8, 70), (9, 70)]:
+        q, k, v = random((2, heads, t, 40)), random((2, 1, 40, s)), random((2, 1, s, 136))
+        model.check(q=q, k=k, v=v, **SUMS)
+
+
+def test_op_on_channels_does_not_narrow_the_tiles_of_its_broadcast(compile_model):
+    text = "g (float[n, 24] x, float[24] s) => (y, e) { e = Exp(s)  y = Mul(x, e) }"
+    model = compile_model(parse_model(text))
+    assert kernels(model) == ["map", "map"]
+    model.check(x=random((70, 24)), s=random(24))
+
+
+def test_products_that_differ_in_size_share_their_code(compile_model):
+    text = """g (float[n, 64] x) => (y) {
+        p = MatMul(x, u)  q = Relu(p)  r = MatMul(q, v)  s = Relu(r)  t = MatMul(s, w)  y = Relu(t) }"""
+    given = {"u": weights(96, 64).T, "v": weights(320, 96).T, "w": weights(80, 320).T}
+    model = compile_model(parse_model(text, given), "--cpu", "x86-64-v3")
+    arguments = ["--cpu", "x86-64-v3", "--stop-after", "llvm", "-o", "-"]
+    text = tensorc("compile", model.path, *arguments).stdout
+    assert len(re.findall(r"llvm.func .*@gemm_\w+_mx16", text)) == 1
+    for n in (1, 8, 67):
+        model.check(x=random((n, 64)), **SUMS)

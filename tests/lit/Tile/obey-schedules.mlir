@@ -68,20 +68,20 @@ func.func private @pairs(%x: tensor<6x3xi16>, %w: tensor<3x3xi8> {tensorc.consta
 // CHECK:         arith.extf {{.*}} to f64
 // CHECK:         scf.for
 // CHECK:           linalg.fill
-// CHECK:           linalg.batch_reduce_matmul {{.*}} memref<1x6x250xf32
+// CHECK:           linalg.batch_reduce_matmul {{.*}} memref<1x12x250xf32
 // CHECK:           arith.addf {{.*}} : f64
 // CHECK:         arith.truncf
-func.func private @long_sum_goes_in_blocks(%x: tensor<6x1000xf32>, %w: tensor<1000x16xf32>, %y: tensor<6x16xf32>) -> tensor<6x16xf32>
+func.func private @long_sum_goes_in_blocks(%x: tensor<12x1000xf32>, %w: tensor<1000x16xf32>, %y: tensor<12x16xf32>) -> tensor<12x16xf32>
     attributes {tensorc.kernel, tensorc.schedule = #tensorc.schedule<gemm [<axis = 0>], elements = 9000, parallel_axis = 1>} {
   %r = linalg.generic {indexing_maps = #maps, iterator_types = ["parallel", "parallel", "reduction"]}
-      ins(%x, %w : tensor<6x1000xf32>, tensor<1000x16xf32>) outs(%y : tensor<6x16xf32>)
+      ins(%x, %w : tensor<12x1000xf32>, tensor<1000x16xf32>) outs(%y : tensor<12x16xf32>)
       attrs = {tensorc.gemm = #tensorc.gemm<micro_kernel = "avx-f32", block_depth = 300>} {
   ^bb0(%p: f32, %q: f32, %sum: f32):
     %term = arith.mulf %p, %q : f32
     %next = arith.addf %sum, %term : f32
     linalg.yield %next : f32
-  } -> tensor<6x16xf32>
-  return %r : tensor<6x16xf32>
+  } -> tensor<12x16xf32>
+  return %r : tensor<12x16xf32>
 }
 
 // -----

@@ -1,11 +1,11 @@
-#include "compiler/Tile/Packing.h"
+#include "compiler/Target/Packing.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <span>
+#include <numeric>
 
 using namespace tensorc;
 
@@ -66,6 +66,49 @@ std::vector<int64_t> PackedLayout::getKey() const {
     for (const StridedLoop &loop : *loops)
       key.insert(key.end(), {loop.size, loop.stride});
   return key;
+}
+
+std::optional<PackedLayout> PackedLayout::fromKey(std::span<const int64_t> key) {
+  constexpr size_t scalars = 11;
+  if (key.size() < scalars || (key.size() - scalars) % 2 != 0 ||
+      uint64_t(key[7]) >= (key.size() - scalars) / 2 ||
+      uint64_t(key[9]) > uint64_t(Conversion::ToBf16) || key[10] != int64_t(Part::Whole))
+    return std::nullopt;
+  PackedLayout layout{.offset = key[0],
+                      .columns = {key[5], key[6]},
+                      .width = key[1],
+                      .depthGroup = key[2],
+                      .groups = key[8],
+                      .bits = key[3],
+                      .conversion = Conversion(key[9]),
+                      .winogradTile = key[4]};
+  for (size_t i = scalars; i < key.size(); i += 2)
+    (std::ssize(layout.batch) < key[7] ? layout.batch : layout.depth)
+        .push_back({key[i], key[i + 1]});
+  return layout;
+}
+
+bool PackedLayout::suits(int64_t elements, int64_t elementBytes) const {
+  auto isCount = [](int64_t count) { return count >= 1 && count <= INT32_MAX; };
+  std::vector<StridedLoop> loops = batch;
+  loops.insert(loops.end(), depth.begin(), depth.end());
+  loops.push_back(columns);
+  auto first = double(offset), last = first;
+  for (const StridedLoop &loop : loops) {
+    if (!isCount(loop.size))
+      return false;
+    (loop.stride < 0 ? first : last) += double(loop.size - 1) * double(loop.stride);
+  }
+  bool isPlain = bits == 0 && depthGroup == 1 && groups == 1;
+  bool isGrouped = bits == 16
+                       ? elementBytes <= 4 && (elementBytes > 1 || winogradTile)
+                       : elementBytes == 1 && (bits == 8 || (bits == 4 && depthGroup % 2 == 0));
+  bool isWindow = depth.size() == 3 && depth[0].size == 3 && depth[1].size == 3;
+  bool isTransformable = isPlain ? elementBytes == 4 && (winogradTile == 2 || winogradTile == 4)
+                                 : bits == 16 && depthGroup > 1 && winogradTile == 2;
+  return first >= 0 && last < double(elements) && isCount(width) && isCount(depthGroup) &&
+         isCount(groups) && (isPlain || isGrouped) &&
+         (!winogradTile || (isWindow && isTransformable));
 }
 
 /// The offset of each point of the loops, in order.
@@ -148,7 +191,7 @@ static uint16_t convertElement(const PackedLayout &layout, const char *element,
 
 /// Interleaves each group of rows of a panel. Known sizes make the usual cases vector code.
 template <int64_t ElementBytes, int64_t Bits>
-static char *interleave(const PackedLayout &layout, std::span<const char> panel, char *packed) {
+static void interleave(const PackedLayout &layout, std::span<const char> panel, char *packed) {
   const PackedLayout own{.bits = Bits, .conversion = layout.conversion};
   int64_t rowBytes = layout.width * ElementBytes, rows = layout.depthGroup / (Bits == 4 ? 2 : 1);
   for (; !panel.empty(); panel = panel.subspan(layout.depthGroup * rowBytes))
@@ -160,22 +203,21 @@ static char *interleave(const PackedLayout &layout, std::span<const char> panel,
           bits = (bits & 15) | convertElement(own, element + rows * rowBytes, ElementBytes) << 4;
         packed = std::copy_n(reinterpret_cast<const char *>(&bits), (Bits + 7) / 8, packed);
       }
-  return packed;
 }
 
-static char *interleaveRows(const PackedLayout &layout, std::span<const char> panel,
-                            int64_t elementBytes, char *packed) {
+static void interleaveRows(const PackedLayout &layout, std::span<const char> panel,
+                           int64_t elementBytes, char *packed) {
   auto *function = layout.bits == 4    ? interleave<1, 4>
                    : layout.bits == 8  ? interleave<1, 8>
                    : elementBytes == 2 ? interleave<2, 16>
                                        : interleave<4, 16>;
-  return function(layout, panel, packed);
+  function(layout, panel, packed);
 }
 
 /// Transforms windows of integers that fit in a byte. Four times the result is whole, and fits in
 /// 16 bits.
-static char *transformIntegerWindows(const PackedLayout &layout, std::span<const char> panel,
-                                     int64_t elementBytes, char *packed) {
+static void transformIntegerWindows(const PackedLayout &layout, std::span<const char> panel,
+                                    int64_t elementBytes, char *packed) {
   std::vector<float> taps;
   for (size_t i = 0; i < panel.size(); i += elementBytes)
     taps.push_back(static_cast<int8_t>(panel[i]));
@@ -185,34 +227,38 @@ static char *transformIntegerWindows(const PackedLayout &layout, std::span<const
   std::vector<int16_t> whole(transformed.size());
   std::ranges::transform(transformed, whole.begin(),
                          [](float x) { return static_cast<int16_t>(4 * x); });
-  return interleaveRows(layout, {reinterpret_cast<const char *>(whole.data()), 2 * whole.size()}, 2,
-                        packed);
+  interleaveRows(layout, {reinterpret_cast<const char *>(whole.data()), 2 * whole.size()}, 2,
+                 packed);
 }
 
-void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) const {
+void PackedLayout::pack(const char *source, int64_t elementBytes,
+                        const std::function<void(std::span<const char>)> &write) const {
   std::array packers = {packPanel<1>, packPanel<2>, packPanel<4>, packPanel<8>};
   auto *packOne = packers[std::countr_zero(uint64_t(elementBytes))];
-  std::vector<int64_t> offsets = getOffsets(depth);
+  std::vector<int64_t> offsets = getOffsets(depth), shape = getShape();
   if (int64_t step = depthGroup * groups, rest = step > 1 ? depth.back().size % step : 0; rest != 0)
     offsets = completeGroups(offsets, depth.back().size, step - rest);
   std::vector<char> panel(offsets.size() * width * elementBytes);
+  std::vector<char> converted(std::reduce(shape.begin() + std::ssize(batch) + 1, shape.end(),
+                                          getPackedBytes(elementBytes), std::multiplies<>()));
   for (int64_t matrix : getOffsets(batch))
     for (int64_t first = 0; first < columns.size; first += width) {
       const char *start = source + (offset + matrix + first * columns.stride) * elementBytes;
       packOne(start, offsets, {std::min(width, columns.size - first), columns.stride}, width,
               panel.data());
-      if (winogradTile && depthGroup > 1) {
-        packed = transformIntegerWindows(*this, panel, elementBytes, packed);
-      } else if (winogradTile) {
-        int64_t count = depth[2].size * width;
+      if (winogradTile && depthGroup > 1)
+        transformIntegerWindows(*this, panel, elementBytes, converted.data());
+      else if (winogradTile)
         transformWindows(WinogradTransform(winogradTile).filter,
-                         reinterpret_cast<float *>(panel.data()), count,
-                         reinterpret_cast<float *>(packed));
-        packed += (winogradTile + 2) * (winogradTile + 2) * count * elementBytes;
-      } else if (bits != 0) {
-        packed = interleaveRows(*this, panel, elementBytes, packed);
-      } else {
-        packed = std::ranges::copy(panel, packed).out;
-      }
+                         reinterpret_cast<float *>(panel.data()), depth[2].size * width,
+                         reinterpret_cast<float *>(converted.data()));
+      else if (bits != 0)
+        interleaveRows(*this, panel, elementBytes, converted.data());
+      write(winogradTile || bits != 0 ? converted : panel);
     }
+}
+
+void PackedLayout::pack(const char *source, char *packed, int64_t elementBytes) const {
+  pack(source, elementBytes,
+       [&](std::span<const char> panel) { packed = std::ranges::copy(panel, packed).out; });
 }

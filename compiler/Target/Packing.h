@@ -2,6 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
 #include <vector>
 
 namespace tensorc {
@@ -42,7 +45,12 @@ struct PackedLayout {
   int64_t getPackedBytes(int64_t elementBytes) const;
   /// Numbers that differ for any other layout.
   std::vector<int64_t> getKey() const;
-  /// Packs the whole weights, whatever `part` says. `source` may be unaligned.
+  static std::optional<PackedLayout> fromKey(std::span<const int64_t> key);
+  /// Whether it can be applied to a constant of so many elements.
+  bool suits(int64_t elements, int64_t elementBytes) const;
+  /// Packs the whole weights, whatever `part` says, a panel at a time. `source` may be unaligned.
+  void pack(const char *source, int64_t elementBytes,
+            const std::function<void(std::span<const char>)> &write) const;
   void pack(const char *source, char *packed, int64_t elementBytes) const;
   bool operator==(const PackedLayout &) const = default;
 };

@@ -1,0 +1,27 @@
+#include "compiler/Tile/Epilogue.h"
+
+using namespace tensorc;
+
+static Nest makeNest(const Contraction &c, Task &task, const Tile &tile, const StridedAccess &sums,
+                     SmallVector<unsigned> &loops) {
+  const KernelOp &op = task.kernel.ops[c.position];
+  if (const KernelOp *next = task.findEpilogue(c.position))
+    return task.getEpilogue(op, *next, tile, sums, loops);
+  return Nest::copy(task.getLoopSizes(op, tile), sums, task.getResult(op, 0, tile));
+}
+
+Epilogue::Epilogue(const Contraction &c, Task &task, const Tile &tile, const StridedAccess &sums,
+                   ArrayRef<unsigned> outer, ArrayRef<unsigned> inner)
+    : b(task.b), innerCount(inner.size()),
+      loops(llvm::to_vector(llvm::concat<const unsigned>(outer, inner))), ownLoops(loops),
+      nest(makeNest(c, task, tile, sums, ownLoops)) {}
+
+linalg::GenericOp Epilogue::emit(ArrayRef<Index> point, const Index &width) const {
+  Indices start(nest.sizes.size(), 0);
+  for (auto [loop, own] : llvm::zip(loops, ownLoops))
+    start[own] = point[loop];
+  Nest part = nest.from(start);
+  part.inputs.front().offset = 0;
+  part.sizes[ownLoops.back()] = width;
+  return part.select(ArrayRef(ownLoops).take_back(innerCount)).emit(b);
+}

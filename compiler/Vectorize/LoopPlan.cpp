@@ -1,0 +1,229 @@
+// The loop that runs in vectors is the one along which memory is cheapest to walk. Trips of other
+// loops run beside each other where they share loads, or hide each other's latency.
+
+#include "compiler/Vectorize/LoopPlan.h"
+
+#include "compiler/Support/Constants.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace tensorc;
+
+static constexpr int64_t dynamicSizeGuess = 128;
+static constexpr int64_t jammedTrips = 4;
+/// The sums that fit in registers, beside their operands.
+static constexpr int64_t sumRegisters = 12;
+
+Operation *tensorc::findCombiner(const Computation &c, size_t output, const Target &target) {
+  BlockArgument current = c.body->getArgument(c.inputs.size() + output);
+  Value next = c.body->getTerminator()->getOperand(output);
+  Operation *combiner = next.getDefiningOp();
+  if (!current.hasOneUse() || *current.user_begin() != combiner || !next.hasOneUse() ||
+      !arith::getNeutralElement(combiner) ||
+      (target.strictMath && isa<arith::AddFOp, arith::MulFOp>(combiner)))
+    return nullptr;
+  return combiner;
+}
+
+static bool overwritesInput(const Computation &op, size_t skipped) {
+  return llvm::any_of(llvm::drop_begin(op.inputs, skipped), [&](const StridedAccess &input) {
+    return llvm::any_of(op.outputs,
+                        [&](const StridedAccess &output) { return output.buffer == input.buffer; });
+  });
+}
+
+static bool isScattered(const StridedAccess &access, unsigned loop) {
+  return access.strides[loop] != 0 && access.strides[loop] != 1;
+}
+
+namespace {
+class Planner {
+public:
+  Planner(const Target &target, const Computation &c, const Computation *epilogue, LoopPlan &plan)
+      : target(target), c(c), epilogue(epilogue), plan(plan) {}
+
+  void run() {
+    if (!c.isVectorizable() || (epilogue && !epilogue->isVectorizable()))
+      return;
+    int64_t elementBytes = 4;
+    for (const StridedAccess &access : llvm::concat<const StridedAccess>(c.inputs, c.outputs))
+      elementBytes = std::max(elementBytes, getElementBytes(access.getElementType()));
+    int64_t native = target.getVectorBytes() / elementBytes;
+    std::optional<unsigned> loop = chooseLoop(native);
+    if (!loop)
+      return;
+    plan.vectorLoop = *loop;
+    plan.lanes = std::min(native, getLaneLimit());
+    outer = llvm::filter_to_vector(c.parallelLoops, [&](unsigned one) { return one != *loop; });
+    if (isReduction(*loop))
+      jamDotProducts();
+    else if (!jamTransposed())
+      jamReductions();
+    plan.lanes = std::min(native * getRegisterCount(native), getLaneLimit());
+    if (plan.jams.empty() && !outer.empty() && isLongChain())
+      plan.stackedLoop = outer.back();
+  }
+
+private:
+  bool isReduction(unsigned loop) const { return llvm::is_contained(c.reductionLoops, loop); }
+  ArrayRef<StridedAccess> getResults() const { return epilogue ? epilogue->outputs : c.outputs; }
+
+  /// The instructions for one vector along `loop`, or none if the loop cannot be vectorised.
+  std::optional<double> getCost(unsigned loop, int64_t lanes) const {
+    auto getAccessCost = [&](const StridedAccess &access) {
+      return isScattered(access, loop) ? 2.0 * double(lanes) : 1.0;
+    };
+    double depth = 1, cost = double(c.body->getOperations().size());
+    for (unsigned reduction : c.reductionLoops)
+      depth *= double(std::max<int64_t>(c.sizes[reduction].estimate(dynamicSizeGuess), 1));
+    for (const StridedAccess &input : c.inputs)
+      cost += getAccessCost(input);
+    if (isReduction(loop)) {
+      for (size_t output = 0; output < c.outputs.size(); ++output)
+        if (!findCombiner(c, output, target))
+          return std::nullopt;
+      return cost + 8 * double(lanes) / depth;
+    }
+    for (const StridedAccess &output : getResults())
+      cost += getAccessCost(output) / depth;
+    return cost;
+  }
+
+  std::optional<unsigned> chooseLoop(int64_t native) const {
+    std::optional<unsigned> best;
+    double lowest = 0;
+    for (unsigned loop : llvm::seq<unsigned>(c.sizes.size())) {
+      int64_t lanes = std::min(c.sizes[loop].estimate(native), native);
+      std::optional<double> cost = lanes > 1 ? getCost(loop, lanes) : std::nullopt;
+      if (cost && (!best || *cost / double(lanes) <= lowest)) {
+        best = loop;
+        lowest = *cost / double(lanes);
+      }
+    }
+    return best;
+  }
+
+  int64_t getLaneLimit() const {
+    int64_t size = c.sizes[plan.vectorLoop].estimate(INT32_MAX);
+    // Partial results are folded by halves. Three lanes are cheaper than two vectors of two.
+    return size < 4 && !isReduction(plan.vectorLoop) ? size
+                                                     : int64_t(llvm::bit_floor(uint64_t(size)));
+  }
+
+  /// Several registers side by side hide the latency of a chain of dependent instructions.
+  int64_t getRegisterCount(int64_t native) const {
+    unsigned loop = plan.vectorLoop;
+    int64_t trips = 1;
+    for (LoopPlan::Jam jam : plan.jams)
+      trips *= jam.trips;
+    if (llvm::any_of(llvm::concat<const StridedAccess>(c.inputs, c.outputs),
+                     [&](const StridedAccess &access) { return isScattered(access, loop); }) ||
+        !c.body->getOps<memref::LoadOp>().empty() || c.outputs.size() > 2 || trips > jammedTrips ||
+        (trips > 1 && isReduction(loop)))
+      return 1;
+    if (c.parallelLoops.size() == 1 && isLongChain() &&
+        c.sizes[loop].estimate(INT32_MAX) >= 8 * native)
+      return 4;
+    bool hasFewSums = c.parallelLoops.size() <= 1 || (trips > 1 && 4 * trips <= sumRegisters);
+    return !c.reductionLoops.empty() && hasFewSums && c.sizes[loop].isMultipleOf(4 * native) ? 4
+                                                                                             : 2;
+  }
+
+  /// The loop along which `access` is contiguous, where that is not the loop of the lanes.
+  std::optional<unsigned> findTransposedLoop(const StridedAccess &access) const {
+    const unsigned *found = llvm::find_if(outer, [&](unsigned loop) {
+      return access.strides[loop] == 1 && c.sizes[loop].estimate(jammedTrips) >= jammedTrips;
+    });
+    if (found == outer.end() || !isScattered(access, plan.vectorLoop))
+      return std::nullopt;
+    return *found;
+  }
+
+  bool jamTransposed() {
+    if (plan.lanes % jammedTrips != 0 || !plan.isRepeatable || c.outputs.size() > 2)
+      return false;
+    std::optional<unsigned> ofInput, ofResult;
+    if (c.isMap() && !c.inputs.empty())
+      ofInput = findTransposedLoop(c.inputs[0]);
+    if (getResults().size() == 1 && c.outputs.size() == 1)
+      ofResult = findTransposedLoop(getResults()[0]);
+    if (!ofInput && !ofResult)
+      return false;
+    plan.jams = {{ofInput ? *ofInput : *ofResult, jammedTrips}};
+    plan.transposesInput = bool(ofInput);
+    plan.transposesResult = ofResult == plan.jams[0].loop;
+    // Lines that lie far apart share few sets of the cache, so each is used up before the next.
+    const StridedAccess &across = ofInput ? c.inputs[0] : getResults()[0];
+    const StridedAccess &along = ofInput || c.inputs.empty() ? getResults()[0] : c.inputs[0];
+    plan.isJamInnermost = across.strides[plan.vectorLoop].estimate(INT64_MAX) >
+                          along.strides[plan.jams[0].loop].estimate(INT64_MAX);
+    return true;
+  }
+
+  /// Whether trips of this loop read the same elements of some input.
+  bool sharesInput(unsigned loop) const {
+    return llvm::any_of(c.inputs,
+                        [&](const StridedAccess &input) { return input.strides[loop] == 0; });
+  }
+
+  /// All the trips of a short loop, or else `most`.
+  int64_t getTrips(unsigned loop, int64_t most) const {
+    return std::min(c.sizes[loop].estimate(most), most);
+  }
+
+  /// Neighbouring windows share their weights and most of their inputs, and the rows of a product
+  /// share its right factor.
+  void jamReductions() {
+    if (outer.empty() || c.reductionLoops.empty() || c.outputs.size() != 1)
+      return;
+    unsigned loop = outer.back();
+    int64_t trips = getTrips(loop, jammedTrips);
+    if (c.sizes[loop] == trips ? trips == jammedTrips || sharesInput(loop) : plan.isRepeatable)
+      plan.jams = {{loop, trips}};
+  }
+
+  /// A tile of dot products loads each operand once for a whole row or column of the tile.
+  void jamDotProducts() {
+    if (c.inputs.size() != 2 || c.outputs.size() != 1 || !c.isMaskable(plan.vectorLoop) ||
+        c.body->getOperations().size() > 3)
+      return;
+    int64_t room = sumRegisters;
+    for (auto [input, other] : {std::pair(0, 1), std::pair(1, 0)}) {
+      // A loop of unknown size also needs code for single trips, so only one is taken.
+      bool takesAny = plan.isRepeatable && llvm::all_of(plan.jams, [&](LoopPlan::Jam jam) {
+                        return c.sizes[jam.loop].isConstant();
+                      });
+      auto loops = llvm::filter_to_vector(outer, [&](unsigned loop) {
+        return c.inputs[input].strides[loop] == 0 && c.inputs[other].strides[loop] != 0 &&
+               c.sizes[loop].estimate(2) >= 2 &&
+               (c.sizes[loop].isConstant() ? plan.isRepeatable : takesAny);
+      });
+      if (loops.empty())
+        continue;
+      plan.jams.push_back({loops.back(), getTrips(loops.back(), std::min(room, jammedTrips))});
+      room /= plan.jams.back().trips;
+    }
+  }
+
+  /// Whether the op is an elementwise one that waits on its own results, as exp does. A processor
+  /// overlaps too few trips of such a loop, unless their instructions are interleaved.
+  bool isLongChain() const {
+    return c.isMap() && !epilogue && c.body->getOps<linalg::IndexOp>().empty() &&
+           c.body->getOps<memref::LoadOp>().empty() &&
+           llvm::any_of(*c.body, llvm::IsaPred<math::ExpOp, math::ErfOp, math::TanhOp>);
+  }
+
+  const Target &target;
+  const Computation &c;
+  const Computation *epilogue;
+  LoopPlan &plan;
+  /// The parallel loops other than that of the lanes.
+  SmallVector<unsigned> outer;
+};
+} // namespace
+
+LoopPlan::LoopPlan(const Target &target, const Computation &c, const Computation *epilogue)
+    : isRepeatable(!c.readsOutputs() && !overwritesInput(c, 0) &&
+                   !(epilogue && overwritesInput(*epilogue, 1))) {
+  Planner(target, c, epilogue, *this).run();
+}
