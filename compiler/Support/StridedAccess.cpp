@@ -71,3 +71,7 @@ Indices tensorc::applyMap(AffineMap map, ArrayRef<Index> point) {
   return llvm::map_to_vector<3>(map.getResults(),
                                 [&](AffineExpr expr) { return evaluate(expr, point); });
 }
+
+Indices tensorc::getWindowSteps(AffineMap map) {
+  return StridedAccess{{}, 0, Indices(map.getNumResults(), 1)}.through(map).strides;
+}

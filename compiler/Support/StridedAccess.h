@@ -30,4 +30,7 @@ struct StridedAccess {
 /// The value of a linear map at `point`.
 Indices applyMap(AffineMap map, ArrayRef<Index> point);
 
+/// How far each loop of a linear map moves along the axis that it indexes.
+Indices getWindowSteps(AffineMap map);
+
 } // namespace tensorc

@@ -21,21 +21,32 @@ static std::vector<double> getPolynomial(std::span<const double> points, size_t 
   return coefficients;
 }
 
-WinogradTransform::WinogradTransform(int64_t tile) : output(tile) {
-  // Toom-Cook on these points and infinity. Points near 1, and exact in binary, lose the least.
-  std::vector<double> points =
-      tile == 2 ? std::vector<double>{0, 1, -1} : std::vector<double>{0, 0.625, -0.625, 1.5, -1.5};
+/// Of the points that are exact in binary, these amplify rounding errors the least.
+static std::vector<double> choosePoints(int64_t count) {
+  static const std::vector<double> positives[] = {
+      {1}, {0.375, 1.25}, {0.625, 1.5}, {0.25, 0.875, 1.75}, {0.5, 1, 2}};
+  std::vector<double> points(count % 2, 0.0);
+  for (double p : positives[count - 3])
+    points.insert(points.end(), {p, -p});
+  return points;
+}
+
+WinogradTransform::WinogradTransform(int64_t tile, int64_t taps) : output(tile) {
+  // Toom-Cook on these points and infinity.
+  std::vector<double> points = choosePoints(tile + taps - 2);
   for (size_t i = 0; i < points.size(); ++i) {
     double p = points[i], scale = 1;
     for (double other : points)
       scale *= other == p ? 1 : p - other;
     input.push_back(getPolynomial(points, i));
-    filter.push_back({1 / scale, p / scale, p * p / scale});
+    filter.emplace_back();
+    for (int64_t power = 0; power < taps; ++power)
+      filter.back().push_back(std::pow(p, power) / scale);
     for (int64_t power = 0; power < tile; ++power)
       output[power].push_back(std::pow(p, power));
   }
   input.push_back(getPolynomial(points, points.size()));
-  filter.push_back({0, 0, 1});
+  filter.emplace_back(taps).back() = 1;
   for (int64_t power = 0; power < tile; ++power)
     output[power].push_back(power == tile - 1);
 }
@@ -46,8 +57,14 @@ std::vector<int64_t> PackedLayout::getShape() const {
   for (const StridedLoop &loop : batch)
     shape.push_back(loop.size);
   shape.push_back((columns.size + width - 1) / width);
-  for (size_t i = 0; i < depth.size(); ++i)
-    shape.push_back(winogradTile && i < 2 ? winogradTile + 2 : depth[i].size);
+  if (winogradTile && depth.size() == 2) {
+    int64_t taps = getWinogradGroupTaps(depth[0].size);
+    shape.insert(shape.end(), {winogradTile + taps - 1, (depth[0].size + taps - 1) / taps});
+  } else if (winogradTile) {
+    shape.insert(shape.end(), 2, winogradTile + 2);
+  }
+  for (const StridedLoop &loop : std::span(depth).last(winogradTile ? 1 : depth.size()))
+    shape.push_back(loop.size);
   shape.back() = (shape.back() + depthGroup * groups - 1) / (depthGroup * groups) * groups;
   shape.push_back(bits == 4 ? width * depthGroup / 2 : width * depthGroup);
   return shape;
@@ -104,11 +121,13 @@ bool PackedLayout::suits(int64_t elements, int64_t elementBytes) const {
                        ? elementBytes <= 4 && (elementBytes > 1 || winogradTile)
                        : elementBytes == 1 && (bits == 8 || (bits == 4 && depthGroup % 2 == 0));
   bool isWindow = depth.size() == 3 && depth[0].size == 3 && depth[1].size == 3;
+  bool isLine =
+      depth.size() == 2 && depth[0].size > 1 && isPlain && elementBytes == 4 && winogradTile == 4;
   bool isTransformable = isPlain ? elementBytes == 4 && (winogradTile == 2 || winogradTile == 4)
                                  : bits == 16 && depthGroup > 1 && winogradTile == 2;
   return first >= 0 && last < double(elements) && isCount(width) && isCount(depthGroup) &&
          isCount(groups) && (isPlain || isGrouped) &&
-         (!winogradTile || (isWindow && isTransformable));
+         (!winogradTile || isLine || (isWindow && isTransformable));
 }
 
 /// The offset of each point of the loops, in order.
@@ -173,6 +192,20 @@ static void transformWindows(const WinogradTransform::Matrix &filter, const floa
   }
 }
 
+/// Computes `filter * g` for each group of `count` lines of `length` taps, which are `count` apart.
+static void transformLines(const WinogradTransform::Matrix &filter, const float *taps,
+                           int64_t length, int64_t count, float *transformed) {
+  std::vector<double> sums(count);
+  for (const std::vector<double> &row : filter)
+    for (int64_t first = 0; first < length; first += std::ssize(row)) {
+      std::ranges::fill(sums, 0);
+      for (int64_t tap = first; tap < std::min(first + std::ssize(row), length); ++tap)
+        for (int64_t i = 0; i < count; ++i)
+          sums[i] += row[tap - first] * taps[tap * count + i];
+      transformed = std::ranges::copy(sums, transformed).out;
+    }
+}
+
 /// The bits that stand for an element in a group.
 static uint16_t convertElement(const PackedLayout &layout, const char *element,
                                int64_t elementBytes) {
@@ -223,7 +256,7 @@ static void transformIntegerWindows(const PackedLayout &layout, std::span<const 
     taps.push_back(static_cast<int8_t>(panel[i]));
   int64_t count = std::ssize(taps) / 9;
   std::vector<float> transformed(16 * count);
-  transformWindows(WinogradTransform(2).filter, taps.data(), count, transformed.data());
+  transformWindows(WinogradTransform(2, 3).filter, taps.data(), count, transformed.data());
   std::vector<int16_t> whole(transformed.size());
   std::ranges::transform(transformed, whole.begin(),
                          [](float x) { return static_cast<int16_t>(4 * x); });
@@ -248,8 +281,12 @@ void PackedLayout::pack(const char *source, int64_t elementBytes,
               panel.data());
       if (winogradTile && depthGroup > 1)
         transformIntegerWindows(*this, panel, elementBytes, converted.data());
+      else if (winogradTile && depth.size() == 2)
+        transformLines(WinogradTransform(winogradTile, getWinogradGroupTaps(depth[0].size)).filter,
+                       reinterpret_cast<float *>(panel.data()), depth[0].size,
+                       depth[1].size * width, reinterpret_cast<float *>(converted.data()));
       else if (winogradTile)
-        transformWindows(WinogradTransform(winogradTile).filter,
+        transformWindows(WinogradTransform(winogradTile, 3).filter,
                          reinterpret_cast<float *>(panel.data()), depth[2].size * width,
                          reinterpret_cast<float *>(converted.data()));
       else if (bits != 0)

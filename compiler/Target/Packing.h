@@ -36,8 +36,9 @@ struct PackedLayout {
   enum class Conversion : uint8_t { None, FlipSign, ToF16, ToBf16 } conversion = Conversion::None;
   /// Which of the three arrays of Overflow.h is meant, if the weights are split.
   enum class Part : uint8_t { Whole, Fitting, Excess, ExcessIndex } part = Part::Whole;
-  /// When not 0, `depth` is a 3x3 window and the channels, and the window is replaced by its
-  /// Winograd transform for output tiles of this side.
+  /// When not 0, `depth` is a window and the channels, and the window is replaced by its Winograd
+  /// transform for output tiles of this side. A 3x3 window becomes a square of points, and a line
+  /// of taps becomes `[point][group]`.
   int64_t winogradTile = 0;
 
   std::vector<int64_t> getShape() const;
@@ -55,11 +56,14 @@ struct PackedLayout {
   bool operator==(const PackedLayout &) const = default;
 };
 
-/// The matrices of Winograd's F(tile, 3): `y = output * ((filter * g) . (input * x))`.
+/// The matrices of Winograd's F(tile, taps): `y = output * ((filter * g) . (input * x))`.
 struct WinogradTransform {
   using Matrix = std::vector<std::vector<double>>;
-  explicit WinogradTransform(int64_t tile);
+  WinogradTransform(int64_t tile, int64_t taps);
   Matrix input, filter, output;
 };
+
+/// The taps that are transformed together, of a filter along one axis. More would lose accuracy.
+inline int64_t getWinogradGroupTaps(int64_t taps) { return taps <= 5 ? taps : 4; }
 
 } // namespace tensorc

@@ -67,7 +67,8 @@ public:
     std::optional<Winograd> winograd = Winograd::match(kernel);
     if (winograd && !pays(*winograd))
       winograd.reset();
-    chooseGemms(kernel, bool(winograd));
+    // Along one axis, some tiles take the ordinary product.
+    chooseGemms(kernel, winograd && winograd->heightAxis);
     Schedule s = winograd ? forWinograd(*winograd) : forRoot();
     return kernel.b.getAttr<ScheduleAttr>(s.algorithm, s.cuts, s.elements, s.leastPoints,
                                           s.mostPoints, s.parallelAxis, s.tasksPerThread);
@@ -100,11 +101,6 @@ private:
   Budgets budgets;
 };
 } // namespace
-
-/// How far each loop moves along the axis that it indexes.
-static Indices getWindowSteps(AffineMap map) {
-  return StridedAccess{{}, 0, Indices(map.getNumResults(), 1)}.through(map).strides;
-}
 
 /// A narrow image leaves much of each register tile empty. Gathering its windows pays if there are
 /// enough filters to use them.
@@ -198,11 +194,27 @@ static int64_t estimateSide(const KernelOp &op, const Contraction &c, int64_t gu
   return std::min(op.sizes[*c.m].estimate(guess), op.sizes[c.outerRows.back()].estimate(guess));
 }
 
+/// The weights take three times the space, so the largest stay as they are. Those are mostly for
+/// short signals anyway.
+static bool paysAlongLine(const KernelOp &op, const Winograd &winograd) {
+  constexpr int64_t lengthMinimum = 64, channelMinimum = 32, dilationLimit = 32, tapLimit = 12,
+                    weightLimit = 1 << 20;
+  const Contraction &c = winograd.convolution;
+  int64_t channels = op.sizes[c.depth[1]].estimate(0), filters = op.sizes[c.n].estimate(0);
+  int64_t depth = c.getDepth(op).estimate(0);
+  return op.sizes[*c.m].estimate(lengthMinimum) >= lengthMinimum &&
+         std::min(channels, filters) >= channelMinimum && winograd.dilation <= dilationLimit &&
+         depth * filters <= weightLimit && depth <= tapLimit * channels &&
+         channels <= depthLimit / 3;
+}
+
 /// On a tiny image the transforms cost more than they save. The sums over channels are one block.
 bool Scheduler::pays(const Winograd &winograd) const {
   constexpr int64_t sideMinimum = 4;
   const Contraction &c = winograd.convolution;
   const KernelOp &op = kernel.ops[0];
+  if (!winograd.heightAxis)
+    return paysAlongLine(op, winograd);
   // Integers are transformed to 16 bits, and that gains less than a fast multiplication of bytes
   // does.
   constexpr double integerGain = 1.4;
@@ -220,7 +232,7 @@ Schedule Scheduler::forWinograd(const Winograd &winograd) const {
   // Below this side, F(4,3) has too few tiles to hide the reading of weights four times the size.
   constexpr int64_t largeSide = 10, blockTiles = 30;
   const Contraction &c = winograd.convolution;
-  bool isSmall = estimateSide(kernel.ops[0], c, largeSide) < largeSide;
+  bool isSmall = winograd.heightAxis && estimateSide(kernel.ops[0], c, largeSide) < largeSide;
   // Tasks that share a block each transform its inputs, so the filters are cut sparingly.
   return {.algorithm =
               isSmall || c.elementType.isInteger() ? Algorithm::Winograd2 : Algorithm::Winograd4,

@@ -201,7 +201,7 @@ private:
       if (!image.isPadded(axis))
         continue;
       Index at = padded - image.low[axis], size = image.sizes[axis];
-      Index step = StridedAccess{{}, 0, {1}}.through(map.getSubMap(axis)).strides[*m];
+      Index step = getWindowSteps(map.getSubMap(axis))[*m];
       if (step == 0) {
         end = selectIfLess(b, min(at, size - 1 - at), 0, 0, end);
         continue;

@@ -66,6 +66,15 @@ View Task::allocate(Type elementType, function_ref<Indices()> getSizes) {
   return {{buffer, 0, getDenseStrides(sizes)}, sizes};
 }
 
+Tile Task::locate(ArrayRef<Index> coordinates) const {
+  Tile tile;
+  for (auto [size, part, coordinate] : llvm::zip(kernel.axes, capacity, coordinates)) {
+    tile.origin.push_back(coordinate * part);
+    tile.sizes.push_back(getTileSize(size, part, tile.origin.back()));
+  }
+  return tile;
+}
+
 Indices Task::getLoopSizes(const KernelOp &op, const Tile &tile) const {
   Indices sizes = op.sizes;
   for (auto [loop, size] : llvm::zip(op.axisLoops, tile.sizes))

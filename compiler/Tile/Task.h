@@ -29,6 +29,8 @@ public:
   /// Scratch memory of this thread. `getSizes` runs outside the loop over tasks.
   View allocate(Type elementType, function_ref<Indices()> getSizes);
 
+  /// The tile at these coordinates, which count whole tiles.
+  Tile locate(ArrayRef<Index> coordinates) const;
   Indices getLoopSizes(const KernelOp &op, const Tile &tile) const;
   Indices getLoopOrigin(const KernelOp &op, const Tile &tile) const;
   Indices getLoopCapacity(const KernelOp &op) const { return getLoopSizes(op, {{}, capacity}); }

@@ -60,8 +60,9 @@ static bool suitsAlgorithm(const Kernel &kernel, Algorithm algorithm) {
   std::optional<Contraction> root = Contraction::read(kernel, 0);
   if (!isWinograd(algorithm))
     return (algorithm == Algorithm::Gemm) == root.has_value();
-  return root && Winograd::match(kernel) &&
-         (algorithm == Algorithm::Winograd2 || !root->elementType.isInteger());
+  std::optional<Winograd> winograd = root ? Winograd::match(kernel) : std::nullopt;
+  return winograd && (algorithm == Algorithm::Winograd2 ? winograd->heightAxis.has_value()
+                                                        : !root->elementType.isInteger());
 }
 
 /// Whether every axis that is cut exists, and the columns of each product stay in whole panels.
@@ -94,8 +95,12 @@ static void emitKernel(Kernel &kernel, ScheduleAttr schedule) {
   Location loc = kernel.ops.front().generic->getLoc();
   if (isWinograd(schedule.getAlgorithm())) {
     bool isLarge = schedule.getAlgorithm() == Algorithm::Winograd4;
-    remarkPassed(loc, "tile", isLarge ? "runs as Winograd F(4,3)" : "runs as Winograd F(2,3)");
-    return Winograd::match(kernel)->emit(kernel, schedule);
+    Winograd winograd = *Winograd::match(kernel);
+    remarkPassed(loc, "tile",
+                 Twine("runs as Winograd ") + (!winograd.heightAxis ? "along one axis"
+                                               : isLarge            ? "F(4,3)"
+                                                                    : "F(2,3)"));
+    return winograd.emit(kernel, schedule);
   }
   if (std::optional<Contraction> contraction = Contraction::read(kernel, 0))
     report(loc, *contraction);

@@ -127,12 +127,6 @@ void tensorc::emitTiles(Kernel &kernel, ScheduleAttr schedule) {
   for (auto [size, part] : llvm::zip(kernel.axes, capacity))
     counts.push_back(ceilDiv(size, part));
   Task task(kernel, product(counts) * hasOutput(kernel), capacity);
-  Tile tile{capacity, capacity};
-  Indices coordinates =
-      root ? orderTasks(kernel, *root, task.id, counts) : delinearize(task.id, counts);
-  for (auto [axis, coordinate] : llvm::enumerate(coordinates)) {
-    tile.origin[axis] = coordinate * capacity[axis];
-    tile.sizes[axis] = getTileSize(kernel.axes[axis], capacity[axis], tile.origin[axis]);
-  }
-  task.emitOps(tile);
+  task.emitOps(task.locate(root ? orderTasks(kernel, *root, task.id, counts)
+                                : delinearize(task.id, counts)));
 }

@@ -25,17 +25,27 @@ static bool suitsTypes(const Kernel &kernel, const Contraction &c) {
          isa<BlockArgument>(getContractionFactor(kernel.ops[0].generic, c.rhs));
 }
 
+/// Whether only `axis` is padded, with zeros, and by so little that no window is all padding.
+static bool suitsPadding(const View &signal, unsigned axis, int64_t reach) {
+  return !signal.padValue ||
+         (matchPattern(signal.padValue, m_AnyZeroFloat()) &&
+          llvm::all_of(llvm::seq<unsigned>(signal.sizes.size()), [&](unsigned other) {
+            int64_t most = other == axis ? reach : 0;
+            return signal.low[other].estimate(INT64_MAX) <= most &&
+                   signal.high[other].estimate(INT64_MAX) <= most;
+          }));
+}
+
 std::optional<Winograd> Winograd::match(const Kernel &kernel) {
   std::optional<Contraction> c = Contraction::match(kernel, 0);
-  if (!c || !suitsTypes(kernel, *c) || kernel.target.strictMath || !c->m || c->depth.size() != 3 ||
-      !c->batch.empty() || c->outerRows.empty() || c->outerRows.size() > 2)
+  if (!c || !suitsTypes(kernel, *c) || kernel.target.strictMath || !c->m || !c->batch.empty() ||
+      c->depth.size() < 2 || c->outerRows.size() >= c->depth.size())
     return std::nullopt;
   const KernelOp &op = kernel.ops[0];
   const View *input = kernel.findView(op.getOperand(c->lhs));
   Value initial = getFillValue(op.getOperand(2));
   if (!initial || !(matchPattern(initial, m_AnyZeroFloat()) || matchPattern(initial, m_Zero())) ||
-      kernel.axes.size() != c->outerRows.size() + 2 || op.sizes[c->depth[0]] != 3 ||
-      op.sizes[c->depth[1]] != 3)
+      kernel.axes.size() != c->outerRows.size() + 2)
     return std::nullopt;
 
   AffineMap map = op.getMap(c->lhs);
@@ -45,10 +55,24 @@ std::optional<Winograd> Winograd::match(const Kernel &kernel) {
     return found == map.getResults().end() ? std::nullopt
                                            : std::optional(found - map.getResults().begin());
   };
+  std::optional<unsigned> channel = findAxis(loop(c->depth.back()));
+  if (!channel || input->access.strides[*channel] != 1)
+    return std::nullopt;
+  if (c->depth.size() == 2) {
+    int64_t dilation = *getWindowSteps(map)[c->depth[0]].getConstant();
+    int64_t taps = op.sizes[c->depth[0]].estimate(0);
+    std::optional<unsigned> length = findAxis(loop(*c->m) + loop(c->depth[0]) * dilation);
+    if (!length || dilation < 1 || taps < 2 || !c->elementType.isF32() ||
+        !suitsPadding(*input, *length, (taps - 1) * dilation))
+      return std::nullopt;
+    return Winograd{*c, std::nullopt, *length, *channel, dilation};
+  }
+  if (c->depth.size() != 3 || c->outerRows.empty() || op.sizes[c->depth[0]] != 3 ||
+      op.sizes[c->depth[1]] != 3)
+    return std::nullopt;
   std::optional<unsigned> height = findAxis(loop(c->outerRows.back()) + loop(c->depth[0]));
   std::optional<unsigned> width = findAxis(loop(*c->m) + loop(c->depth[1]));
-  std::optional<unsigned> channel = findAxis(loop(c->depth[2]));
-  if (!height || !width || !channel || input->access.strides[*channel] != 1)
+  if (!height || !width)
     return std::nullopt;
-  return Winograd{*c, *height, *width, *channel};
+  return Winograd{*c, height, *width, *channel};
 }

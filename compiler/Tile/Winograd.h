@@ -1,4 +1,4 @@
-// 3x3 convolutions by Winograd's minimal filtering.
+// Convolutions of 3x3 taps, and those along one axis, by Winograd's minimal filtering.
 #pragma once
 
 #include "compiler/Tile/Contraction.h"
@@ -9,11 +9,19 @@ struct Winograd {
   /// Fails when the kernel's root is no such convolution.
   static std::optional<Winograd> match(const Kernel &kernel);
   /// Emits the whole kernel, whose schedule is one of Winograd's.
-  void emit(Kernel &kernel, ScheduleAttr schedule) const;
+  void emit(Kernel &kernel, ScheduleAttr schedule) const {
+    heightAxis ? emitSquares(kernel, schedule) : emitLine(kernel, schedule);
+  }
 
   Contraction convolution;
-  /// The axes of the input.
-  unsigned heightAxis, widthAxis, channelAxis;
+  /// The axes of the input. A signal has no height.
+  std::optional<unsigned> heightAxis;
+  unsigned widthAxis, channelAxis;
+  int64_t dilation = 1;
+
+private:
+  void emitSquares(Kernel &kernel, ScheduleAttr schedule) const;
+  void emitLine(Kernel &kernel, ScheduleAttr schedule) const;
 };
 
 } // namespace tensorc

@@ -60,3 +60,20 @@ void WinogradGuard::examine(const Index &position, const StridedAccess &patch,
 }
 
 Index WinogradGuard::getExcess(const Index &position) const { return load(b, excesses, position); }
+
+/// Every window holds some position of the run, so the faintest of all stands for each. Half the
+/// contrast is allowed, since transforms of more taps amplify errors more.
+Index tensorc::emitRunExcess(Task &task, const StridedAccess &run, ArrayRef<Index> sizes,
+                             function_ref<Index()> getCapacity) {
+  ImplicitLocOpBuilder &b = task.b;
+  Value peaks = task.allocate(b.getI32Type(), [&] { return Indices{getCapacity()}; }).access.buffer;
+  emitPeaks(b, sizes, run, {peaks, 0, {1, 0}});
+  constexpr int64_t contrast = contrastLimit - (1 << 23);
+  Values initial = {Index(magnitudeLimit - contrast).toValue(b), Index(0).toValue(b)};
+  Values range = emitLoop(b, 0, sizes[0], 1, initial, [&](const Index &position, ValueRange known) {
+    Index peak = load(b, peaks, position);
+    return Values{min(Index(b, known[0]), peak).toValue(b),
+                  max(Index(b, known[1]), peak).toValue(b)};
+  });
+  return Index(b, range[1]) - Index(b, range[0]) - contrast;
+}

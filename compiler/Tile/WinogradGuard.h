@@ -27,4 +27,9 @@ private:
   Value peaks, excesses;
 };
 
+/// Judges a whole run of a signal, over (position, channel), and gives a number that is positive if
+/// it must take the direct sum. `getCapacity` bounds its length, outside the loop over tasks.
+Index emitRunExcess(Task &task, const StridedAccess &run, ArrayRef<Index> sizes,
+                    function_ref<Index()> getCapacity);
+
 } // namespace tensorc

@@ -10,66 +10,18 @@
 // WinogradGuard.h sends to the direct sum. Integers need no guard. They take F(2,3), which is
 // exact: its inputs only add and subtract, and its filters are whole once they are multiplied by 4.
 
-#include "compiler/Support/Formula.h"
 #include "compiler/Tile/Tiles.h"
 #include "compiler/Tile/Winograd.h"
 #include "compiler/Tile/WinogradGuard.h"
+#include "compiler/Tile/WinogradTransforms.h"
 
 using namespace tensorc;
-
-/// The sum of `elements`, each times its weight. Those of integers are 0, 1 or -1.
-static Value emitWeightedSum(ImplicitLocOpBuilder &b, ArrayRef<double> weights,
-                             ValueRange elements) {
-  // A term that needs no product goes first, so that the others are fused multiply-adds.
-  const double *unit = llvm::find(weights, 1.0);
-  assert(unit != weights.end() || !elements[0].getType().isInteger());
-  Value sum = unit == weights.end() ? Value() : elements[unit - weights.begin()];
-  for (auto [weight, element] : llvm::zip(weights, elements)) {
-    if (weight == 0 || &weight == unit)
-      continue;
-    if (element.getType().isInteger()) {
-      sum = weight > 0 ? Value(arith::AddIOp::create(b, sum, element))
-                       : arith::SubIOp::create(b, sum, element);
-      continue;
-    }
-    Value scale = arith::ConstantOp::create(b, b.getF32FloatAttr(float(weight)));
-    Value term = b.createOrFold<arith::MulFOp>(element, scale, fusable);
-    sum = sum ? arith::AddFOp::create(b, sum, term, fusable) : term;
-  }
-  return sum;
-}
-
-/// What is done to each element before a transform, and to each result after it.
-using Conversion = function_ref<Formula(Formula)>;
-
-/// Multiplies `matrix` into the first loop of `from`, giving that of `to`. The other two loops,
-/// of `sizes`, are carried along.
-static void emitTransform(ImplicitLocOpBuilder &b, const WinogradTransform::Matrix &matrix,
-                          const StridedAccess &from, const StridedAccess &to, ArrayRef<Index> sizes,
-                          Conversion before, Conversion after) {
-  auto getPlanes = [](const StridedAccess &access, size_t count) {
-    return llvm::map_to_vector(llvm::seq<int64_t>(count), [&](int64_t plane) {
-      return access.from({plane, 0, 0}).select({1, 2});
-    });
-  };
-  auto body = [&](ValueRange elements, Nest::LoopIndex) {
-    auto apply = [&](Conversion conversion, Value x) -> Value {
-      return conversion ? conversion({b, b.getLoc(), x}) : x;
-    };
-    Values terms = llvm::map_to_vector(elements.take_front(matrix[0].size()),
-                                       [&](Value x) { return apply(before, x); });
-    return llvm::map_to_vector(
-        matrix, [&](ArrayRef<double> row) { return apply(after, emitWeightedSum(b, row, terms)); });
-  };
-  Nest(sizes, getPlanes(from, matrix[0].size()), getPlanes(to, matrix.size()), body)
-      .simplify()
-      .emit(b);
-}
 
 /// Applies `matrix` along the height and then the width of (height, width, channel) accesses.
 static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix,
                             const StridedAccess &from, const StridedAccess &to,
-                            const Index &channels, Conversion before, Conversion after) {
+                            const Index &channels, ElementConversion before,
+                            ElementConversion after) {
   int64_t rows = std::ssize(matrix), columns = std::ssize(matrix[0]);
   StridedAccess half =
       task.allocate(to.getElementType(), [&] { return Indices{rows, columns, channels}; }).access;
@@ -120,7 +72,7 @@ private:
   /// The sides of a tile's outputs and inputs.
   int64_t side = schedule.getAlgorithm() == Algorithm::Winograd4 ? 4 : 2, span = side + 2;
   int64_t points = span * span, panel = microKernel.panelWidth;
-  WinogradTransform transform{side};
+  WinogradTransform transform{side, 3};
   Index channels = op.sizes[c.depth[2]], filters = op.sizes[c.n];
   /// Axes of the kernel.
   size_t height = *op.getAxis(c.outerRows.back()), width = *op.getAxis(*c.m);
@@ -170,7 +122,7 @@ void WinogradEmitter::allocate(const Index &block) {
   sums = task->allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
   patch = task->allocate(getElementTypeOrSelf(op.getOperand(c.lhs)), [&] {
     Indices sizes(image.sizes.size(), 1);
-    sizes[winograd.heightAxis] = sizes[winograd.widthAxis] = span;
+    sizes[*winograd.heightAxis] = sizes[winograd.widthAxis] = span;
     sizes[winograd.channelAxis] = channels;
     return sizes;
   });
@@ -182,7 +134,7 @@ void WinogradEmitter::allocate(const Index &block) {
 void WinogradEmitter::stagePatch(const Tile &tile) {
   Indices start = applyMap(op.getMap(c.lhs), task->getLoopOrigin(op, tile));
   Index margin = 0;
-  for (unsigned axis : {winograd.heightAxis, winograd.widthAxis}) {
+  for (unsigned axis : {*winograd.heightAxis, winograd.widthAxis}) {
     Index first = image.padValue ? start[axis] - image.low[axis] : start[axis];
     margin = min(margin, min(first, image.sizes[axis] - span - first));
   }
@@ -190,7 +142,7 @@ void WinogradEmitter::stagePatch(const Tile &tile) {
   auto stage = [&](bool isAtEdge) {
     SmallVector<bool> mayLeave;
     for (size_t axis : llvm::seq(image.sizes.size())) {
-      bool isSpatial = axis == winograd.heightAxis || axis == winograd.widthAxis;
+      bool isSpatial = axis == *winograd.heightAxis || axis == winograd.widthAxis;
       mayLeave.push_back(isSpatial ? isAtEdge : image.isPadded(axis));
     }
     task->stage(image, start, patch.sizes, patch, outside, mayLeave);
@@ -203,7 +155,7 @@ void WinogradEmitter::transformInputs(const Index &position) {
   Tile tile = getTile(position);
   stagePatch(tile);
   StridedAccess pixels =
-      patch.access.select({winograd.heightAxis, winograd.widthAxis, winograd.channelAxis});
+      patch.access.select({*winograd.heightAxis, winograd.widthAxis, winograd.channelAxis});
   if (guard)
     guard->examine(position, pixels, {tile.sizes[height], tile.sizes[width], channels});
   StridedAccess to = getInputs(position);
@@ -293,6 +245,6 @@ void WinogradEmitter::emit() {
   });
 }
 
-void Winograd::emit(Kernel &kernel, ScheduleAttr schedule) const {
+void Winograd::emitSquares(Kernel &kernel, ScheduleAttr schedule) const {
   WinogradEmitter(*this, kernel, schedule).emit();
 }

@@ -150,6 +150,38 @@ def test_winograd_keeps_its_error_bound(compile_model, channels, sides):
     assert error.max() < 1e-6 * max(channels, 32)
 
 
+def convolve_signal(x, w, dilation, pads):
+    padded = np.pad(x.astype(np.float64), [(0, 0), (0, 0), pads])
+    reach = (w.shape[2] - 1) * dilation + 1
+    windows = np.lib.stride_tricks.sliding_window_view(padded, reach, 2)[..., ::dilation]
+    return np.einsum("nclt,fct->nfl", windows, w.astype(np.float64))
+
+
+@pytest.mark.parametrize(
+    ("taps", "dilation", "pads"),
+    [(2, 1, (1, 1)), (3, 1, (0, 0)), (3, 9, (18, 0)), (5, 2, (4, 4)), (7, 3, (9, 9)), (11, 5, (25, 25)), (12, 1, (0, 11))],
+)
+def test_winograd_along_one_axis_keeps_its_error_bound(compile_model, taps, dilation, pads):
+    w = random((40, 32, taps), seed=1)
+    w[:4], w[4:8] = F32([0.1, 1 / 9, 0.7, 1 / 3])[:, None, None], abs(w[4:8])
+    nodes = [make_node("Conv", "xw", "y", pads=pads, dilations=[dilation])]
+    source = make_model(nodes, {"x": (F32, ["n", 32, "t"])}, None, {"w": w})
+    model = compile_model(source, "--remarks")
+    assert "Winograd along one axis" in model.messages
+    generator = np.random.default_rng(0)
+    for length in (3, 37, 333, 1000):
+        x = generator.choice(F32([0.1] * 9 + [1.59]), (8, 1, length)).repeat(32, 1)
+        x[4:] *= generator.choice(F32([-1, 1]), x[4:].shape)
+        x[:3, 5, length // 2] = -1e9, 9999, 200
+        # This is at most the taps times the largest magnitude in each window.
+        window = convolve_signal(abs(x).max(1, keepdims=True), np.ones((1, 1, taps)), dilation, pads)
+        scale = window / taps * abs(w).sum((1, 2))[:, None]
+        error = abs(model.run(x=x)[0] - convolve_signal(x, w, dilation, pads)) / scale
+        assert error.max() < 1e-6 * 32
+    x[:3, 5, 500] = np.nan, np.inf, -np.inf
+    model.check(x=x, expected=[convolve_signal(x, w, dilation, pads).astype(F32)], atol=1e-3)
+
+
 @pytest.mark.parametrize(
     ("kernel", "stride", "filters"), [(5, 2, 16), (5, 2, 5), (5, 2, 3), (7, 3, 2)]
 )
