@@ -159,7 +159,15 @@ def convolve_signal(x, w, dilation, pads):
 
 @pytest.mark.parametrize(
     ("taps", "dilation", "pads"),
-    [(2, 1, (1, 1)), (3, 1, (0, 0)), (3, 9, (18, 0)), (5, 2, (4, 4)), (7, 3, (9, 9)), (11, 5, (25, 25)), (12, 1, (0, 11))],
+    [
+        (2, 1, (1, 1)),
+        (3, 1, (0, 0)),
+        (3, 9, (18, 0)),
+        (5, 2, (4, 4)),
+        (7, 3, (9, 9)),
+        (11, 5, (25, 25)),
+        (12, 1, (0, 11)),
+    ],
 )
 def test_winograd_along_one_axis_keeps_its_error_bound(compile_model, taps, dilation, pads):
     w = random((40, 32, taps), seed=1)
@@ -174,7 +182,9 @@ def test_winograd_along_one_axis_keeps_its_error_bound(compile_model, taps, dila
         x[4:] *= generator.choice(F32([-1, 1]), x[4:].shape)
         x[:3, 5, length // 2] = -1e9, 9999, 200
         # This is at most the taps times the largest magnitude in each window.
-        window = convolve_signal(abs(x).max(1, keepdims=True), np.ones((1, 1, taps)), dilation, pads)
+        window = convolve_signal(
+            abs(x).max(1, keepdims=True), np.ones((1, 1, taps)), dilation, pads
+        )
         scale = window / taps * abs(w).sum((1, 2))[:, None]
         error = abs(model.run(x=x)[0] - convolve_signal(x, w, dilation, pads)) / scale
         assert error.max() < 1e-6 * 32
