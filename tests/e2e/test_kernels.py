@@ -320,7 +320,8 @@ def test_op_on_channels_does_not_narrow_the_tiles_of_its_broadcast(compile_model
 
 def test_products_that_differ_in_size_share_their_code(compile_model):
     text = """g (float[n, 64] x) => (y) {
-        p = MatMul(x, u)  q = Relu(p)  r = MatMul(q, v)  s = Relu(r)  t = MatMul(s, w)  y = Relu(t) }"""
+        p = MatMul(x, u)  q = Relu(p)  r = MatMul(q, v)  s = Relu(r)
+        t = MatMul(s, w)  y = Relu(t) }"""
     given = {"u": weights(96, 64).T, "v": weights(320, 96).T, "w": weights(80, 320).T}
     model = compile_model(parse_model(text, given), "--cpu", "x86-64-v3")
     arguments = ["--cpu", "x86-64-v3", "--stop-after", "llvm", "-o", "-"]
@@ -328,3 +329,14 @@ def test_products_that_differ_in_size_share_their_code(compile_model):
     assert len(re.findall(r"llvm.func .*@gemm_\w+_mx16", text)) == 1
     for n in (1, 8, 67):
         model.check(x=random((n, 64)), **SUMS)
+
+
+@pytest.mark.parametrize("stage", ["tile", "llvm"])
+def test_text_with_weights_yet_to_be_packed_compiles(compile_model, tmp_path, stage):
+    w, x = weights(200, 150).T, random((7, 150))
+    model = compile_model(parse_model("g (float[n, 150] x) => (y) { y = MatMul(x, w) }", {"w": w}))
+    tensorc("compile", model.path, "--stop-after", stage, "-o", tmp_path / "m.mlir")
+    assert "#tensorc.packed<" in (tmp_path / "m.mlir").read_text()
+    np.save(tmp_path / "x.npy", x)
+    tensorc("run", tmp_path / "m.mlir", "-i", tmp_path / "x.npy", "-o", tmp_path / "y.npy")
+    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), x @ w, **SUMS)

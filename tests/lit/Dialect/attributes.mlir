@@ -41,3 +41,12 @@ func.func private @f() attributes {tensorc.schedule = #tensorc.schedule<gemm [<a
 
 // expected-error @below {{a size must lie between 1 and}}
 func.func private @f() attributes {tensorc.schedule = #tensorc.schedule<rows, elements = 0>}
+
+// -----
+
+// The last row of this layout would lie past the end of its source.
+func.func @packing_stays_inside_its_source() -> tensor<1x5x16xf32> {
+  // expected-error @+1 {{the layout does not make 'tensor<1x5x16xf32>' of 'tensor<4x16xf32>'}}
+  %w = arith.constant #tensorc.packed<dense<1.0> : tensor<4x16xf32>, [0, 16, 1, 0, 0, 16, 1, 0, 1, 0, 0, 5, 16]> : tensor<1x5x16xf32>
+  return %w : tensor<1x5x16xf32>
+}

@@ -68,7 +68,7 @@ func.func private @pairs(%x: tensor<6x3xi16>, %w: tensor<3x3xi8> {tensorc.consta
 // CHECK:         arith.extf {{.*}} to f64
 // CHECK:         scf.for
 // CHECK:           linalg.fill
-// CHECK:           linalg.batch_reduce_matmul {{.*}} memref<1x12x250xf32
+// CHECK:           linalg.batch_reduce_matmul {{.*}} memref<1x6x250xf32
 // CHECK:           arith.addf {{.*}} : f64
 // CHECK:         arith.truncf
 func.func private @long_sum_goes_in_blocks(%x: tensor<12x1000xf32>, %w: tensor<1000x16xf32>, %y: tensor<12x16xf32>) -> tensor<12x16xf32>
