@@ -338,5 +338,5 @@ def test_text_with_weights_yet_to_be_packed_compiles(compile_model, tmp_path, st
     tensorc("compile", model.path, "--stop-after", stage, "-o", tmp_path / "m.mlir")
     assert "#tensorc.packed<" in (tmp_path / "m.mlir").read_text()
     np.save(tmp_path / "x.npy", x)
-    tensorc("run", tmp_path / "m.mlir", "-i", tmp_path / "x.npy", "-o", tmp_path / "y.npy")
+    tensorc("run", tmp_path / "m.mlir", "-i", tmp_path / "x.npy", "--output-dir", tmp_path)
     np.testing.assert_allclose(np.load(tmp_path / "y.npy"), x @ w, **SUMS)
