@@ -21,6 +21,7 @@ from models.bench import (
     trees,
 )
 from models.bench.engines import OPTIONAL_PEERS, VARIANTS
+from models.bench.layer_list import FAMILIES
 from models.zoo.judges import MismatchError
 
 _EXTRAS = (quantised, llm, layers, loops, linalg, targets, trees)
@@ -50,8 +51,11 @@ def _counts(text: str) -> list[int]:
 def main() -> int:
     parser = _make_parser()
     arguments = parser.parse_args()
+    asked = [
+        layers.NAME if name.startswith(f"{layers.NAME}:") else name for name in arguments.names
+    ]
     try:
-        names = [name for name in arguments.names if name not in [e.NAME for e in _EXTRAS]]
+        names = [name for name in asked if name not in [e.NAME for e in _EXTRAS]]
         groups = rows.select(names) if names or not arguments.names else {}
     except ValueError as error:
         parser.error(str(error))
@@ -61,6 +65,8 @@ def main() -> int:
         print(f"{quantised.NAME}: quantised models, beside the peers at their default settings")
         print(f"{llm.NAME}: text generation and transcription, with llama.cpp among the peers")
         print(f"{layers.NAME}: single layers, sorted by the time that they lose to the peers")
+        print(f"{layers.NAME}:WORD: the nodes of a model or group; a family, or part of a name:")
+        print(f"  {' '.join(FAMILIES)}")
         print(f"{loops.NAME}: raised loops and --batch, beside the same models batched by hand")
         print(f"{linalg.NAME}: factorisations and solves, beside NumPy and SciPy")
         print(f"{targets.NAME}: Windows under Wine and WebAssembly under Node, beside Linux")
@@ -74,7 +80,7 @@ def main() -> int:
             if groups:
                 (startup if arguments.startup else steady).compare(groups, arguments, Path(scratch))
             for extra in _EXTRAS:
-                if extra.NAME in arguments.names or not (arguments.names or arguments.startup):
+                if extra.NAME in asked or not (asked or arguments.startup):
                     print()
                     extra.compare(arguments, Path(scratch))
         except MismatchError as error:

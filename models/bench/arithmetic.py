@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import onnxruntime
 
@@ -23,8 +24,8 @@ def measure_peak(threads: int) -> float:
     return 1e9 * json.loads(subprocess.check_output(command))["peak_gflops"]
 
 
-def count_flops(model: Path, inputs: Tensors, scratch: Path) -> int:
-    """Counts the model's products as written, at the shapes that ONNX Runtime's profiler sees."""
+def profile_nodes(model: Path, inputs: Tensors, scratch: Path) -> list[dict[str, Any]]:
+    """The event of ONNX Runtime's profiler for each node of the model as it is written."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.enable_profiling = True
@@ -32,13 +33,18 @@ def count_flops(model: Path, inputs: Tensors, scratch: Path) -> int:
     options.add_session_config_entry("session.disable_prepacking", "1")  # It hides the weights.
     session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
     session.run(None, inputs)
-    nodes = [event["args"] for event in json.loads(Path(session.end_profiling()).read_text())]
+    events = json.loads(Path(session.end_profiling()).read_text())
+    return [event for event in events if "input_type_shape" in event["args"]]
+
+
+def count_flops(model: Path, inputs: Tensors, scratch: Path) -> int:
+    """Counts the model's products as written, at the shapes that ONNX Runtime's profiler sees."""
+    nodes = [event["args"] for event in profile_nodes(model, inputs, scratch)]
     return 2 * sum(
         _multiply_adds(
             node["op_name"], _shapes(node["input_type_shape"]), _shapes(node["output_type_shape"])
         )
         for node in nodes
-        if "input_type_shape" in node
     )
 
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-_FIRST_WIDTH = 28
 _MIN_WIDTH = 9
 
 
 class Table:
-    def __init__(self, headings: Sequence[str], *, markdown: bool) -> None:
+    def __init__(self, headings: Sequence[str], *, markdown: bool, first_width: int = 28) -> None:
         self._markdown = markdown
-        self._widths = [_FIRST_WIDTH] + [max(len(text), _MIN_WIDTH) for text in headings[1:]]
+        self._widths = [first_width] + [max(len(text), _MIN_WIDTH) for text in headings[1:]]
         self.add(headings)
         if markdown:
             self.add(["---"] + ["--:"] * (len(headings) - 1))
