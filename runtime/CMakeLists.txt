@@ -25,6 +25,7 @@ endfunction()
 
 include(Platforms.cmake)
 include(matrix/Routines.cmake)
+include(order/Routines.cmake)
 include(serve/Servers.cmake)
 foreach(source include/tensorc/tensorc.h link/model.lds web/model.mjs web/model.d.mts)
   cmake_path(GET source FILENAME name)

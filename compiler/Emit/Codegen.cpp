@@ -1,6 +1,6 @@
 #include "compiler/Emit/Codegen.h"
 
-#include "compiler/Emit/MatrixRoutines.h"
+#include "compiler/Emit/Routines.h"
 #include "compiler/Emit/Targets.h"
 #include "compiler/Support/Refusal.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -110,7 +110,7 @@ std::unique_ptr<llvm::Module> tensorc::translate(ModuleOp module, llvm::LLVMCont
     markAsHost(*function);
   }
   runPasses(*result, *createTargetMachine(target), inliningPasses);
-  if (llvm::Error error = linkMatrixRoutines(*result, target)) {
+  if (llvm::Error error = linkRoutines(*result, target)) {
     refuse(module.getLoc()) << toString(std::move(error));
     return nullptr;
   }

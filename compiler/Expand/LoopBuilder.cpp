@@ -76,11 +76,3 @@ State LoopBuilder::whileTrue(State state, function_ref<Formula(State)> condition
              })
       .getResults();
 }
-
-State LoopBuilder::ifTrue(Formula condition, State state, function_ref<State()> body) {
-  return scf::IfOp::create(
-             builder, loc, condition,
-             [&](OpBuilder &, Location) { scf::YieldOp::create(builder, loc, body()); },
-             [&](OpBuilder &, Location) { scf::YieldOp::create(builder, loc, state); })
-      .getResults();
-}

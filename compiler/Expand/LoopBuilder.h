@@ -28,8 +28,6 @@ public:
   State forEach(ArrayRef<Formula> sizes, State state, function_ref<State(Position, State)> body);
   State whileTrue(State state, function_ref<Formula(State)> condition,
                   function_ref<State(State)> body);
-  /// The state that `body` returns if `condition` holds, else `state`.
-  State ifTrue(Formula condition, State state, function_ref<State()> body);
 
   OpBuilder &builder;
   Location loc;

@@ -84,8 +84,19 @@ static bool isAppliedWhilePacking(GenericOp producer, GenericOp consumer) {
          !producer.getInputs()[0].getDefiningOp<GenericOp>();
 }
 
+/// Whether `producer` interpolates between elements, in vectors along its last axis, and `input`
+/// would take that axis from the end.
+static bool transposesSamples(OpOperand &input, GenericOp producer, GenericOp consumer) {
+  AffineMap read = consumer.getMatchingIndexingMap(&input);
+  AffineMap written = consumer.getIndexingMapsArray().back();
+  return llvm::range_size(producer.getBody()->getOps<tensor::ExtractOp>()) >= 4 &&
+         isElementwise(consumer) && read.getNumResults() > 1 && written.getNumResults() > 1 &&
+         read.getResults().back() != written.getResults().back();
+}
+
 static bool pays(OpOperand &input, GenericOp producer, GenericOp consumer) {
-  if (isWindow(consumer.getMatchingIndexingMap(&input)))
+  if (isWindow(consumer.getMatchingIndexingMap(&input)) ||
+      transposesSamples(input, producer, consumer))
     return false;
   if (isFree(producer))
     return true;

@@ -109,13 +109,25 @@ static Permutation getMatchingLayout(AffineMap written, AffineMap read) {
   return layout;
 }
 
+/// Whether `op` interpolates between many elements of `tensor`, whose last axis fills a vector.
+/// That repays storing a transpose which puts the axis there.
+static bool samplesVectors(GenericOp op, TypedValue<RankedTensorType> tensor) {
+  constexpr int64_t leastReads = 4, leastLanes = 8;
+  auto reads = [&](tensor::ExtractOp extract) {
+    return extract.getTensor() == tensor &&
+           extract.getIndices().back().getDefiningOp<linalg::IndexOp>();
+  };
+  return tensor.getType().getShape().back() >= leastLanes &&
+         llvm::count_if(op.getBody()->getOps<tensor::ExtractOp>(), reads) >= leastReads;
+}
+
 /// Makes the gathers in the body read the source of a transpose. Returns the layout of such a
 /// source that has the result's rank: a resize, say, keeps it.
 static Permutation gatherThroughTransposes(GenericOp op, int64_t rank) {
   Permutation layout;
   for (auto extract : op.getBody()->getOps<tensor::ExtractOp>()) {
     auto transpose = extract.getTensor().getDefiningOp<TransposeOp>();
-    if (!transpose)
+    if (!transpose || samplesVectors(op, extract.getTensor()))
       continue;
     Permutation inverse = invertPermutationVector(transpose.getPermutation());
     SmallVector<Value> indices = extract.getIndices();

@@ -19,6 +19,7 @@ void tensorc::addFuseStage(OpPassManager &pm, ModuleRunner runner) {
   // A cache is recognised by its concatenation or scatter, which the next passes take apart.
   pm.addPass(createExtendCachesPass());
   pm.addNestedPass<func::FuncOp>(createExpandOpsPass());
+  pm.addNestedPass<func::FuncOp>(createReserveStacksPass());
   pm.addNestedPass<func::FuncOp>(createHoistSlicesPass());
   // Folding would expand quantised weights, so their products take the bytes first.
   pm.addNestedPass<func::FuncOp>(createQuantizeWeightsPass());

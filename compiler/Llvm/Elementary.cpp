@@ -1,47 +1,18 @@
 // exp, tanh and erf fill the inner loops of transformers, so they work in f32 with minimax fits of
-// the relative error. The others work in f64 with Taylor series. That doubles their cost, but makes
+// the relative error. The others work in f64 with short series. That doubles their cost, but makes
 // them correctly rounded nearly always, and so exact wherever the true result is an f32.
 
 #include "compiler/Llvm/Elementary.h"
 
-#include "compiler/Dialect/Attributes.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "compiler/Llvm/Polynomial.h"
 
-#include <bit>
-#include <limits>
 #include <numbers>
 
 using namespace tensorc;
-using Operand = Formula::Operand;
-
-static constexpr double infinity = std::numeric_limits<double>::infinity();
-static constexpr double notANumber = std::numeric_limits<double>::quiet_NaN();
-
-/// Adding one of these rounds to an integer, and leaves that in the low bits of the sum.
-static constexpr double roundingBias32 = 0x1.8p23;
-static constexpr double roundingBias64 = 0x1.8p52;
+using namespace tensorc::elementary;
 
 static Formula widen(Formula x) { return x.to(x.getBuilder().getF64Type()); }
 static Formula narrow(Formula x) { return x.to(x.getBuilder().getF32Type()); }
-
-/// Unlike `min` and `max`, these keep NaN, in one instruction.
-static Formula atMost(Formula x, double limit) { return select(x > limit, limit, x); }
-static Formula atLeast(Formula x, double limit) { return select(x < limit, limit, x); }
-
-/// `a * b + c`. No formula here relies on it being rounded once.
-static Formula multiplyAdd(Formula a, Operand b, Operand c) {
-  if (!readTarget(a.getBuilder().getBlock()->getParentOp()).hasFma())
-    return a * b + c;
-  return a.apply<math::FmaOp>(Value(a.like(b)), Value(a.like(c)));
-}
-
-/// Coefficients start from the constant term.
-static Formula polynomial(Formula x, ArrayRef<double> coefficients) {
-  Formula sum = x.like(coefficients.back());
-  for (double coefficient : llvm::reverse(coefficients.drop_back()))
-    sum = multiplyAdd(sum, x, coefficient);
-  return sum;
-}
 
 static constexpr double inverseFactorial(int n) { return n < 2 ? 1 : inverseFactorial(n - 1) / n; }
 
@@ -111,18 +82,11 @@ static Exponential wideExp(Formula x) {
 
 /// Of an f64 that is not subnormal, to 39 bits.
 static Formula wideLog(Formula x) {
-  // x = m 2^e, with m between the roots of 1/2 and 2; log m = 2 atanh((m - 1) / (m + 1)).
-  Builder &b = x.getBuilder();
-  constexpr auto bitsOf = [](double value) { return std::bit_cast<int64_t>(value); };
-  constexpr int64_t lowest = bitsOf(std::numbers::sqrt2 / 2);
-  Formula bits = x.bitcast(b.getI64Type()) + (bitsOf(1) - lowest);
-  Formula e = ((bits >> 52) | bitsOf(0x1p52)).bitcast(b.getF64Type()) - (0x1p52 + 1023);
-  Formula m = ((bits & ((int64_t(1) << 52) - 1)) + lowest).bitcast(b.getF64Type());
+  // log m = 2 atanh((m - 1) / (m + 1)).
+  auto [m, e] = Binade::of(x);
   Formula s = (m - 1) / (m + 1);
   Formula series = s * polynomial(s * s, {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13});
-  Formula finite = multiplyAdd(e, std::numbers::ln2, series);
-  Formula positive = select(x < infinity, finite, x);
-  return select(x > 0, positive, select(x == 0, x.like(-infinity), notANumber));
+  return finishLogarithm(x, multiplyAdd(e, std::numbers::ln2, series));
 }
 
 static Formula wideLog1p(Formula x) {
@@ -144,11 +108,7 @@ Formula elementary::pow(Formula x, Formula y) {
   Formula logarithm = wideLog(widen(abs(x)));
   Formula magnitude = narrow(wideExp(logarithm * widen(y)).get());
   magnitude = select((abs(x) == 1) & (abs(y) == infinity), 1, magnitude);
-  auto isWhole = [](Formula value) { return value.apply<math::TruncOp>() == value; };
-  Formula whole = isWhole(y);
-  Formula result = select(whole & ~isWhole(y * 0.5), copySign(magnitude, x), magnitude);
-  result = select((x < 0) & (x > -infinity) & ~whole, notANumber, result);
-  return select((y == 0) | (x == 1), 1, result);
+  return finishPower(x, y, magnitude);
 }
 
 Formula elementary::sinh(Formula x) {
@@ -201,33 +161,19 @@ Formula elementary::tan(Formula x) {
   return narrow(sine / wideSin(widen(x), 0.5));
 }
 
-/// The angle of a point in the first quadrant, of f64s that are not both 0 or infinite, to 35 bits.
-static Formula wideAngle(Formula y, Formula x) {
-  // A reflection in the diagonal and a turn by pi/4 bring the slope within tan(pi/8).
-  Formula isSteep = y > x;
-  Formula low = select(isSteep, x, y), high = select(isSteep, y, x);
-  Formula isTurned = low > high * (std::numbers::sqrt2 - 1);
-  Formula slope = select(isTurned, low - high, low) / select(isTurned, low + high, high);
-  SmallVector<double> series;
-  for (int term = 0; term < 12; ++term)
-    series.push_back((term % 2 ? -1. : 1.) / (2 * term + 1));
-  Formula turn = select(isTurned, x.like(std::numbers::pi / 4), 0);
-  Formula angle = multiplyAdd(slope, polynomial(slope * slope, series), turn);
-  return select(isSteep, std::numbers::pi / 2 - angle, angle);
-}
-
 Formula elementary::atan(Formula x) {
-  Formula a = widen(abs(x));
-  return copySign(narrow(wideAngle(a, a.like(1))), x);
+  return copySign(narrow(arcTangent(widen(abs(x)), {-0.3333333327922454, 0.19999977248233528,
+                                                    -0.1428415062973021, 0.11071354571200326,
+                                                    -0.08624598215190177, 0.050479374320275223})),
+                  x);
 }
 
-Formula elementary::asin(Formula x) {
-  Formula a = widen(abs(x));
-  return copySign(narrow(wideAngle(a, sqrt(1 - a * a))), x);
+/// To 34 bits.
+static ArcSine wideArcSine(Formula x) {
+  return {widen(x),
+          {0.16666666686085643, 0.07499992404401837, 0.044647663888135104, 0.03026913872858556,
+           0.023611817008916063, 0.010574415516834683, 0.030974540371451798}};
 }
 
-Formula elementary::acos(Formula x) {
-  Formula a = widen(abs(x));
-  Formula angle = wideAngle(sqrt(1 - a * a), a);
-  return narrow(select(x < 0, std::numbers::pi - angle, angle));
-}
+Formula elementary::asin(Formula x) { return narrow(wideArcSine(x).get()); }
+Formula elementary::acos(Formula x) { return narrow(wideArcSine(x).getComplement()); }

@@ -1,8 +1,9 @@
-// Replaces the ops of the math dialect that no CPU has an instruction for. Those of Elementary.h
-// become vector arithmetic in f32; the rest, and all in f64, call the C library for each lane.
+// Replaces the arithmetic that CPUs have no vector instruction for. Elementary functions become
+// polynomials, and the few that have none here call the C library for each lane.
 
 #include "compiler/Dialect/Attributes.h"
 #include "compiler/Llvm/Elementary.h"
+#include "compiler/Llvm/ElementaryF64.h"
 #include "compiler/Llvm/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -10,7 +11,6 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace tensorc {
@@ -20,33 +20,37 @@ namespace tensorc {
 
 using namespace tensorc;
 
-using Expansion = Formula (*)(Formula);
+namespace {
+struct Expansion {
+  /// That of the C library, which the math dialect shares.
+  StringLiteral name;
+  Formula (*f32)(Formula);
+  Formula (*f64)(Formula);
+};
+} // namespace
 
-/// Names are those of the C library, which the math dialect shares.
-static Expansion findExpansion(StringRef name) {
-  return llvm::StringSwitch<Expansion>(name)
-      .Case("acos", elementary::acos)
-      .Case("acosh", elementary::acosh)
-      .Case("asin", elementary::asin)
-      .Case("asinh", elementary::asinh)
-      .Case("atan", elementary::atan)
-      .Case("atanh", elementary::atanh)
-      .Case("cos", elementary::cos)
-      .Case("cosh", elementary::cosh)
-      .Case("erf", elementary::erf)
-      .Case("exp", elementary::exp)
-      .Case("exp2", elementary::exp2)
-      .Case("expm1", elementary::expm1)
-      .Case("log", elementary::log)
-      .Case("log10", elementary::log10)
-      .Case("log1p", elementary::log1p)
-      .Case("log2", elementary::log2)
-      .Case("sin", elementary::sin)
-      .Case("sinh", elementary::sinh)
-      .Case("tan", elementary::tan)
-      .Case("tanh", elementary::tanh)
-      .Default(nullptr);
-}
+static constexpr Expansion expansions[] = {
+    {"acos", elementary::acos, elementary::f64::acos},
+    {"acosh", elementary::acosh, elementary::f64::acosh},
+    {"asin", elementary::asin, elementary::f64::asin},
+    {"asinh", elementary::asinh, elementary::f64::asinh},
+    {"atan", elementary::atan, elementary::f64::atan},
+    {"atanh", elementary::atanh, elementary::f64::atanh},
+    {"cos", elementary::cos, elementary::f64::cos},
+    {"cosh", elementary::cosh, elementary::f64::cosh},
+    {"erf", elementary::erf, elementary::f64::erf},
+    {"exp", elementary::exp, elementary::f64::exp},
+    {"exp2", elementary::exp2, elementary::f64::exp2},
+    {"expm1", elementary::expm1, elementary::f64::expm1},
+    {"log", elementary::log, elementary::f64::log},
+    {"log10", elementary::log10, elementary::f64::log10},
+    {"log1p", elementary::log1p, elementary::f64::log1p},
+    {"log2", elementary::log2, elementary::f64::log2},
+    {"sin", elementary::sin, elementary::f64::sin},
+    {"sinh", elementary::sinh, elementary::f64::sinh},
+    {"tan", elementary::tan, elementary::f64::tan},
+    {"tanh", elementary::tanh, elementary::f64::tanh},
+};
 
 static bool isSingle(Value value) { return getElementTypeOrSelf(value).isF32(); }
 
@@ -120,6 +124,25 @@ static Value expandExtremum(Formula a, Formula b, bool isMaximum) {
   return select(b != b, -1, picked.bitcast(bits)).bitcast(type);
 }
 
+/// No CPU divides vectors of integers, but a quotient in f64 truncates to the exact one of up to 32
+/// bits. LLVM does better by itself for a constant divisor.
+static SmallVector<Value> expandDivision(Operation *op, Formula a, Formula b) {
+  auto type = dyn_cast<VectorType>(a.getType());
+  auto splat = Value(b).getDefiningOp<vector::BroadcastOp>();
+  if (!type || type.getElementType().isIndex() || type.getElementTypeBitWidth() > 32 ||
+      matchPattern(splat ? splat.getSource() : Value(b), m_Constant()))
+    return {};
+  Builder &builder = a.getBuilder();
+  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op);
+  auto widen = [&](Formula x) {
+    return isSigned ? x.to(builder.getF64Type()) : x.unsignedTo(builder.getF64Type());
+  };
+  Formula dividend = widen(a);
+  Type whole = builder.getIntegerType(isSigned || type.getElementTypeBitWidth() < 32 ? 32 : 64);
+  Formula quotient = (dividend / widen(b)).to(whole).to(type.getElementType());
+  return {isa<arith::DivSIOp, arith::DivUIOp>(op) ? quotient : a - quotient * b};
+}
+
 /// For WebAssembly, LLVM unfuses a multiply-add that is wider than a register. It does fuse these.
 static Value expandMultiplyAdd(OpBuilder &b, vector::FMAOp op) {
   auto mayFuse = arith::FastMathFlags::contract;
@@ -137,8 +160,11 @@ public:
 private:
   Value callLibrary(StringRef name, ArrayRef<Formula> operands);
   Value expandFunction(StringRef name, ArrayRef<Formula> operands);
-  Value expandTrigonometric(StringRef name, Formula x);
+  Value callLibraryWhere(Formula isRare, StringRef name, ArrayRef<Formula> operands, Formula usual);
   Value expandPower(Formula x, Formula y);
+  Value expandRemainder(Formula x, Formula y);
+  /// With strict math, results in f64 are those of the C library.
+  bool mayApproximate(Formula x) const { return isSingle(x) || !target.strictMath; }
 
   SymbolTable symbols;
   Target target;
@@ -171,36 +197,49 @@ Value MathExpander::callLibrary(StringRef name, ArrayRef<Formula> operands) {
   })[0];
 }
 
-/// Huge arguments are rare and need hundreds of bits of pi, so the C library takes them.
-Value MathExpander::expandTrigonometric(StringRef name, Formula x) {
-  OpBuilder &b = x.getBuilder();
-  Formula usual = findExpansion(name)(x);
-  Formula isHuge = abs(x) > elementary::trigonometricLimit;
-  Value anyHuge = isHuge;
-  if (isa<VectorType>(x.getType()))
-    anyHuge = vector::ReductionOp::create(b, x.getLoc(), vector::CombiningKind::OR, anyHuge);
-  auto fixHuge = [&](OpBuilder &, Location loc) {
-    Formula exact(b, loc, callLibrary(name, x));
-    scf::YieldOp::create(b, loc, Value(select(isHuge, exact, usual)));
+Value MathExpander::callLibraryWhere(Formula isRare, StringRef name, ArrayRef<Formula> operands,
+                                     Formula usual) {
+  OpBuilder &b = usual.getBuilder();
+  Value anyRare = isRare;
+  if (isa<VectorType>(usual.getType()))
+    anyRare = vector::ReductionOp::create(b, usual.getLoc(), vector::CombiningKind::OR, anyRare);
+  auto fix = [&](OpBuilder &, Location loc) {
+    Formula exact(b, loc, callLibrary(name, operands));
+    scf::YieldOp::create(b, loc, Value(select(isRare, exact, usual)));
   };
   auto keep = [&](OpBuilder &, Location loc) { scf::YieldOp::create(b, loc, Value(usual)); };
-  return scf::IfOp::create(b, x.getLoc(), anyHuge, fixHuge, keep).getResult(0);
+  return scf::IfOp::create(b, usual.getLoc(), anyRare, fix, keep).getResult(0);
 }
 
 Value MathExpander::expandFunction(StringRef name, ArrayRef<Formula> operands) {
-  Expansion expansion = findExpansion(name);
-  if (!expansion || !isSingle(operands.front()))
+  Formula x = operands.front();
+  const Expansion *found =
+      llvm::find_if(expansions, [&](const Expansion &entry) { return entry.name == name; });
+  if (found == std::end(expansions) || !mayApproximate(x))
     return callLibrary(name, operands);
-  if (llvm::is_contained({"sin", "cos", "tan"}, name))
-    return expandTrigonometric(name, operands.front());
-  return expansion(operands.front());
+  Formula result = (isSingle(x) ? found->f32 : found->f64)(x);
+  if (!llvm::is_contained({"sin", "cos", "tan"}, name))
+    return result;
+  // Huge arguments need hundreds of bits of pi.
+  return callLibraryWhere(abs(x) > elementary::trigonometricLimit, name, x, result);
+}
+
+/// Exact: the rounded quotient is at most 1 too large, and what it leaves takes no rounding.
+Value MathExpander::expandRemainder(Formula x, Formula y) {
+  Formula divisor = abs(y), quotient = (abs(x) / divisor).apply<math::TruncOp>();
+  Formula left = (-quotient).apply<math::FmaOp>(Value(divisor), Value(abs(x)));
+  Formula usual = copySign(select(left < 0, left + divisor, left), x);
+  Formula isUsual = (quotient < (isSingle(x) ? 0x1p23 : 0x1p52)) & (divisor < INFINITY);
+  return callLibraryWhere(~isUsual, "fmod", {x, y}, usual);
 }
 
 Value MathExpander::expandPower(Formula x, Formula y) {
   if (std::optional<double> exponent = matchNumber(y))
     if (Value power = expandSmallPower(x, *exponent))
       return power;
-  return isSingle(x) ? Value(elementary::pow(x, y)) : callLibrary("pow", {x, y});
+  if (!mayApproximate(x))
+    return callLibrary("pow", {x, y});
+  return isSingle(x) ? elementary::pow(x, y) : elementary::f64::pow(x, y);
 }
 
 SmallVector<Value> MathExpander::expand(OpBuilder &b, Operation *op) {
@@ -221,6 +260,13 @@ SmallVector<Value> MathExpander::expand(OpBuilder &b, Operation *op) {
         return Values{expandPower(x[0], x[1].to(getElementTypeOrSelf(x[0].getType())))};
       })
       .Case([&](math::IPowIOp) { return Values{expandIntegerPower(x[0], x[1])}; })
+      .Case([&](arith::RemFOp) {
+        // WebAssembly's multiply-add may round twice.
+        bool isFused = target.hasFma() && !target.has("simd128");
+        return isFused ? Values{expandRemainder(x[0], x[1])} : Values();
+      })
+      .Case<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
+          [&](auto) { return expandDivision(op, x[0], x[1]); })
       .Case([&](math::ClampFOp) {
         return Values{select(x[0] > x[2], x[2], select(x[0] < x[1], x[1], x[0]))};
       })

@@ -1,4 +1,4 @@
-tensorc_stage(Tile TensorcForest TensorcMatrix)
+tensorc_stage(Tile TensorcExpand TensorcForest TensorcMatrix)
 
 # These loops touch every weight, so they are optimised in any build.
 set_source_files_properties(Overflow.cpp Packing.cpp

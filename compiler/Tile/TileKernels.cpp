@@ -4,6 +4,7 @@
 // and a halo or a packed panel is scratch memory of one thread. The model's function stays on
 // tensors, so One-Shot Bufferize still decides where every result lives.
 
+#include "compiler/Expand/Passes.h"
 #include "compiler/Forest/Passes.h"
 #include "compiler/Matrix/Passes.h"
 #include "compiler/Support/Blame.h"
@@ -135,6 +136,7 @@ void tensorc::addTileStage(OpPassManager &pm) {
   pm.addPass(createTileKernelsPass());
   pm.addPass(createLowerMatricesPass());
   pm.addPass(createLowerForestsPass());
+  pm.addPass(createLowerSequentialPass());
   pm.addNestedPass<func::FuncOp>(createCSEPass());
   pm.addPass(createMergeKernelsPass());
 }

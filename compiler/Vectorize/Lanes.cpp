@@ -5,6 +5,7 @@
 #include "compiler/Vectorize/Lanes.h"
 
 #include "compiler/Dialect/Attributes.h"
+#include "compiler/Vectorize/Gather.h"
 #include "compiler/Vectorize/Lookup.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -254,11 +255,7 @@ private:
     if (!isVector(offset))
       return lanes.loadAt(load.getMemRef(), Index(b, values.lookupOrDefault(offset)),
                           steps.lookup(offset));
-    auto type = VectorType::get(lanes.count, load.getType());
-    Value all = lanes.spread(arith::ConstantIntOp::create(b, 1, 1));
-    Value unused = arith::ConstantOp::create(b, b.getZeroAttr(type));
-    return vector::GatherOp::create(b, type, load.getMemRef(), Index(0).toValue(b), get(offset),
-                                    all, unused);
+    return emitGather(b, load.getMemRef(), get(offset));
   }
 
   const Lanes &lanes;

@@ -4,6 +4,7 @@
 #include "compiler/Vectorize/LoopPlan.h"
 
 #include "compiler/Support/Constants.h"
+#include "compiler/Vectorize/Gather.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -78,6 +79,11 @@ private:
       depth *= double(std::max<int64_t>(c.sizes[reduction].estimate(dynamicSizeGuess), 1));
     for (const StridedAccess &input : c.inputs)
       cost += getAccessCost(input);
+    if (!c.body->getOps<memref::LoadOp>().empty()) {
+      // Most of such a body computes addresses, which scalar units do on the side.
+      LaneUse use = getLaneUse(c, loop);
+      cost += 2.0 * double(lanes * use.scatteredLoads) - 0.75 * double(use.scalarOps);
+    }
     if (isReduction(loop)) {
       for (size_t output = 0; output < c.outputs.size(); ++output)
         if (!findCombiner(c, output, target))
@@ -118,9 +124,11 @@ private:
       trips *= jam.trips;
     if (llvm::any_of(llvm::concat<const StridedAccess>(c.inputs, c.outputs),
                      [&](const StridedAccess &access) { return isScattered(access, loop); }) ||
-        !c.body->getOps<memref::LoadOp>().empty() || c.outputs.size() > 2 || trips > jammedTrips ||
-        (trips > 1 && isReduction(loop)))
+        c.outputs.size() > 2 || trips > jammedTrips || (trips > 1 && isReduction(loop)))
       return 1;
+    // More lanes share one computation of the addresses. A short dynamic loop would be scalar.
+    if (!c.body->getOps<memref::LoadOp>().empty())
+      return c.sizes[loop].isConstant() && getLaneUse(c, loop).scatteredLoads == 0 ? 4 : 1;
     if (c.parallelLoops.size() == 1 && isLongChain() &&
         c.sizes[loop].estimate(INT32_MAX) >= 8 * native)
       return 4;

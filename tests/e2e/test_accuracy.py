@@ -44,12 +44,15 @@ def sweep():
 
 
 def assert_within(actual, exact, bound, name):
-    rounded = exact.astype(np.float32)
+    rounded = exact.astype(actual.dtype)
+    info = np.finfo(actual.dtype)
     special = ~np.isfinite(rounded) | (exact == 0)
     np.testing.assert_array_equal(actual[special], rounded[special], err_msg=name)
     np.testing.assert_array_equal(np.signbit(actual[exact == 0]), np.signbit(exact[exact == 0]))
-    ulp = np.ldexp(1.0, np.maximum(np.frexp(exact[~special])[1] - 24, -149))
-    assert (abs(actual[~special] - exact[~special]) / ulp).max() <= bound, name
+    exponents = np.maximum(np.frexp(exact[~special])[1] - 1, info.minexp)
+    ulp = np.ldexp(exact.dtype.type(1), exponents - info.nmant)
+    error = (abs(actual[~special] - exact[~special]) / ulp).max()
+    assert error <= bound, name
 
 
 @on_each_cpu
@@ -59,6 +62,114 @@ def test_functions_keep_their_bounds(compile_model, flags):
     x = sweep()
     for actual, (op, (function, bound)) in zip(model.run(x=x), ULP_BOUNDS.items(), strict=True):
         assert_within(actual, function(x.astype(np.float64)), bound, op)
+
+
+# NumPy's long double has 64 bits or more.
+DOUBLE_BOUNDS = {
+    **dict.fromkeys(["Exp", "Log", "Sin", "Cos"], 1),
+    **dict.fromkeys(["Cosh", "Acos"], 1.5),
+    **dict.fromkeys(["Sinh", "Asinh", "Acosh", "Atanh", "Asin", "Atan", "Tan", "Tanh"], 2.5),
+    "Erf": 2,
+}
+SPECIAL_DOUBLES = np.concatenate(
+    [sign * np.array([5e-324, 1e-308, 1.7e308, 709.7, 710.4, 745.1, 2**53]) for sign in (1, -1)]
+    + [SPECIAL]
+)
+
+
+def sweep_doubles():
+    """Every binade, more of the usual magnitudes, and the neighbours of 1 and of right angles."""
+    generator = np.random.default_rng(0)
+    count = 50_000
+    anywhere = generator.integers(0, 2**64, count, np.uint64).view(np.float64)
+    usual = [generator.uniform(-limit, limit, count) for limit in (1, 4, 40, 750, 2**20)]
+    near_one = 1 + generator.normal(size=count) * 2.0 ** generator.integers(-52, 0, count)
+    angles = generator.integers(1, 2**19, count) * (np.arctan(np.longdouble(1)) * 2)
+    return np.concatenate([anywhere, *usual, near_one, angles.astype("d"), SPECIAL_DOUBLES])
+
+
+def exact_erf(x):
+    """By the series whose terms are all positive."""
+    a = np.clip(x, -6.5, 6.5)
+    term, total = a.copy(), a.copy()
+    for n in range(1, 140):
+        term *= 2 * a * a / (2 * n + 1)
+        total += term
+    return total * np.exp(-a * a) / np.sqrt(np.arctan(np.longdouble(1)))
+
+
+@on_each_cpu
+def test_functions_of_doubles_keep_their_bounds(compile_model, flags):
+    nodes = [helper.make_node(op, ["x"], [op]) for op in DOUBLE_BOUNDS]
+    model = compile_model(make_model(nodes, {"x": ("d", ["n"])}, list(DOUBLE_BOUNDS)), *flags)
+    x = sweep_doubles()
+    for actual, (op, bound) in zip(model.run(x=x), DOUBLE_BOUNDS.items(), strict=True):
+        function = exact_erf if op == "Erf" else ULP_BOUNDS[op][0]
+        assert_within(actual, function(x.astype(np.longdouble)), bound, op)
+
+
+@on_each_cpu
+def test_functions_of_doubles_that_onnx_lacks(compile_model, flags, tmp_path):
+    bounds = {"exp2": 1, "log2": 0.51, "log10": 0.51, "log1p": 1, "expm1": 2}
+    results, types = ", ".join(f"%{name}" for name in bounds), ", ".join(["T"] * len(bounds))
+    maps = "\n".join(f"%{n} = linalg.map {{ math.{n} }} ins(%x : T) outs(%x : T)" for n in bounds)
+    text = f"func.func @main(%x: T) -> ({types}) {{ {maps} return {results} : {types} }}"
+    (path := tmp_path / "functions.mlir").write_text(text.replace("T", "tensor<?xf64>"))
+    x = sweep_doubles()
+    model = compile_model(path, *flags)
+    for actual, (name, bound) in zip(model.run(input0=x), bounds.items(), strict=True):
+        assert_within(actual, getattr(np, name)(x.astype(np.longdouble)), bound, name)
+
+
+@on_each_cpu
+def test_power_of_doubles(compile_model, flags):
+    model = compile_model("g (double[n] x, double[n] y) => (double[n] z) { z = Pow(x, y) }", *flags)
+    generator = np.random.default_rng(0)
+    grid = np.meshgrid(SPECIAL_DOUBLES, SPECIAL_DOUBLES)
+    bases = np.concatenate([generator.uniform(0.5, 2, 100_000), abs(sweep_doubles()[::4])])
+    exponents = generator.uniform(-750, 710, bases.shape) / np.log(bases)
+    x, y = np.concatenate([grid[0].ravel(), bases]), np.concatenate([grid[1].ravel(), exponents])
+    assert_within(model.run(x=x, y=y)[0], np.power(x.astype(np.longdouble), y), 1.5, "Pow")
+
+    whole = [(b, e) for b in range(-300, 300) for e in range(54) if abs(b**e) < 2**53]
+    x, y = np.array(whole, "d").T.copy()
+    np.testing.assert_array_equal(model.run(x=x, y=y)[0], [b**e for b, e in whole])
+
+
+@on_each_cpu
+@pytest.mark.parametrize("dtype", ["f", "d"])
+def test_remainders_of_floats_are_exact(compile_model, flags, dtype):
+    generator = np.random.default_rng(0)
+    y = (generator.normal(size=20_000) * 2.0 ** generator.integers(-140, 40, 20_000)).astype(dtype)
+    multiples = y * np.floor(2 ** generator.uniform(0, 26, y.shape)).astype(dtype)
+    grid = np.meshgrid(SPECIAL.astype(dtype), SPECIAL.astype(dtype))
+    x = np.concatenate([multiples, np.nextafter(multiples, 0), y[::-1], grid[0].ravel()])
+    inputs = {"x": x, "y": np.concatenate([y, y, y, grid[1].ravel()])}
+    nodes = [helper.make_node("Mod", ["x", "y"], ["z"], fmod=1)]
+    actual = compile_model(make_model(nodes, inputs, ["z"]), *flags).run(inputs)[0]
+    assert_within(actual, np.fmod(*inputs.values()).astype(np.longdouble), 0, "Mod")
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint16, np.int32, np.uint32])
+def test_quotients_of_integers_are_exact(compile_model, dtype):
+    generator, limits = np.random.default_rng(0), np.iinfo(dtype)
+    x, y = generator.integers(limits.min, limits.max, (2, 5000), dtype, endpoint=True)
+    y >>= generator.integers(0, limits.bits, 5000, dtype)
+    x[:2000], y[y == 0] = np.resize(np.array([limits.min, limits.max], dtype), 2000), 1
+    nodes = [helper.make_node(op, ["x", "y"], [op]) for op in ("Div", "Mod")]
+    model = compile_model(make_model(nodes, {"x": x, "y": y}, ["Div", "Mod"]))
+    quotients = np.trunc(x.astype(np.longdouble) / y).astype(np.int64).astype(dtype)
+    model.check(x=x, y=y, expected=[quotients, x % y])
+
+
+def test_softplus_and_mish_keep_their_digits(compile_model):
+    model = compile_model("g (float[n] x) => (float[n] s, float[n] m) { s=Softplus(x) m=Mish(x) }")
+    x = sweep()
+    softplus = np.logaddexp(0, x.astype("d"))
+    actual = model.run(x=x)
+    assert_within(actual[0], softplus, 4, "Softplus")
+    normal = ~(x < -87)  # Below, exp(x) is subnormal.
+    assert_within(actual[1][normal], (x * np.tanh(softplus))[normal], 6, "Mish")
 
 
 def test_saturating_functions_reach_one_and_stay_there(compile_model):

@@ -1,5 +1,6 @@
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Core/Magnitude.h"
+#include "frontends/Builder/Indexing/Remap.h"
 #include "frontends/Builder/Indexing/Slice.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -67,13 +68,12 @@ Tensor pad(Builder &b, const Tensor &x, ArrayRef<Dim> before, ArrayRef<Dim> afte
 
   for (auto [size, padded] : llvm::zip_equal(kept, shape))
     b.require(either(lt(0, size), eq(padded, 0)), "cannot extend an axis that is empty");
-  return generateFrom(b, core, shape, x.elementType, [&](ArrayRef<Scalar> at) {
-    Scalars source;
-    for (auto [index, size, front, back] : llvm::zip_equal(at, kept, low, high))
-      source.push_back(front == 0 && back == 0 ? index
-                                               : foldIndex(index - front, size, mode,
-                                                           b.proves(lt(max(front, back), size))));
-    return b.extract(core, source);
+  auto axes = llvm::filter_to_vector(llvm::seq(x.getRank()), [&](int64_t axis) {
+    return !isZero(low[axis]) || !isZero(high[axis]);
+  });
+  return remap(b, core, shape, axes, [&](int64_t axis, const Scalar &index) {
+    return foldIndex(index - low[axis], kept[axis], mode,
+                     b.proves(lt(max(low[axis], high[axis]), kept[axis])));
   });
 }
 

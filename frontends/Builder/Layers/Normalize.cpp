@@ -135,7 +135,10 @@ FailureOr<Tensor> localResponseNorm(Builder &b, const Tensor &x,
               [](ArrayRef<Scalar> e, ArrayRef<Scalar>) { return Scalars{e[2] + e[0]}; })[0];
   double scale = options.alpha / static_cast<double>(options.size);
   return map(b, x, sums, [&](const Scalar &element, const Scalar &sum) {
-    return element / pow(sum * scale + options.bias, options.beta);
+    Scalar base = sum * scale + options.bias;
+    // Nearly every model has this exponent, which takes two roots.
+    return element /
+           (options.beta == 0.75 ? sqrt(base) * sqrt(sqrt(base)) : pow(base, options.beta));
   });
 }
 

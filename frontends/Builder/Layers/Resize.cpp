@@ -5,6 +5,7 @@
 
 #include "frontends/Builder/Core/Generic.h"
 #include "frontends/Builder/Indexing/Layout.h"
+#include "frontends/Builder/Indexing/Remap.h"
 #include "frontends/Builder/Math/Reduce.h"
 
 #include <cmath>
@@ -190,14 +191,17 @@ Tensor Resizer::pickNearest(const Tensor &x, ArrayRef<ResizedAxis> axes) {
   Shape shape = x.shape;
   for (const ResizedAxis &axis : axes)
     shape[axis.axis] = axis.to;
-  return generate(b, shape, x.elementType, [&](auto at) {
-    Scalars source(at);
+  auto numbers = llvm::map_to_vector(axes, std::mem_fn(&ResizedAxis::axis));
+  Tensor picked = remap(b, x, shape, numbers, [&](int64_t number, const Scalar &index) {
+    const ResizedAxis &axis = axes[llvm::find(numbers, number) - numbers.begin()];
+    return toClampedIndex(round(axis, locate(axis, index)), axis.from);
+  });
+  if (options.alignment != GridAlignment::Crop)
+    return picked;
+  return generateWith(b, {picked}, shape, x.elementType, [&](auto in, auto at) {
+    Scalar element = in[0];
     for (const ResizedAxis &axis : axes)
-      source[axis.axis] = toClampedIndex(round(axis, locate(axis, at[axis.axis])), axis.from);
-    Scalar element = b.extract(x, source);
-    for (const ResizedAxis &axis : axes)
-      if (options.alignment == GridAlignment::Crop)
-        element = extrapolate(axis, locate(axis, at[axis.axis]), element);
+      element = extrapolate(axis, locate(axis, at[axis.axis]), element);
     return element;
   });
 }
@@ -263,9 +267,15 @@ static Tensor resizeAxes(Builder &b, const Tensor &x, ArrayRef<ResizedAxis> axes
   bool isReal = isFloat(x.elementType);
   bool isWide = x.elementType.getIntOrFloatBitWidth() > 16;
   Tensor result = isReal ? widen(b, x) : convert(b, x, isWide ? b.getF64Type() : b.getF32Type());
-  // The innermost axis needs gathers, so it goes first, while an enlarged result is still small.
-  for (const ResizedAxis &axis : llvm::reverse(axes))
-    result = resizer.filterAxis(result, axis);
+  // The innermost axis needs gathers, so it goes where the image is smallest: after the outer axes
+  // that shrink, and before those that grow.
+  auto goesFirst = [&](const ResizedAxis &axis) {
+    return axis.axis + 1 < x.getRank() && axis.scale.getConstant().value_or(1) < 1;
+  };
+  for (bool isFirst : {true, false})
+    for (const ResizedAxis &axis : llvm::reverse(axes))
+      if (goesFirst(axis) == isFirst)
+        result = resizer.filterAxis(result, axis);
   if (isReal)
     return convert(b, result, x.elementType);
   return map(b, {result}, x.elementType, [&](auto in) {

@@ -26,9 +26,14 @@ Scalar hardSigmoid(const Scalar &x, const Scalar &slope, const Scalar &offset) {
 }
 Scalar hardSwish(const Scalar &x) { return x * hardSigmoid(x, 1.0 / 6, 0.5); }
 Scalar swish(const Scalar &x, const Scalar &sharpness) { return x * sigmoid(x * sharpness); }
-Scalar softplus(const Scalar &x) { return relu(x) + log1p(exp(-abs(x))); }
 Scalar softsign(const Scalar &x) { return x / (abs(x) + 1); }
-Scalar mish(const Scalar &x) { return x * tanh(softplus(x)); }
+
+/// `tanh(softplus(x))` is a ratio of polynomials in `exp(x)`, and is 1 long before they overflow.
+Scalar mish(const Scalar &x) {
+  Scalar power = exp(select(x > 20, 20, x));
+  Scalar excess = power * (power + 2);
+  return x * (excess / (excess + 2));
+}
 
 Scalar clip(const Scalar &x, const Scalar &low, const Scalar &high) {
   Scalar raised = select(x < low, low, x);
@@ -43,6 +48,25 @@ static Scalar multiplyAdd(const Scalar &x, const Scalar &y, const Scalar &z) {
   return {b, b.createOrFold<arith::AddFOp>(b.getLoc(), product, z.getValue(), fusable)};
 }
 
+/// Coefficients start from the highest power.
+static Scalar polynomial(const Scalar &x, ArrayRef<double> coefficients) {
+  Builder &b = x.getBuilder();
+  Scalar sum = b.scalar(coefficients.front(), x.getType());
+  for (double coefficient : coefficients.drop_front())
+    sum = multiplyAdd(x, sum, b.scalar(coefficient, x.getType()));
+  return sum;
+}
+
+Scalar softplus(const Scalar &x) {
+  Scalar t = exp(-abs(x));
+  if (x.getType().isF64())
+    return relu(x) + log1p(t);
+  // A fit of log(1 + t) up to 1, to 25 bits.
+  return relu(x) +
+         t * polynomial(t, {-0.0044662116, 0.0252240543, -0.0667577251, 0.115618454, -0.158475657,
+                            0.198541062, -0.249865262, 0.333328419, -0.49999997, 1});
+}
+
 /// The chance that a standard normal number exceeds `t`, which is not negative. Unlike `1 - erf`,
 /// it keeps its digits when it is small.
 static Scalar getNormalTail(const Scalar &t) {
@@ -50,11 +74,7 @@ static Scalar getNormalTail(const Scalar &t) {
   constexpr std::array coefficients{-1.05827644e-6, 1.70530093e-5, -8.4249019e-5,
                                     -1.91990024e-4, 5.0063245e-3,  -3.64514738e-2,
                                     -0.318282187,   -0.797886729,  -std::numbers::ln2};
-  Builder &b = t.getBuilder();
-  Scalar logarithm = b.scalar(coefficients.front(), t.getType());
-  for (double coefficient : llvm::drop_begin(coefficients))
-    logarithm = multiplyAdd(t, logarithm, b.scalar(coefficient, t.getType()));
-  return exp(logarithm);
+  return exp(polynomial(t, coefficients));
 }
 
 Scalar gelu(const Scalar &x) {

@@ -154,7 +154,7 @@ Tensor argReduce(Builder &b, const Tensor &x, int64_t axis, const ArgReduceOptio
             "axis {0} is empty, so no element of it is the best", {axis});
   Tensor wide = widen(b, x);
   Tensor best = accumulate(b, wide, options.smallest ? Reduction::Min : Reduction::Max, axis);
-  Type type = b.getI64Type();
+  Type type = b.getIntegerType(x.shape[axis].getBounds().max < INT32_MAX ? 32 : 64);
   Reduction pick = options.last ? Reduction::Max : Reduction::Min;
   Tensor candidates =
       generic(b, {wide, repeatAlong(b, best, x.shape, axis)}, {b.empty(x.shape, type)},
@@ -162,7 +162,7 @@ Tensor argReduce(Builder &b, const Tensor &x, int64_t axis, const ArgReduceOptio
                 return Scalars{select((e[0] == e[1]) | isNan(e[0]), at[axis].to(type),
                                       getIdentity(b, pick, type))};
               })[0];
-  return reduce(b, candidates, pick, axis, options.keepDims);
+  return convert(b, reduce(b, candidates, pick, axis, options.keepDims), b.getI64Type());
 }
 
 Tensor softmax(Builder &b, const Tensor &x, int64_t axis) {

@@ -1,4 +1,4 @@
-// Links the routines of runtime/matrix that a model calls into its code.
+// Links the routines of runtime/matrix and runtime/order that a model calls into its code.
 #pragma once
 
 #include "compiler/Target/Target.h"
@@ -12,6 +12,6 @@ namespace tensorc {
 
 /// Defines each routine that `module` declares, and whatever that needs, with internal linkage: the
 /// code for two CPUs must not share a template's instances.
-llvm::Error linkMatrixRoutines(llvm::Module &module, const Target &target);
+llvm::Error linkRoutines(llvm::Module &module, const Target &target);
 
 } // namespace tensorc

@@ -1,4 +1,4 @@
-#include "compiler/Emit/MatrixRoutines.h"
+#include "compiler/Emit/Routines.h"
 
 #include "compiler/Emit/Embedded.h"
 #include "llvm/ADT/StringSet.h"
@@ -8,16 +8,15 @@
 
 using namespace tensorc;
 
-llvm::Error tensorc::linkMatrixRoutines(llvm::Module &module, const Target &target) {
-  if (llvm::none_of(module,
-                    [](llvm::Function &f) { return f.getName().starts_with("tensorc_matrix_"); }))
+static llvm::Error linkFamily(llvm::Module &module, const Target &target, StringRef family) {
+  std::string prefix = ("tensorc_" + family + "_").str();
+  if (llvm::none_of(module, [&](llvm::Function &f) { return f.getName().starts_with(prefix); }))
     return llvm::Error::success();
-  llvm::MemoryBufferRef bitcode = getEmbeddedFile(
-      module.getTargetTriple(),
-      target.has("avx2") && target.has("fma") ? "matrix-avx2.bc" : "matrix-base.bc");
+  StringRef level = target.has("avx2") && target.has("fma") ? "-avx2.bc" : "-base.bc";
+  llvm::MemoryBufferRef bitcode = getEmbeddedFile(module.getTargetTriple(), (family + level).str());
   if (bitcode.getBufferSize() == 0)
-    return llvm::createStringError(
-        "this build of tensorc has no routines for large or dynamic matrices on " + target.triple);
+    return llvm::createStringError("this build of tensorc has no " + family + " routines for " +
+                                   target.triple);
 
   auto internalize = [](llvm::Module &linked, const llvm::StringSet<> &names) {
     for (llvm::GlobalObject &object : linked.global_objects()) {
@@ -40,4 +39,9 @@ llvm::Error tensorc::linkMatrixRoutines(llvm::Module &module, const Target &targ
       module, std::move(routines), llvm::Linker::LinkOnlyNeeded, internalize);
   assert(!failed && "the routines are built for the model's architecture");
   return llvm::Error::success();
+}
+
+llvm::Error tensorc::linkRoutines(llvm::Module &module, const Target &target) {
+  return llvm::joinErrors(linkFamily(module, target, "matrix"),
+                          linkFamily(module, target, "order"));
 }

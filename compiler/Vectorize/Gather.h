@@ -1,0 +1,20 @@
+// Loads whose addresses a body computes.
+#pragma once
+
+#include "compiler/Vectorize/Lanes.h"
+
+namespace tensorc {
+
+/// What becomes of a body whose lanes lie along one loop.
+struct LaneUse {
+  /// The ops that run once for all the lanes.
+  int64_t scalarOps = 0;
+  /// The loads that fetch each lane by itself.
+  int64_t scatteredLoads = 0;
+};
+LaneUse getLaneUse(const Computation &computation, unsigned loop);
+
+/// The elements of a flat buffer at a vector of offsets.
+Value emitGather(ImplicitLocOpBuilder &b, Value buffer, Value offsets);
+
+} // namespace tensorc
