@@ -60,7 +60,13 @@ def test_suppression_of_many_boxes(compile_model):
         <float[1] iou = {0.3}> { y = NonMaxSuppression(x, s, most, iou, floor) }"""
     )
     generator = np.random.default_rng(0)
-    for count, most, floor in [(1, 5, -9), (31, 0, 0), (97, 200, -9), (2500, 17, 0), (2500, 999, 1)]:
+    for count, most, floor in [
+        (1, 5, -9),
+        (31, 0, 0),
+        (97, 200, -9),
+        (2500, 17, 0),
+        (2500, 999, 1),
+    ]:
         corners = generator.uniform(0, 100, (2, count, 2))
         x = np.concatenate([corners, corners + generator.uniform(1, 20, corners.shape)], 2)
         scores = generator.normal(size=(2, 3, count)).round(2).astype("f")
