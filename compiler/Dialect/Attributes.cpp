@@ -98,7 +98,7 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, Algorithm, ArrayRef<CutA
 }
 
 LogicalResult GemmAttr::verify(EmitError emitError, StringRef microKernel,
-                               std::optional<int64_t> blockDepth, bool, bool, bool) {
+                               std::optional<int64_t> blockDepth, bool, bool, bool, bool) {
   if (!MicroKernel::find(microKernel))
     return emitError() << "there is no micro-kernel '" << microKernel << "'";
   return verifySizes(emitError, {blockDepth});
@@ -137,6 +137,7 @@ LogicalResult TensorcDialect::verifyOperationAttribute(Operation *op, NamedAttri
           .Case(roundsActivationsName, isa<linalg::LinalgOp>(op) && isMark)
           .Case(gemmName,
                 (isReduction || isa<linalg::BatchReduceMatmulOp>(op)) && isa<GemmAttr>(value))
+          .Case(smallActivationsName, isReduction && isMark)
           .Case(streamsName, isReduction && isMark)
           .Case(epilogueName, generic && !isReduction && isMark)
           .Default(std::nullopt);

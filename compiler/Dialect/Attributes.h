@@ -31,6 +31,9 @@ inline constexpr StringLiteral weightBitsName = "tensorc.weight_bits";
 /// Marks a product with quantised weights that may round its activations to bytes.
 inline constexpr StringLiteral roundsActivationsName = "tensorc.rounds_activations";
 
+/// Marks a product of bytes whose activations are mostly near 0, as they are after a ReLU.
+inline constexpr StringLiteral smallActivationsName = "tensorc.small_activations";
+
 /// On a contraction or a batch-reduce matmul: a GemmAttr.
 inline constexpr StringLiteral gemmName = "tensorc.gemm";
 

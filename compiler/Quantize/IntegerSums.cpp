@@ -7,6 +7,7 @@
 
 #include "compiler/Quantize/IntegerSums.h"
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Support/Generics.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -37,6 +38,11 @@ public:
     }
     Term sums =
         sum({a.steps, w.steps}, written, [&](auto in) { return widen(in[0]) * in[1].to(sumType); });
+    constexpr int64_t smallZeroPoint = 16;
+    if (a.isUnsigned && a.scale && a.zeroRange && a.zeroRange->second <= smallZeroPoint &&
+        sumType.isInteger())
+      if (auto op = sums.tensor.getDefiningOp<GenericOp>(); op && !isElementwise(op))
+        op->setAttr(smallActivationsName, b.getUnitAttr());
     if (a.hasZero())
       sums = subtractProduct(sums, a.zero, sumWeights());
     if (w.hasZero())

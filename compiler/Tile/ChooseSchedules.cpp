@@ -84,8 +84,8 @@ private:
   }
 
   double estimateSpeed(const Kernel &owner, const Contraction &c) const;
-  std::pair<const MicroKernel *, double> chooseMicroKernel(const Kernel &owner, Contraction c,
-                                                           bool isWinograd) const;
+  /// Sets the micro-kernel, or null, and how it is kept exact. Gives its speed.
+  double chooseMicroKernel(const Kernel &owner, Contraction &c, bool isWinograd) const;
   void chooseGemms(Kernel &owner, bool isWinograd = false) const;
   bool pays(const Winograd &winograd) const;
   Schedule forRoot() const;
@@ -137,6 +137,10 @@ double Scheduler::estimateSpeed(const Kernel &owner, const Contraction &c) const
                  double(std::max<int64_t>(c.getLastDepth(op).estimate(1), 1));
   if (!c.microKernel->mayOverflow())
     return speed;
+  // The search takes as long as a few more columns would, and the outliers a twentieth.
+  constexpr double searchColumns = 6, outlierShare = 0.05;
+  if (c.findsOutliers)
+    return speed / (1 + outlierShare + searchColumns / double(op.sizes[c.n].estimate(1)));
   double excess = 0;
   ArrayRef<func::CallOp> sample = calls.take_front(sampledCalls);
   for (func::CallOp call : sample) {
@@ -151,16 +155,25 @@ double Scheduler::estimateSpeed(const Kernel &owner, const Contraction &c) const
   return speed / (1 + excessCost * excess);
 }
 
-/// With its speed. Floats take the first row that suits them, and small integers the fastest.
-std::pair<const MicroKernel *, double>
-Scheduler::chooseMicroKernel(const Kernel &owner, Contraction c, bool isWinograd) const {
-  std::pair<const MicroKernel *, double> best = {nullptr, -1};
+/// Floats take the first row that suits them, and small integers the fastest.
+double Scheduler::chooseMicroKernel(const Kernel &owner, Contraction &c, bool isWinograd) const {
+  double best = -1;
+  Contraction trial = c;
+  c.microKernel = nullptr;
   for (const MicroKernel *candidate : MicroKernel::list(owner.target, c.mayFuse)) {
-    if (!c.suits(owner, *candidate, isWinograd))
+    if (!trial.suits(owner, *candidate, isWinograd))
       continue;
-    c.microKernel = candidate;
-    if (double speed = estimateSpeed(owner, c); speed > best.second)
-      best = {candidate, speed};
+    trial.microKernel = candidate;
+    for (bool finds : {false, true}) {
+      trial.findsOutliers = finds;
+      if (finds && !(candidate->mayOverflow() &&
+                     owner.ops[c.position].generic->hasAttr(smallActivationsName)))
+        continue;
+      if (double speed = estimateSpeed(owner, trial); speed > best) {
+        best = speed;
+        c = trial;
+      }
+    }
     if (candidate->types.sum.kind == MicroKernel::Element::Float)
       break;
   }
@@ -173,19 +186,19 @@ void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
     op.generic->removeAttr(gemmName);
     std::optional<Contraction> c = Contraction::match(owner, position);
     bool isTransformed = isWinograd && position == 0;
-    const MicroKernel *microKernel =
-        c ? chooseMicroKernel(owner, *c, isTransformed).first : nullptr;
+    if (c)
+      chooseMicroKernel(owner, *c, isTransformed);
+    const MicroKernel *microKernel = c ? c->microKernel : nullptr;
     if (!microKernel)
       continue;
     std::optional<int64_t> blockDepth;
     if (microKernel->depthGroup == 1 && !isTransformed)
       blockDepth = std::min(budgets.panel / lineElements, depthLimit);
-    c->microKernel = microKernel;
     bool skips = !isTransformed && shouldSkipPadding(owner, *c);
     bool gathers = !isTransformed && !skips && shouldGatherWindows(owner, *c, microKernel->rows);
-    op.generic->setAttr(gemmName,
-                        owner.b.getAttr<GemmAttr>(microKernel->name, blockDepth, gathers, skips,
-                                                  /*streams=*/false));
+    op.generic->setAttr(gemmName, owner.b.getAttr<GemmAttr>(microKernel->name, blockDepth, gathers,
+                                                            skips, c->findsOutliers,
+                                                            /*streams=*/false));
   }
 }
 
@@ -211,16 +224,16 @@ static bool paysAlongLine(const KernelOp &op, const Winograd &winograd) {
 /// On a tiny image the transforms cost more than they save. The sums over channels are one block.
 bool Scheduler::pays(const Winograd &winograd) const {
   constexpr int64_t sideMinimum = 4;
-  const Contraction &c = winograd.convolution;
+  Contraction c = winograd.convolution;
   const KernelOp &op = kernel.ops[0];
   if (!winograd.heightAxis)
     return paysAlongLine(op, winograd);
   // Integers are transformed to 16 bits, and that gains less than a fast multiplication of bytes
   // does.
-  constexpr double integerGain = 1.4;
+  constexpr double integerGain = 1.45;
   if (c.elementType.isInteger() &&
-      chooseMicroKernel(kernel, c, /*isWinograd=*/false).second >
-          integerGain * chooseMicroKernel(kernel, c, /*isWinograd=*/true).second)
+      chooseMicroKernel(kernel, c, /*isWinograd=*/false) >
+          integerGain * chooseMicroKernel(kernel, c, /*isWinograd=*/true))
     return false;
   return estimateSide(op, c, sideMinimum) >= sideMinimum &&
          op.sizes[c.n].estimate(0) >= winogradChannelMinimum &&

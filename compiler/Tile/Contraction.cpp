@@ -232,6 +232,7 @@ std::optional<Contraction> Contraction::read(const Kernel &kernel, size_t positi
     c->blockDepth = gemm.getBlockDepth();
     c->gathersWindows = gemm.getGathersWindows();
     c->skipsPadding = gemm.getSkipsPadding();
+    c->findsOutliers = gemm.getFindsOutliers();
   }
   return c;
 }
@@ -270,7 +271,7 @@ PackedLayout Contraction::getLayout(const Kernel &kernel, unsigned input) const 
     else if (types.rhs.kind >= Element::Float)
       layout.conversion = types.rhs.kind == Element::Float ? PackedLayout::Conversion::ToF16
                                                            : PackedLayout::Conversion::ToBf16;
-    if (microKernel->mayOverflow())
+    if (microKernel->mayOverflow() && !findsOutliers)
       layout.part = PackedLayout::Part::Fitting;
   } else if (input == rhs && suitsNibbles(kernel, *this)) {
     layout.depthGroup = 2;

@@ -85,6 +85,8 @@ struct Contraction {
   bool gathersWindows = false;
   /// Whether each tap is a product of its own, over the rows at which it lies inside the image.
   bool skipsPadding = false;
+  /// Whether sums that may overflow are mended by Outliers.h, and not by splitting the weights.
+  bool findsOutliers = false;
 };
 
 /// The reduction along which a contraction is best run as dot products: it has too few columns to

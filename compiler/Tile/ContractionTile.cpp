@@ -11,9 +11,9 @@
 
 #include "compiler/Support/SumBlocks.h"
 #include "compiler/Tile/Epilogue.h"
+#include "compiler/Tile/Outliers.h"
 #include "compiler/Tile/ScaledBlocks.h"
 #include "compiler/Tile/ThinTile.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace tensorc;
 
@@ -30,9 +30,9 @@ void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microK
   if (initial)
     linalg::FillOp::create(b, initial, output);
   auto op = linalg::BatchReduceMatmulOp::create(b, inputs, ValueRange(output));
-  op->setAttr(gemmName,
-              b.getAttr<GemmAttr>(microKernel.name, /*block_depth=*/std::nullopt,
-                                  /*gathers_windows=*/false, /*skips_padding=*/false, streams));
+  op->setAttr(gemmName, b.getAttr<GemmAttr>(microKernel.name, /*block_depth=*/std::nullopt,
+                                            /*gathers_windows=*/false, /*skips_padding=*/false,
+                                            /*finds_outliers=*/false, streams));
 }
 
 namespace {
@@ -70,6 +70,12 @@ private:
     SmallVector<unsigned> outer = batch;
     llvm::append_range(outer, getRowsByTurns());
     Epilogue epilogue(*this, task, tile, accumulator, outer, getRegisterLoops());
+    if (findsOutliers) {
+      SmallVector<unsigned> rows = getRegisterLoops();
+      rows.pop_back();
+      outliers.emplace(static_cast<const Contraction &>(*this), task, tile, operands.getLhs(),
+                       outer, rows);
+    }
     Indices point(sizes.size(), 0);
     forEach(batch, point, [&] {
       emitLoop(b, 0, sizes[n], panelWidth, [&](const Index &step) {
@@ -121,7 +127,9 @@ private:
         addInsideTaps(Indices(point), panel, columns);
       return (void)epilogue.emit(point, width);
     }
-    if (microKernel->mayOverflow())
+    if (outliers)
+      outliers->correct(point, panel, getSums(product), columns);
+    else if (microKernel->mayOverflow())
       addExcess(product, operands.getLhs().from(point), panel);
     auto emitWhole = [&] {
       multiply(product, initial);
@@ -252,10 +260,7 @@ private:
     };
     Value steps = getPart(PackedLayout::Part::Excess),
           index = getPart(PackedLayout::Part::ExcessIndex);
-    auto read = [&](const Index &entry) {
-      Value word = memref::LoadOp::create(b, index, entry.toValue(b));
-      return Index(b, arith::IndexCastOp::create(b, b.getIndexType(), word).getResult());
-    };
+    auto read = [&](const Index &entry) { return loadIndex(b, index, entry); };
     int64_t group = microKernel->depthGroup, stepDepth = microKernel->getStepDepth();
     auto counts = llvm::map_to_vector(depth, [&](unsigned loop) { return op.sizes[loop]; });
     counts.back() = getLastDepth(op) / stepDepth;
@@ -357,6 +362,7 @@ private:
   Operands operands;
   StridedAccess accumulator;
   std::optional<ScaledBlocks> scaledBlocks;
+  std::optional<Outliers> outliers;
 };
 } // namespace
 

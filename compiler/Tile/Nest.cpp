@@ -2,6 +2,7 @@
 
 #include "compiler/Support/SumBlocks.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace tensorc;
 
@@ -108,4 +109,15 @@ linalg::GenericOp Nest::emit(ImplicitLocOpBuilder &b) const {
   };
   return linalg::GenericOp::create(b, ValueRange(views).take_front(inputs.size()), outputViews,
                                    maps, iterators, buildBody);
+}
+
+Index tensorc::loadIndex(ImplicitLocOpBuilder &b, Value buffer, const Index &position) {
+  Value word = memref::LoadOp::create(b, buffer, position.toValue(b));
+  return Index(b, arith::IndexCastOp::create(b, b.getIndexType(), word).getResult());
+}
+
+void tensorc::storeIndex(ImplicitLocOpBuilder &b, const Index &value, Value buffer,
+                         const Index &position) {
+  Value word = arith::IndexCastOp::create(b, b.getI32Type(), value.toValue(b));
+  memref::StoreOp::create(b, word, buffer, position.toValue(b));
 }

@@ -53,4 +53,8 @@ private:
   SmallVector<unsigned> originalLoops;
 };
 
+/// An index that a flat buffer of `i32` holds.
+Index loadIndex(ImplicitLocOpBuilder &b, Value buffer, const Index &position);
+void storeIndex(ImplicitLocOpBuilder &b, const Index &value, Value buffer, const Index &position);
+
 } // namespace tensorc

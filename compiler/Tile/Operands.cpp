@@ -56,8 +56,10 @@ void Operands::prepareLhs() {
         c.source == Source::ScaledBlocks ? elements[0] : evaluate(c.lhs, elements.drop_back());
     return Values{Formula(b, b.getLoc(), value).to(type)};
   };
-  // What completes the last step has weights of zero. Integers there may be anything, but no NaN.
-  bool hasLooseEnd = isa<FloatType>(type) && c.getLastDepth(op) != sizes[c.depth.back()];
+  // What completes the last step has weights of zero. Integers there may be anything, unless they
+  // would pass for outliers. Floats must not be NaN.
+  bool hasLooseEnd =
+      (isa<FloatType>(type) || c.findsOutliers) && c.getLastDepth(op) != sizes[c.depth.back()];
   // Each element of an image is converted once, and not for each tap that reads it.
   if (overlapsItself() && !hasLooseEnd && inputs.size() == 1 && !c.gathersWindows &&
       !isLhsReady(*task.kernel.findAccess(op, c.lhs))) {

@@ -49,6 +49,7 @@ static LogicalResult checkGemms(const Kernel &kernel, bool hasWinogradRoot) {
     if (!c || !c->suits(kernel, *c->microKernel, hasWinogradRoot && position == 0) ||
         (c->microKernel->isFused() && !c->mayFuse) ||
         (c->blockDepth && c->microKernel->depthGroup > 1) ||
+        (c->findsOutliers && !c->microKernel->mayOverflow()) ||
         (c->gathersWindows && !c->canGatherWindows(kernel)) ||
         (c->skipsPadding && (c->gathersWindows || !c->canSkipPadding(kernel))))
       return refuse(op.generic.getLoc())

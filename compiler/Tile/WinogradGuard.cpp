@@ -5,8 +5,6 @@
 // Magnitudes are compared as the integers that their bits spell, in which a NaN is the greatest.
 #include "compiler/Tile/WinogradGuard.h"
 
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-
 #include <bit>
 
 using namespace tensorc;
@@ -30,11 +28,6 @@ static void emitPeaks(ImplicitLocOpBuilder &b, ArrayRef<Index> sizes, const Stri
   peaks.simplify().emit(b);
 }
 
-static Index load(ImplicitLocOpBuilder &b, Value buffer, const Index &position) {
-  Value word = memref::LoadOp::create(b, buffer, position.toValue(b));
-  return Index(b, arith::IndexCastOp::create(b, b.getIndexType(), word).getResult());
-}
-
 WinogradGuard::WinogradGuard(Task &task, const Index &tiles, int64_t side)
     : b(task.b), side(side),
       peaks(task.allocate(b.getI32Type(), [] { return Indices{centers + 1}; }).access.buffer),
@@ -53,13 +46,13 @@ void WinogradGuard::examine(const Index &position, const StridedAccess &patch,
 
   Index allowed = magnitudeLimit;
   for (int64_t pixel : llvm::seq(centers))
-    allowed = min(allowed, load(b, peaks, pixel) + contrastLimit);
-  Value excess = (load(b, peaks, centers) - allowed).toValue(b);
-  Value word = arith::IndexCastOp::create(b, b.getI32Type(), excess);
-  memref::StoreOp::create(b, word, excesses, position.toValue(b));
+    allowed = min(allowed, loadIndex(b, peaks, pixel) + contrastLimit);
+  storeIndex(b, loadIndex(b, peaks, centers) - allowed, excesses, position);
 }
 
-Index WinogradGuard::getExcess(const Index &position) const { return load(b, excesses, position); }
+Index WinogradGuard::getExcess(const Index &position) const {
+  return loadIndex(b, excesses, position);
+}
 
 /// Every window holds some position of the run, so the faintest of all stands for each. Half the
 /// contrast is allowed, since transforms of more taps amplify errors more.
@@ -71,7 +64,7 @@ Index tensorc::emitRunExcess(Task &task, const StridedAccess &run, ArrayRef<Inde
   constexpr int64_t contrast = contrastLimit - (1 << 23);
   Values initial = {Index(magnitudeLimit - contrast).toValue(b), Index(0).toValue(b)};
   Values range = emitLoop(b, 0, sizes[0], 1, initial, [&](const Index &position, ValueRange known) {
-    Index peak = load(b, peaks, position);
+    Index peak = loadIndex(b, peaks, position);
     return Values{min(Index(b, known[0]), peak).toValue(b),
                   max(Index(b, known[1]), peak).toValue(b)};
   });
