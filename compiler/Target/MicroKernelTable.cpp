@@ -28,7 +28,7 @@ static constexpr MicroKernel x86[] = {
   {"avxvnni-u8-i8",      "avxvnni",    {u8,   i8,   i32},   6, 16,  16,   4,  emitX86DotStep,   1,    2,    notRun},
   {"avxvnni-i8-u8",      "avxvnni",    {i8,   u8,   i32},   6, 16,  16,   4,  emitX86DotStep,   1,    2,    notRun},
   {"avxvnni-i8-u4",      "avxvnni",    {i8,   u4,   i32},   4, 16,  16,   8,  emitX86DotStep,   1,    2,    notRun},
-  {"avx-u8-i8-x2",       "avx2",       {u8,   i8,   i32},   4, 16,  16,   4,  emitByteStep,     2,    1.5},
+  {"avx-u8-i8-x2",       "avx2",       {u8,   i8,   i32},   3, 16,  16,   4,  emitByteStep,     2,    1.5},
   {"avx-u8-i8",          "avx2",       {u8,   i8,   i32},   4, 16,  16,   4,  emitByteStep,     1,    1.25},
   {"avx-i8-u4",          "avx2",       {i8,   u4,   i32},   4, 16,  16,   8,  emitByteStep,     4,    1.5},
 
@@ -44,8 +44,8 @@ static constexpr MicroKernel x86[] = {
   {"avx-f64-fma",     "fma",     {f64, f64, f64},   6,  8,   8,   1,     emitFusedStep},
   {"avx-f32",         "avx",     {f32, f32, f32},   6, 16,  16,   1,     emitPlainStep},
   {"avx-f64",         "avx",     {f64, f64, f64},   6,  8,   8,   1,     emitPlainStep},
-  {"avx-i16-i8",      "avx",     {i16, i8,  i32},   6, 16,  16,   2,     emitPairStep},
-  {"avx-i16",         "avx",     {i16, i16, i32},   6, 16,  16,   2,     emitPairStep},
+  {"avx-i16-i8",      "avx",     {i16, i8,  i32},   5, 16,  16,   2,     emitPairStep},
+  {"avx-i16",         "avx",     {i16, i16, i32},   5, 16,  16,   2,     emitPairStep},
   {"avx-i32",         "avx",     {i32, i32, i32},   6, 16,  16,   1,     emitPlainStep},
   {"avx-i64",         "avx",     {i64, i64, i64},   6,  8,   8,   1,     emitPlainStep},
 

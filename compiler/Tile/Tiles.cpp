@@ -70,10 +70,15 @@ static Indices getTile(Kernel &kernel, ScheduleAttr schedule,
   if (std::optional<int64_t> axis = schedule.getParallelAxis()) {
     Indices others = kernel.axes;
     others[*axis] = 1;
-    // With few rows, reading B takes as long as a whole register tile would.
-    tile[*axis] = getColumnTile(
-        kernel.b, kernel.axes[*axis], root->microKernel->panelWidth, getTileCount(others, tile),
-        max(points, 6) * root->getDepth(kernel.ops[0]), schedule.getTasksPerThread());
+    // With few rows, reading B takes as long as a whole register tile would, unless it is still in
+    // cache from the trip before. Bytes are multiplied twice as fast as floats.
+    Index work =
+        (root->getTrip(kernel) ? min(points, root->getRowCount(kernel.ops[0])) : max(points, 6)) *
+        root->getDepth(kernel.ops[0]);
+    if (root->source == Contraction::Source::IntegerWeights)
+      work = work / 2;
+    tile[*axis] = getColumnTile(kernel.b, kernel.axes[*axis], root->microKernel->panelWidth,
+                                getTileCount(others, tile), work, schedule.getTasksPerThread());
   }
   return tile;
 }

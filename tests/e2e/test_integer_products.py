@@ -89,6 +89,28 @@ def test_convolution_pads_with_its_zero_point(compile_model, name, deviation, fl
         model.check(x=full_range((n, channels, height, 13), np.uint8))
 
 
+@on_x86
+@pytest.mark.parametrize("name", ["stem", "pointwise", "narrow", "dilated", "grouped", "deep"])
+def test_large_activations_are_mended(compile_model, name):
+    shape, attributes = CONVOLUTIONS.get(name, ((72, 384, 1, 1), "group=1"))
+    groups = int(re.search(r"group=(\d+)|$", attributes)[1] or 1)
+    w = full_range((max(shape[0], 64 * groups), max(shape[1], 16), *shape[2:]), np.int8)
+    w[:2] = np.int8([127, -128])[:, None, None, None]
+    w[:, :, 3:] = 0  # The sums must be exact in floats.
+    body = f"""a = DequantizeLinear(x, one, zero)  b = DequantizeLinear(w, one)
+        y = Conv<{attributes}>(a, b)"""
+    given = {"w": w, "one": np.float32(1), "zero": np.uint8(3)}
+    channels, flags = w.shape[1] * groups, ("--cpu", "x86-64-v3")
+    model = compile_model(make_graph(f"uint8[n, {channels}, h, 13] x", body, given), *flags)
+    fused = model.path.with_suffix(".mlir")
+    tensorc("compile", model.path, "--stop-after", "fuse", "-o", fused, *flags)
+    assert "small_activations" in fused.read_text()
+    for n, h, share in [(1, 1, 1), (2, 9, 0.01), (1, 40, 0.5), (1, 7, 0)]:
+        size = (n, channels, h, 13)
+        x = np.where(RANDOM.random(size) < share, 255, RANDOM.integers(0, 66, size))
+        model.check(x=x.astype(np.uint8), rtol=0, atol=0)
+
+
 def quantized_block(tmp_path, activations, form):
     """A residual, a pool, a concatenation and a gate, quantised by ONNX Runtime's tool."""
     from onnxruntime import quantization
