@@ -1,24 +1,20 @@
-// The SVD of an upper bidiagonal matrix, by Golub and Kahan's implicitly shifted QR iteration.
-//
-// Eigen 3.4 has two SVDs. JacobiSVD needs many times the arithmetic, and the deflation of BDCSVD
-// can read out of bounds when singular values cluster.
+// The singular values of an upper bidiagonal matrix, by Golub and Kahan's implicitly shifted QR
+// iteration.
 #pragma once
 
 #include "Operands.h"
 
 namespace tensorc {
 
-template <typename T>
 class Bidiagonal {
 public:
-  Bidiagonal(Index n, bool hasVectors)
-      : d(n), e(n), u(Matrix<T>::Identity(hasVectors ? n : 0, n)), v(u) {}
+  explicit Bidiagonal(Index n) : d(n), e(n) {}
 
-  /// Leaves the singular values in `d`, descending, and the vectors in `u` and `v`. Returns whether
-  /// the iteration converged, which takes two or three steps for each value.
-  bool diagonalize() {
+  /// Leaves the singular values in `d`, in any order. Returns whether the iteration converged to
+  /// within `epsilon`, which takes two or three steps for each value.
+  bool diagonalize(double epsilon) {
     double norm = std::max(d.cwiseAbs().maxCoeff(), e.cwiseAbs().maxCoeff());
-    double negligible = norm * std::numeric_limits<T>::epsilon() / 2;
+    double negligible = norm * epsilon / 2;
     Index stepsLeft = 30 * d.size();
     for (Index last = d.size() - 1; last > 0;) {
       // The block from `first` to `last` has nothing negligible but perhaps its last value.
@@ -37,14 +33,12 @@ public:
       else
         return false;
     }
-    sort();
+    d = d.cwiseAbs();
     return true;
   }
 
   /// The diagonal, and the entries above it followed by a zero.
   Vector<double> d, e;
-  /// These have no rows if they are not wanted.
-  Matrix<T> u, v;
 
 private:
   struct Rotation {
@@ -53,15 +47,10 @@ private:
         : length(std::hypot(a, b)), c(length > 0 ? a / length : 1), s(length > 0 ? b / length : 0) {
     }
 
-    template <typename Real>
-    void apply(Real &x, Real &y) const {
-      Real rotated = static_cast<Real>(c) * x + static_cast<Real>(s) * y;
-      y = static_cast<Real>(c) * y - static_cast<Real>(s) * x;
+    void apply(double &x, double &y) const {
+      double rotated = c * x + s * y;
+      y = c * y - s * x;
       x = rotated;
-    }
-
-    [[gnu::noinline]] void applyToColumns(Matrix<T> &a, Index i, Index j) const {
-      a.applyOnTheRight(i, j, Eigen::JacobiRotation<T>(static_cast<T>(c), static_cast<T>(-s)));
     }
 
     double length, c, s;
@@ -76,7 +65,6 @@ private:
       d[i] = rotation.length;
       stray = 0;
       rotation.apply(e[i], stray);
-      rotation.applyToColumns(u, i, row);
     }
   }
 
@@ -101,29 +89,13 @@ private:
       bulge = 0;
       right.apply(d[i], e[i]);
       right.apply(bulge, d[i + 1]);
-      right.applyToColumns(v, i, i + 1);
 
       Rotation left(d[i], bulge);
       d[i] = left.length;
       bulge = 0;
       left.apply(e[i], d[i + 1]);
       left.apply(bulge, e[i + 1]);
-      left.applyToColumns(u, i, i + 1);
       pivot = e[i];
-    }
-  }
-
-  void sort() {
-    for (Index i = 0; i < d.size(); ++i) {
-      if (d[i] < 0)
-        v.col(i) *= -1;
-      d[i] = std::abs(d[i]);
-    }
-    for (Index i = 0; i < d.size(); ++i) {
-      Index largest = std::max_element(d.data() + i, d.data() + d.size()) - d.data();
-      std::swap(d[i], d[largest]);
-      u.col(i).swap(u.col(largest));
-      v.col(i).swap(v.col(largest));
     }
   }
 };

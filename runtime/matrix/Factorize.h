@@ -27,14 +27,18 @@ void factorPivotedQr(Matrix<T> &a, T *aux) {
 }
 
 template <typename T>
-Structure factorByStructure(Matrix<T> &a, T *aux) {
+Structure factorByStructure(const Operands<T> &io) {
+  RowMajor<T> a = io.copyTo(2, io.m, io.n);
+  T *aux = io.get(3);
   Index n = a.cols();
   if (!isFinite(a)) {
     a.fill(std::numeric_limits<T>::quiet_NaN());
     return a.rows() == n ? Structure::Lu : Structure::Qr;
   }
   if (a.rows() != n) {
-    factorPivotedQr(a, aux);
+    Matrix<T> packed = io.read(0, io.m, io.n);
+    factorPivotedQr(packed, aux);
+    io.write(2, packed);
     return Structure::Qr;
   }
   bool isLower = true;
@@ -50,23 +54,20 @@ Structure factorByStructure(Matrix<T> &a, T *aux) {
   if (isLower || isUpper)
     return !isUpper ? Structure::Lower : !isLower ? Structure::Upper : Structure::Diagonal;
   if (isSymmetric) {
-    if (Matrix<T> attempt = a; factorCholesky(attempt) == 0) {
-      a = attempt;
+    if (factorCholesky(a) == 0)
       return Structure::Cholesky;
-    }
+    io.copyTo(2, n, n);
   }
   Vector<int32_t> pivots(n);
-  factorLu(a, pivots.data());
+  Lu<T>::factor(a, pivots.data());
   std::copy_n(pivots.data(), n, aux);
   return Structure::Lu;
 }
 
 template <typename T>
 void factorize(const Operands<T> &io) {
-  Matrix<T> a = io.read(0, io.m, io.n);
   std::fill_n(io.get(3), 2 * io.n, 0);
-  *io.template get<int32_t>(1) = static_cast<int32_t>(factorByStructure(a, io.get(3)));
-  io.write(2, a);
+  *io.template get<int32_t>(1) = static_cast<int32_t>(factorByStructure(io));
 }
 
 /// Replaces `b` with the least-norm solution of `r x = b`, for a wide `r` of full rank.
@@ -78,7 +79,7 @@ void solveTrapezoid(const Matrix<T> &r, Matrix<T> &b) {
   solveTriangle<Eigen::Lower, T>(packed.transpose(), b);
   Matrix<T> x = Matrix<T>::Zero(r.cols(), b.cols());
   x.topRows(b.rows()) = b / unit;
-  applyReflectors(packed, scales, x);
+  applyReflectors<T>(packed, scales, x);
   b = x;
 }
 

@@ -10,11 +10,13 @@ namespace tensorc {
 
 using Eigen::Index;
 
-/// Routines work on copies in Eigen's own order, for which it has its fastest code.
+/// Most routines work on copies in Eigen's own order, for which it has its fastest code.
 template <typename T>
 using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
 template <typename T>
 using Vector = Eigen::Matrix<T, Eigen::Dynamic, 1>;
+template <typename T>
+using RowMajor = Eigen::Map<Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
 
 /// The inputs and then the outputs of one problem, which are row-major.
 template <typename T>
@@ -36,6 +38,12 @@ struct Operands : tensorc_matrix_problem {
     transpose(matrix.data(), get(operand), matrix.cols(), matrix.rows());
   }
 
+  /// Copies the first operand to `output`, to be worked on there.
+  RowMajor<T> copyTo(size_t output, Index rows, Index columns) const {
+    std::copy_n(get(0), rows * columns, get(output));
+    return {get(output), rows, columns};
+  }
+
   void writeNan(size_t operand, Index count) const {
     std::fill_n(get(operand), count, std::numeric_limits<T>::quiet_NaN());
   }
@@ -54,9 +62,9 @@ private:
 /// The `info` of a matrix that is not finite, or whose iteration does not converge.
 constexpr int32_t generalFailure = 1;
 
-template <typename T>
-[[gnu::noinline]] bool isFinite(const Matrix<T> &a) {
-  return (a * T(0)).sum() == 0;
+template <typename Dense>
+[[gnu::noinline]] bool isFinite(const Dense &a) {
+  return (a * 0).sum() == 0;
 }
 
 /// Divides `a` by a power of two near its largest entry, so that sums of squares neither overflow

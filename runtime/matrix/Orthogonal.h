@@ -2,16 +2,34 @@
 #pragma once
 
 #include "Bidiagonal.h"
-#include "Operands.h"
+#include "Conquer.h"
 
 namespace tensorc {
 
-/// Multiplies `c` from the left by the product of the reflectors below the diagonal of `packed`.
+/// Multiplies `c` from the left by the product of the reflectors below the diagonal of `packed`. A
+/// block of them is `I - V S V^T`, for a triangular `S`.
 template <typename T>
-[[gnu::noinline]] void applyReflectors(const Matrix<T> &packed, const Vector<T> &scales,
-                                       Matrix<T> &c) {
-  if (scales.size() != 0 && c.size() != 0)
-    Eigen::householderSequence(packed, scales).applyThisOnTheLeft(c);
+[[gnu::noinline]] void applyReflectors(View<T> packed, const Vector<T> &scales, View<T> c) {
+  constexpr Index blockWidth = 32;
+  for (Index end = scales.size(); end > 0;) {
+    Index first = (end - 1) / blockWidth * blockWidth, width = end - first;
+    Matrix<T> vectors(c.rows - first, width), triangle = Matrix<T>::Zero(width, width);
+    for (Index j = 0; j < width; ++j) {
+      vectors.col(j).head(j + 1).setUnit(j);
+      for (Index i = j + 1; i < vectors.rows(); ++i)
+        vectors(i, j) = packed(first + i, first + j);
+    }
+    View<T> v = vectors, rows = c.block(first, 0, c.rows - first, c.columns);
+    Matrix<T> overlaps = multiply(v.transpose(), v);
+    for (Index j = 0; j < width; ++j) {
+      triangle(j, j) = scales[first + j];
+      for (Index k = 0; k < j; ++k)
+        triangle.col(j) -= triangle.col(k) * (overlaps(k, j) * scales[first + j]);
+    }
+    Matrix<T> projected = multiply(v.transpose(), rows), scaled = multiply<T>(triangle, projected);
+    Product<T>::add(rows, -1, v, scaled);
+    end = first;
+  }
 }
 
 /// Factors in place, and returns the scales of the reflectors.
@@ -24,11 +42,24 @@ template <typename T>
   return factors.hCoeffs();
 }
 
-/// The identity, with `corner` in its place at the top left.
+/// The positions of `values` in ascending order, or in descending.
+inline Vector<Index> rank(const Vector<double> &values, double direction) {
+  Vector<Index> order(values.size());
+  std::iota(order.data(), order.data() + order.size(), 0);
+  std::sort(order.data(), order.data() + order.size(), [&](Index a, Index b) {
+    return std::pair(values[a] * direction, a) < std::pair(values[b] * direction, b);
+  });
+  return order;
+}
+
+/// The identity, with the square of `vectors` that `order` picks the columns of at its top left.
 template <typename T>
-[[gnu::noinline]] Matrix<T> embed(const Matrix<T> &corner, Index rows, Index columns) {
-  Matrix<T> whole = Matrix<T>::Identity(rows, columns);
-  whole.topLeftCorner(corner.rows(), corner.cols()) = corner;
+[[gnu::noinline]] Matrix<T> embed(const Matrix<T> &vectors, const Vector<Index> &order, Index rows,
+                                  Index columns) {
+  Matrix<T> whole = Matrix<T>::Zero(rows, columns);
+  whole.diagonal().setOnes();
+  for (Index j = 0; j < order.size(); ++j)
+    whole.col(j).head(order.size()) = vectors.col(order[j]).head(order.size());
   return whole;
 }
 
@@ -42,8 +73,8 @@ void qr(const Operands<T> &io) {
   }
   T unit = normalize(a);
   Vector<T> scales = factorQr(a);
-  Matrix<T> q = embed<T>({}, io.m, io.r);
-  applyReflectors(a, scales, q);
+  Matrix<T> q = embed<T>({}, {}, io.m, io.r);
+  applyReflectors<T>(a, scales, q);
   io.write(1, q);
   Matrix<T> r = a.topRows(io.r) * unit;
   r.template triangularView<Eigen::StrictlyLower>().setZero();
@@ -52,20 +83,29 @@ void qr(const Operands<T> &io) {
 
 template <typename T>
 void eigh(const Operands<T> &io) {
-  Matrix<T> a = io.read(0, io.m, io.m);
+  Index n = io.m;
+  Matrix<T> a = io.read(0, n, n);
   a.template triangularView<Eigen::StrictlyUpper>().setZero();
-  int32_t &info = *io.template get<int32_t>(3) = 0;
-  if (io.m == 0)
-    return;
-  Eigen::SelfAdjointEigenSolver<Matrix<T>> solver;
-  if (isFinite(a) && solver.compute(a).info() == Eigen::Success) {
-    std::copy_n(solver.eigenvalues().data(), io.m, io.get(1));
-    io.write(2, solver.eigenvectors());
+  bool isValid = isFinite(a);
+  *io.template get<int32_t>(3) = isValid ? 0 : generalFailure;
+  if (!isValid || n == 0) {
+    io.writeNan(1, n);
+    io.writeNan(2, n * n);
     return;
   }
-  info = generalFailure;
-  io.writeNan(1, io.m);
-  io.writeNan(2, io.m * io.m);
+  T unit = normalize(a);
+  Vector<T> scales(n - 1);
+  Eigen::internal::tridiagonalization_inplace(a, scales);
+  Vector<double> d = a.diagonal().template cast<double>();
+  Vector<double> e = a.diagonal(-1).template cast<double>();
+  Matrix<T> q = embed<T>({}, {}, n, n);
+  conquerTridiagonal(d, e, q, 0, n);
+  Vector<Index> order = rank(d, 1);
+  for (Index i = 0; i < n; ++i)
+    io.get(1)[i] = static_cast<T>(d[order[i]]) * unit;
+  q = embed(q, order, n, n);
+  applyReflectors(View<T>(a).block(1, 0, n - 1, n - 1), scales, View<T>(q).block(1, 0, n - 1, n));
+  io.write(2, q);
 }
 
 /// The SVD of `a`, which is not wide. `u` gets `uColumns` columns. Without `u` and `v`, only the
@@ -78,33 +118,37 @@ bool decompose(Matrix<T> &a, T *values, Matrix<T> *u, Index uColumns, Matrix<T> 
     return false;
   if (n == 0) {
     if (u)
-      *u = embed<T>({}, m, uColumns);
+      *u = embed<T>({}, {}, m, uColumns);
     return true;
   }
   T unit = normalize(a);
   Eigen::internal::UpperBidiagonalization<Matrix<T>> reduction(a);
   auto band = reduction.bidiagonal();
-  Bidiagonal<T> bidiagonal(n, u != nullptr);
+  Bidiagonal bidiagonal(n);
   for (Index i = 0; i < n; ++i) {
     bidiagonal.d[i] = band.diagonal()[i];
     bidiagonal.e[i] = i + 1 < n ? band.template diagonal<1>()[i] : 0;
   }
-  if (!bidiagonal.diagonalize())
+  if (u) {
+    *u = embed<T>({}, {}, n, n);
+    *v = embed<T>({}, {}, n + 1, n + 1);
+    conquerBidiagonal(bidiagonal.d, bidiagonal.e, *u, *v, 0, n);
+  } else if (!bidiagonal.diagonalize(std::numeric_limits<T>::epsilon())) {
     return false;
+  }
+  Vector<Index> order = rank(bidiagonal.d, -1);
   for (Index i = 0; i < n; ++i)
-    values[i] = static_cast<T>(bidiagonal.d[i]) * unit;
+    values[i] = static_cast<T>(bidiagonal.d[order[i]]) * unit;
   if (!u)
     return true;
 
   // The reflectors of the two sides lie below and above the diagonal, and their scales on the band.
-  const Matrix<T> &packed = reduction.householder();
-  *u = embed(bidiagonal.u, m, uColumns);
-  applyReflectors<T>(packed, packed.diagonal(), *u);
-  Matrix<T> right = packed.topRightCorner(n - 1, n - 1).transpose();
-  Matrix<T> lowerRows = bidiagonal.v.bottomRows(n - 1);
-  applyReflectors<T>(right, right.diagonal(), lowerRows);
-  *v = bidiagonal.v;
-  v->bottomRows(n - 1) = lowerRows;
+  a = reduction.householder();
+  *u = embed(*u, order, m, uColumns);
+  applyReflectors<T>(a, a.diagonal(), *u);
+  *v = embed(*v, order, n, n);
+  applyReflectors<T>(View<T>(a).block(0, 1, n - 1, n - 1).transpose(), a.diagonal(1),
+                     View<T>(*v).block(1, 0, n - 1, n));
   return true;
 }
 

@@ -1,7 +1,7 @@
 // LU, Cholesky, and solves with triangles.
 #pragma once
 
-#include "Operands.h"
+#include "Elimination.h"
 
 namespace tensorc {
 
@@ -25,25 +25,6 @@ void swapRows(Matrix<T> &a, const Pivot *pivots, Index count) {
       std::swap(a(row, column), a(static_cast<Index>(pivots[row]) - 1, column));
 }
 
-/// Factors in place, and returns the position of the first zero pivot, counting from 1, or 0.
-template <typename T>
-[[gnu::noinline]] int32_t factorLu(Matrix<T> &a, int32_t *pivots) {
-  Index k = std::min(a.rows(), a.cols());
-  if (k == 0)
-    return 0;
-  // Eigen's public class takes only square matrices, and hides the swaps and the zero pivot.
-  int32_t swapCount = 0;
-  Index zeroPivot = Eigen::internal::partial_lu_impl<T, Eigen::ColMajor, int32_t>::blocked_lu(
-      a.rows(), k, a.data(), a.rows(), pivots, swapCount);
-  for (Index i = 0; i < k; ++i)
-    ++pivots[i];
-  Matrix<T> rest = a.rightCols(a.cols() - k);
-  swapRows(rest, pivots, k);
-  solveTriangle<Eigen::UnitLower>(a, rest);
-  std::copy_n(rest.data(), rest.size(), a.data() + a.rows() * k);
-  return static_cast<int32_t>(zeroPivot + 1);
-}
-
 /// Returns whether the factors and pivots are those of an invertible matrix.
 template <typename T, typename Pivot>
 bool solveLu(const Matrix<T> &lu, const Pivot *pivots, Matrix<T> &b) {
@@ -61,16 +42,17 @@ bool solveLu(const Matrix<T> &lu, const Pivot *pivots, Matrix<T> &b) {
 /// Factors the lower triangle in place, and returns the order of the first leading minor that is
 /// not positive, or 0.
 template <typename T>
-[[gnu::noinline]] int32_t factorCholesky(Matrix<T> &a) {
-  a.template triangularView<Eigen::StrictlyUpper>().setZero();
+[[gnu::noinline]] int32_t factorCholesky(RowMajor<T> a) {
+  auto clearUpper = [&] {
+    for (Index row = 0; row < a.rows(); ++row)
+      a.row(row).tail(a.cols() - row - 1).setZero();
+  };
+  clearUpper();
   if (!isFinite(a))
     return generalFailure;
-  Index failed = Eigen::internal::llt_inplace<T, Eigen::Lower>::blocked(a);
-  // Only an indefinite matrix overflows, and Eigen lets the NaN that follows pass.
-  for (Index i = 0; i < (failed < 0 ? a.rows() : failed); ++i)
-    if (!(a(i, i) > 0))
-      failed = i;
-  return static_cast<int32_t>(failed + 1);
+  Index failed = factorLowerTriangle<T>(a);
+  clearUpper();
+  return static_cast<int32_t>(failed);
 }
 
 /// Writes `result` to `operand` if `isValid`, and NaN otherwise.
@@ -84,13 +66,14 @@ void writeIf(bool isValid, const Operands<T> &io, size_t operand, const Matrix<T
 
 template <typename T>
 void lu(const Operands<T> &io) {
-  Matrix<T> a = io.read(0, io.m, io.n);
+  RowMajor<T> a = io.copyTo(1, io.m, io.n);
   auto *pivots = io.template get<int32_t>(2);
   for (int32_t i = 0; i < std::min(io.m, io.n); ++i)
     pivots[i] = i + 1;
   bool isValid = isFinite(a);
-  *io.template get<int32_t>(3) = isValid ? factorLu(a, pivots) : generalFailure;
-  writeIf(isValid, io, 1, a);
+  *io.template get<int32_t>(3) = isValid ? Lu<T>::factor(a, pivots) : generalFailure;
+  if (!isValid)
+    io.writeNan(1, a.size());
 }
 
 template <typename T>
@@ -101,9 +84,9 @@ void luSolve(const Operands<T> &io) {
 
 template <typename T>
 void cholesky(const Operands<T> &io) {
-  Matrix<T> a = io.read(0, io.m, io.m);
-  int32_t info = *io.template get<int32_t>(2) = factorCholesky(a);
-  writeIf(info == 0, io, 1, a);
+  int32_t info = *io.template get<int32_t>(2) = factorCholesky(io.copyTo(1, io.m, io.m));
+  if (info != 0)
+    io.writeNan(1, io.m * io.m);
 }
 
 template <unsigned Mode, typename T>

@@ -178,6 +178,45 @@ def test_symmetric_factorizations_read_one_triangle(compile_model, dtype, size):
             assert [*y["info"][:4]] == [potrf(each, lower=True)[1] for each in a[:4]]
 
 
+def hard_bands(n, dtype):
+    """Tridiagonal matrices with eigenvalues that nearly meet, weak links, and entries of any size."""
+    k, generator = np.arange(n), np.random.default_rng(n)
+    scattered = 10.0 ** generator.uniform(np.log10(np.finfo(dtype).tiny) - 5, 0, (2, n))
+    bands = [
+        (abs(k - n // 2), np.ones(n)),
+        (abs(k % 21 - 10), np.where(k % 21, 1, 1e-7)),
+        (np.full(n, 2), np.full(n, -1)),
+        (np.ones(n), 10.0 ** generator.uniform(-20, 0, n)),
+        (1 + k * np.finfo(dtype).eps, np.full(n, np.finfo(dtype).eps * 5)),
+        (np.r_[1, scattered[0, 1:]], scattered[1]),
+    ]
+    return np.stack([np.diag(d) + np.diag(e[1:], 1) for d, e in bands]).astype(dtype)
+
+
+@TYPES
+def test_clusters_and_sizes_past_a_block_of_the_product(compile_model, dtype):
+    nodes = [
+        node("Eigh", "s", "w v"),
+        node("SVD", "a", "u values vh"),
+        node("Solve", "a s", "x"),
+        node("Cholesky", "s", "l"),
+    ]
+    model = Model(compile_model, dtype, nodes, a=("b", "n", "n"), s=("b", "n", "n"))
+    cases = [(a := hard_bands(n, dtype), a + np.triu(a, 1).mT) for n in (3, 9, 43, 106)]
+    for a, s in [*cases, (random((1, 531, 531), dtype), definite((1, 531, 531), dtype))]:
+        y = model(a=a, s=s)
+        wide = {name: value.astype("d") for name, value in y.items()}
+        for whole, product in [
+            (s, wide["v"] * wide["w"][:, None] @ wide["v"].mT),
+            (a, wide["u"] * wide["values"][:, None] @ wide["vh"]),
+        ]:
+            assert_product(whole, product)
+        for name in ("v", "u", "vh"):
+            assert_orthonormal(y[name])
+    assert_product(s, wide["l"] @ wide["l"].mT)
+    assert_solves(a, y["x"][..., :3], s[..., :3])
+
+
 SOLVES = [
     node("Solve", "a b", "x info"),
     node("Solve", "a v", "vector"),
