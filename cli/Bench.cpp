@@ -4,11 +4,10 @@
 #include "cli/Driver/Compilation.h"
 #include "cli/Execute/Inputs.h"
 #include "cli/Execute/Peak.h"
-#include "cli/Execute/Profiler.h"
-#include "cli/Explain/Locations.h"
+#include "cli/Execute/ProfileReport.h"
+#include "cli/Files.h"
 #include "cli/Text.h"
-#include "compiler/Dialect/Attributes.h"
-#include "compiler/Emit/Platform.h"
+#include "llvm/Support/FileSystem.h"
 
 #include <chrono>
 #include <numeric>
@@ -102,93 +101,51 @@ static void print(const Session &session, ArrayRef<Array> inputs, const Timings 
                 formatBytes(info.total_bytes))}});
 }
 
-static void addProfile(json::Object &report, ArrayRef<KernelProfile> kernels, double peakFlops) {
-  json::Array entries;
-  for (const KernelProfile &kernel : kernels) {
-    json::Array nodes;
-    for (Location caller : kernel.callers)
-      for (NameLoc node : getNodes(caller))
-        nodes.push_back(toJson(node.getName()));
-    entries.push_back(json::Object{{"name", kernel.name},
-                                   {"nodes", std::move(nodes)},
-                                   {"shape", toJson(kernel.shape)},
-                                   {"calls", kernel.calls},
-                                   {"time_ms", kernel.seconds * 1e3},
-                                   {"flops", kernel.flops},
-                                   {"gflops", kernel.getRate() * 1e-9},
-                                   {"share_of_peak", kernel.getRate() / peakFlops}});
-  }
-  report["kernels"] = std::move(entries);
-  report["peak_gflops"] = peakFlops * 1e-9;
-}
-
-static void printProfile(ArrayRef<KernelProfile> kernels, double runSeconds, double peakFlops) {
-  std::vector<std::vector<std::string>> rows = {
-      {"KERNEL", "CALLS", "TIME", "SHARE", "GFLOP/S", "OF PEAK", "RESULT", "FIRST CALLED FOR"}};
-  auto addRow = [&](const KernelProfile &kernel) {
-    bool hasRate = kernel.getRate() > 0;
-    rows.push_back({kernel.name, kernel.callers.empty() ? "" : formatCount(kernel.calls),
-                    formatSeconds(kernel.seconds), formatv("{0:P1}", kernel.seconds / runSeconds),
-                    hasRate ? formatv("{0:f1}", kernel.getRate() * 1e-9).str() : "",
-                    hasRate ? formatv("{0:P0}", kernel.getRate() / peakFlops).str() : "",
-                    kernel.shape,
-                    kernel.callers.empty() ? "" : describeNodes(kernel.callers.front())});
-  };
-  KernelProfile rest{.name = "between kernels", .seconds = runSeconds};
-  KernelProfile whole{.name = "mean run", .seconds = runSeconds};
-  for (const KernelProfile &kernel : kernels) {
-    addRow(kernel);
-    rest.seconds -= kernel.seconds;
-    whole.flops += kernel.flops;
-  }
-  addRow(rest);
-  addRow(whole);
-  llvm::outs() << "\n";
-  printTable(llvm::outs(), "lrrrrrll", rows);
-  llvm::outs() << formatv("\nThe measured f32 peak is {0:f1} GFLOP/s.\n", peakFlops * 1e-9);
+/// Times one more run, call by call.
+static Error writeTrace(Session &session, ArrayRef<Array> inputs, Profiler &profiler,
+                        const Profile &profile, StringRef path) {
+  profiler.reset(/*traces=*/true);
+  if (auto run = repeat(session, inputs, 1, 0); !run)
+    return run.takeError();
+  return writeFile(path, [&](raw_ostream &os) { profile.printTrace(os, profiler.getTrace()); });
 }
 
 static void show(const Session &session, ArrayRef<Array> inputs, const Timings &timings,
-                 const Profiler *profiler, bool asJson) {
-  std::vector<KernelProfile> kernels;
-  double peakFlops = 0;
-  if (profiler) {
-    kernels = profiler->getProfile(inputs, timings.runs.size());
-    peakFlops = measurePeakFlops(session.getInfo().threads);
-  }
+                 const std::optional<Profile> &profile, bool asJson) {
   clearProgress();
   if (asJson) {
     json::Object report = toJson(session, inputs, timings);
-    if (profiler)
-      addProfile(report, kernels, peakFlops);
+    if (profile)
+      profile->addTo(report);
     printJson(llvm::outs(), std::move(report));
     return;
   }
   print(session, inputs, timings);
-  if (profiler)
-    printProfile(kernels, timings.getMean(), peakFlops);
+  if (profile)
+    profile->print(llvm::outs());
 }
 
 static Error bench(const tensorc_model &model, const BenchCommand &command, Profiler *profiler) {
-  Expected<DimSizes> sizes = readDimFlags(getInputs(model), command.flags.dims);
-  if (!sizes)
-    return sizes.takeError();
-  Expected<PortValues> given = readInputFlags(getInputs(model), command.inputs, command.csv);
-  if (!given)
-    return given.takeError();
   Expected<Session> session = Session::create(model, command.threads, command.seed);
   if (!session)
     return prefixError(command.model, session.takeError());
-  auto inputs = completeInputs(*session, std::move(*given), std::move(*sizes));
+  Expected<std::vector<Array>> inputs = makeInputs(*session, command);
   if (!inputs)
-    return makeError("{0}: {1}; --dim and --input choose the sizes", command.model,
-                     llvm::toString(inputs.takeError()));
+    return inputs.takeError();
 
   showProgress(command.model + ": measuring");
   Expected<Timings> timings = measure(*session, *inputs, command, profiler);
   if (!timings)
     return prefixError(command.model, timings.takeError());
-  show(*session, *inputs, *timings, profiler, command.json);
+  std::optional<Profile> profile;
+  if (profiler) {
+    profile = {profiler->getProfile(*inputs, timings->runs.size()), timings->getMean()};
+    if (!command.trace.empty())
+      if (Error error = writeTrace(*session, *inputs, *profiler, *profile, command.trace))
+        return error;
+    profile->peakFlops = measurePeakFlops(session->getInfo().threads);
+  }
+  show(*session, *inputs, *timings, profile, command.json);
   return Error::success();
 }
 
@@ -197,17 +154,17 @@ ExitStatus tensorc::execute(const BenchCommand &command) {
   flags.dims.clear();
   if (isLibrary(command.model) && !flags.spell().empty())
     return reportLateFlag(flags);
-  if (!command.profile) {
+  if (!command.profile && command.trace.empty()) {
     FailureOr<const tensorc_model *> model = openModel(command.model, flags);
     return failed(model) ? ExitStatus::Failure : toExitStatus(bench(**model, command, nullptr));
   }
   if (isLibrary(command.model))
-    return reportUsage("--profile needs the model itself, to compile it with timers");
+    return reportUsage("a profile needs the model itself, to compile it with timers");
+  if (llvm::sys::fs::equivalent(command.trace, command.model))
+    return reportUsage(command.trace + ": the trace would replace the model");
   Compilation compilation(command.model, flags);
   if (failed(compilation.load()))
     return ExitStatus::Failure;
-  if (Platform::find(readTarget(compilation.getModule()).triple) != &Platform::getHost())
-    return reportUsage("--profile works only for this machine's target");
   Profiler profiler;
   FailureOr<const tensorc_model *> model = profiler.compile(compilation);
   return failed(model) ? ExitStatus::Failure : toExitStatus(bench(**model, command, &profiler));

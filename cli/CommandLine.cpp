@@ -102,6 +102,8 @@ static void addCompileFlags(CLI::App &app, CompileFlags &flags) {
       ->type_name("TYPE")
       ->check(CLI::IsMember({"f32", "bf16", "f16"}));
   app.add_flag("--strict-math", flags.strictMath, "No Winograd, no reordered floating-point sums");
+  app.add_option("--schedules", flags.schedules, "Use the schedules that `tune` wrote there")
+      ->type_name("FILE");
   app.add_flag("--no-raise", flags.noRaise, "Leave loops as they are");
 
   app.option_defaults()->group("Looking inside");
@@ -179,10 +181,26 @@ static void addFlags(CLI::App &app, BenchCommand &command) {
       ->type_name("N")
       ->check(isAtLeast(1))
       ->excludes(seconds);
-  app.add_flag("--profile", command.profile, "Show the time of each kernel");
+  app.add_flag("--profile", command.profile, "Show the time of each kernel and operator");
+  app.add_option("--trace", command.trace, "Also write one run as a Chrome trace")
+      ->type_name("FILE");
   app.add_flag("--json", command.json, "Print JSON");
   addCompileFlags(app, command.flags);
   app.get_option("--dim")->type_name("NAME=N")->description("The size to run at; pins nothing");
+}
+
+static void addFlags(CLI::App &app, TuneCommand &command) {
+  addInvocationFlags(app, command);
+  app.get_option("MODEL")->description("A model");
+  app.add_option("-o", command.output, "By default ./NAME.schedules.json")->type_name("FILE");
+  app.add_option("--seconds", command.seconds, "How long to search")
+      ->type_name("S")
+      ->capture_default_str()
+      ->check(isAtLeast(0));
+  app.add_flag("--pin", command.pinsDims, "Tune the model that `compile` makes with these --dim");
+  addCompileFlags(app, command.flags);
+  app.get_option("--dim")->type_name("NAME=N")->description("The size to run at");
+  app.remove_option(app.get_option("--schedules"));
 }
 
 static void addCaseFlags(CLI::App &app, CaseSettings &settings) {
@@ -268,6 +286,7 @@ std::variant<Command, ExitStatus> tensorc::parseCommandLine(int argc, char **arg
   addCommand<CompileCommand>(app, "compile", "Compile a model to a library and a header", command);
   addCommand<RunCommand>(app, "run", "Run a model or a library on tensors in files", command);
   addCommand<BenchCommand>(app, "bench", "Time a model or a library", command);
+  addCommand<TuneCommand>(app, "tune", "Search for faster schedules of a model's kernels", command);
   addCommand<CheckCommand>(app, "check", "Compare models' results with stored ones", command);
   addCommand<InspectCommand>(app, "inspect", "Describe a model or a library", command);
   addCommand<OpsCommand>(app, "ops", "List the supported operators", command);

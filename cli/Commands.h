@@ -24,7 +24,7 @@ struct CompileCommand {
   CompileFlags flags;
 };
 
-/// What `run` and `bench` share.
+/// What `run`, `bench` and `tune` share.
 struct Invocation {
   std::string model;
   std::vector<std::string> inputs;
@@ -43,7 +43,15 @@ struct BenchCommand : Invocation {
   double seconds = 2;
   int64_t runs = 0;
   bool profile = false;
+  std::string trace;
   bool json = false;
+};
+
+struct TuneCommand : Invocation {
+  std::string output;
+  double seconds = 30;
+  /// Whether `--dim` changes the model, as in `compile`, beside picking the sizes to run at.
+  bool pinsDims = false;
 };
 
 /// How one case of `check` is judged. The command line sets these for all, and a manifest for some.
@@ -86,12 +94,13 @@ struct OpsCommand {
   bool json = false;
 };
 
-using Command = std::variant<CompileCommand, RunCommand, BenchCommand, CheckCommand, InspectCommand,
-                             OpsCommand>;
+using Command = std::variant<CompileCommand, RunCommand, BenchCommand, TuneCommand, CheckCommand,
+                             InspectCommand, OpsCommand>;
 
 ExitStatus execute(const CompileCommand &command);
 ExitStatus execute(const RunCommand &command);
 ExitStatus execute(const BenchCommand &command);
+ExitStatus execute(const TuneCommand &command);
 ExitStatus execute(const CheckCommand &command);
 ExitStatus execute(const InspectCommand &command);
 ExitStatus execute(const OpsCommand &command);

@@ -8,11 +8,13 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <chrono>
+#include <cmath>
 
 using namespace tensorc;
 
 static std::unique_ptr<spdlog::logger> verboseLog;
 static bool isProgressShown = false;
+static std::string progressBar;
 static bool arePlain = false;
 
 std::string tensorc::escapeControls(StringRef text) {
@@ -77,8 +79,15 @@ void tensorc::showProgress(const Twine &activity) {
   if (auto seconds = (std::chrono::steady_clock::now() - start) / std::chrono::seconds(1))
     line += " (after " + std::to_string(seconds) + " s)";
   // Wrapping is turned off for this line, so that a carriage return reaches its start.
-  llvm::errs() << "\r\033[K\033[?7l" + line + "\033[?7h";
+  llvm::errs() << "\r\033[K\033[?7l" + progressBar + line + "\033[?7h";
   isProgressShown = true;
+}
+
+void tensorc::setProgressShare(double share) {
+  constexpr size_t width = 20;
+  progressBar = "[" + std::string(std::lround(share * width), '#');
+  progressBar.resize(1 + width, '.');
+  progressBar += "] ";
 }
 
 void tensorc::clearProgress() {

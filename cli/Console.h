@@ -37,6 +37,8 @@ std::string escapeControls(StringRef text);
 /// Says what is being done: in one line that the next replaces on a terminal, in a log with times
 /// after `enableVerboseLog`, and otherwise not at all.
 void showProgress(const Twine &activity);
+/// From now on, that line starts with a bar that is filled to this share.
+void setProgressShare(double share);
 void clearProgress();
 void enableVerboseLog();
 

@@ -36,12 +36,44 @@ static size_t getWidth(StringRef text) {
   return width < 0 ? text.size() : width;
 }
 
-void tensorc::printTable(raw_ostream &os, StringRef alignment,
-                         ArrayRef<std::vector<std::string>> rows, unsigned indent) {
-  SmallVector<size_t> widths(alignment.size());
-  for (const std::vector<std::string> &row : rows)
+static SmallVector<size_t> getColumnWidths(ArrayRef<std::vector<std::string>> rows) {
+  SmallVector<size_t> widths;
+  for (const std::vector<std::string> &row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
     for (auto [width, cell] : llvm::zip(widths, row))
       width = std::max(width, getWidth(escapeControls(cell)));
+  }
+  return widths;
+}
+
+size_t tensorc::getTableWidth(ArrayRef<std::vector<std::string>> rows) {
+  SmallVector<size_t> widths = getColumnWidths(rows);
+  return llvm::sum_of(widths) + 2 * widths.size();
+}
+
+static bool continuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
+
+// No character takes more columns than bytes.
+std::string tensorc::elideStart(StringRef text, size_t width) {
+  std::string shown = escapeControls(text);
+  if (getWidth(shown) <= width)
+    return shown;
+  return "..." + StringRef(shown).take_back(width - 3).drop_while(continuesCharacter).str();
+}
+
+std::string tensorc::elideEnd(StringRef text, size_t width) {
+  std::string shown = escapeControls(text);
+  if (getWidth(shown) <= width)
+    return shown;
+  size_t end = width - 3;
+  while (end > 0 && continuesCharacter(shown[end]))
+    --end;
+  return shown.substr(0, end) + "...";
+}
+
+void tensorc::printTable(raw_ostream &os, StringRef alignment,
+                         ArrayRef<std::vector<std::string>> rows, unsigned indent) {
+  SmallVector<size_t> widths = getColumnWidths(rows);
   for (const std::vector<std::string> &row : rows) {
     std::string line(indent, ' ');
     for (auto [side, width, cell] : llvm::zip(alignment, widths, row)) {

@@ -18,6 +18,13 @@ std::string formatPlural(size_t count, StringRef noun);
 void printTable(raw_ostream &os, StringRef alignment, ArrayRef<std::vector<std::string>> rows,
                 unsigned indent = 0);
 
+/// The columns that `printTable` takes for the rows, with the gap after the last.
+size_t getTableWidth(ArrayRef<std::vector<std::string>> rows);
+
+/// `text` in at most `width` columns, with `...` for what is cut from that side.
+std::string elideStart(StringRef text, size_t width);
+std::string elideEnd(StringRef text, size_t width);
+
 /// Names in a model are any bytes. These replace those that are not UTF-8.
 std::string toUtf8(StringRef text);
 llvm::json::Value toJson(StringRef text);

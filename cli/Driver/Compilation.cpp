@@ -4,6 +4,7 @@
 #include "cli/Driver/Frontends.h"
 #include "cli/Driver/MlirInput.h"
 #include "cli/Driver/Reproducer.h"
+#include "cli/Driver/ScheduleFile.h"
 #include "cli/Explain/DumpFolder.h"
 #include "cli/Explain/Listing.h"
 #include "cli/Files.h"
@@ -56,6 +57,10 @@ Compilation::Compilation(StringRef modelPath, CompileFlags compileFlags)
 }
 
 Compilation::~Compilation() { clearProgress(); }
+
+SmallVector<ModuleOp> Compilation::getModules() const {
+  return llvm::map_to_vector(modules, [](const auto &module) { return *module; });
+}
 
 LogicalResult Compilation::fail(const Twine &text) {
   return emitError(UnknownLoc::get(&context)) << text;
@@ -138,6 +143,8 @@ LogicalResult Compilation::load() {
   if (!count)
     return fail("the text comes from a stage '" + stage + "', which this release does not have");
   stagesRun = *count;
+  if (!flags.schedules.empty() && stagesRun >= countStagesThrough("tile"))
+    return fail("--schedules comes too late: this text is past the 'tile' stage");
   if (!flags.quantize.empty()) {
     if (stagesRun >= countStagesThrough("fuse"))
       return fail("--quantize comes too late: this text is past the 'fuse' stage");
@@ -174,6 +181,9 @@ LogicalResult Compilation::runStage(const Stage &stage) {
       writeTarget(*modules.back(), target);
     }
   }
+  if (stage.name == "tile" && !flags.schedules.empty() &&
+      failed(reportError(applySchedules(flags.schedules, getModules()))))
+    return failure();
   if (stage.name != "raise" || !flags.noRaise)
     for (auto [index, module] : llvm::enumerate(modules))
       if (failed(runPasses(stage, *module, /*isShown=*/index == 0)))
@@ -205,11 +215,10 @@ LogicalResult Compilation::emit(StringRef path, EmitKind kind, StringRef name) {
   TimingScope timer = wholeTimer.nest("emit");
   if (failed(reportError(createParentFolder(path))))
     return failure();
-  auto variants = llvm::map_to_vector(modules, [](auto &module) { return *module; });
   EmitOptions options{path.str(), kind, name.str(), llvm::join(flags.spell(), " ")};
   return runStep("code generation", getModule(), [&] {
     if (path == "-")
       clearProgress();
-    return tensorc::emit(variants, options);
+    return tensorc::emit(getModules(), options);
   });
 }

@@ -31,6 +31,7 @@ public:
   DiagnosticPrinter &getDiagnostics() { return diagnostics; }
 
 private:
+  SmallVector<ModuleOp> getModules() const;
   LogicalResult readModel();
   LogicalResult chooseTargets();
   LogicalResult runStage(const Stage &stage);

@@ -28,6 +28,7 @@ std::vector<std::string> CompileFlags::spell() const {
   add("--cpu", llvm::join(cpus, ","));
   add("--quantize", quantize);
   add("--precision", precision);
+  add("--schedules", schedules);
   if (strictMath)
     words.emplace_back("--strict-math");
   if (noRaise)

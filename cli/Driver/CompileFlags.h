@@ -27,6 +27,8 @@ struct CompileFlags {
   std::vector<std::string> cpus;
   /// `int8` or `int4`, and `f32`, `bf16` or `f16`. Either may be empty.
   std::string quantize, precision;
+  /// A file that `tune` wrote, or empty.
+  std::string schedules;
   bool strictMath = false;
   bool noRaise = false;
 

@@ -1,5 +1,6 @@
 #include "cli/Execute/Inputs.h"
 
+#include "cli/Commands.h"
 #include "cli/Data/ArrayFile.h"
 #include "cli/Data/Csv.h"
 #include "cli/Driver/ShapeFlags.h"
@@ -267,6 +268,21 @@ Expected<std::vector<Array>> tensorc::completeInputs(Session &session, PortValue
     llvm::cantFail(given.set(index, std::move(*array), ""));
   }
   return given.takeAll();
+}
+
+Expected<std::vector<Array>> tensorc::makeInputs(Session &session, const Invocation &command) {
+  Ports ports = getInputs(session.getModel());
+  Expected<DimSizes> sizes = readDimFlags(ports, command.flags.dims);
+  if (!sizes)
+    return sizes.takeError();
+  Expected<PortValues> given = readInputFlags(ports, command.inputs, command.csv);
+  if (!given)
+    return given.takeError();
+  auto inputs = completeInputs(session, std::move(*given), std::move(*sizes));
+  if (!inputs)
+    return makeError("{0}: {1}; --dim and --input choose the sizes", command.model,
+                     llvm::toString(inputs.takeError()));
+  return inputs;
 }
 
 std::string tensorc::formatArrays(ArrayRef<Array> arrays) {

@@ -8,6 +8,8 @@
 
 namespace tensorc {
 
+struct Invocation;
+
 /// A value for each of a list of ports, where there is one.
 class PortValues {
 public:
@@ -45,6 +47,9 @@ Expected<DimSizes> readDimFlags(Ports ports, ArrayRef<std::string> flags);
 /// are 1, which suits an index, a mask and a divisor. A dynamic axis gets its size from `sizes` or
 /// from a given input, or else one that the model accepts.
 Expected<std::vector<Array>> completeInputs(Session &session, PortValues given, DimSizes sizes);
+
+/// The inputs to time a model on: those that the flags give, completed at the sizes of `--dim`.
+Expected<std::vector<Array>> makeInputs(Session &session, const Invocation &command);
 
 /// Such as `ids: int64[1, 32], mask: int64[1, 32]`.
 std::string formatArrays(ArrayRef<Array> arrays);

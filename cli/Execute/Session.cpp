@@ -23,6 +23,8 @@ bool tensorc::isLibrary(StringRef path) {
          });
 }
 
+static DenseMap<const tensorc_model *, void *> loadedLibraries;
+
 Expected<const tensorc_model *> tensorc::loadLibrary(StringRef path, bool mayEmulate) {
   // `dlopen` would crash on a truncated file, and would run the constructors of a foreign one.
   Expected<LibraryFile> file = LibraryFile::read(path);
@@ -42,8 +44,12 @@ Expected<const tensorc_model *> tensorc::loadLibrary(StringRef path, bool mayEmu
   void *entry = library ? dlsym(library, TENSORC_ENTRY_NAME) : nullptr;
   if (!entry)
     return makeError("{0}", dlerror());
-  return reinterpret_cast<tensorc_entry>(entry)();
+  const tensorc_model *model = reinterpret_cast<tensorc_entry>(entry)();
+  loadedLibraries[model] = library;
+  return model;
 }
+
+void tensorc::unloadLibrary(const tensorc_model &model) { dlclose(loadedLibraries.at(&model)); }
 
 static FailureOr<const tensorc_model *> loadOrReport(StringRef path) {
   Expected<const tensorc_model *> model = loadLibrary(path, /*mayEmulate=*/true);

@@ -19,6 +19,9 @@ bool isLibrary(StringRef path);
 /// `mayEmulate`, one for another platform runs in a process of its own; see Remote.h.
 Expected<const tensorc_model *> loadLibrary(StringRef path, bool mayEmulate = false);
 
+/// Frees a library for this machine sooner. Its sessions must have ended.
+void unloadLibrary(const tensorc_model &model);
+
 /// Finishes a compilation that has been loaded, and loads the result. Failure has been printed.
 FailureOr<const tensorc_model *> compileAndLoad(Compilation &compilation);
 

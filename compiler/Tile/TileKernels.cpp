@@ -83,8 +83,7 @@ static bool suitsAxes(const Kernel &kernel, ScheduleAttr schedule) {
                       [&](CutAttr cut) { return cut.getAxis() < std::ssize(kernel.axes); });
 }
 
-/// A schedule may have been written by hand.
-static LogicalResult checkSchedule(const Kernel &kernel, ScheduleAttr schedule, Location loc) {
+LogicalResult tensorc::checkSchedule(const Kernel &kernel, ScheduleAttr schedule, Location loc) {
   if (failed(checkGemms(kernel, isWinograd(schedule.getAlgorithm()))) ||
       (kernel.producer && failed(checkGemms(*kernel.producer, /*hasWinogradRoot=*/false))))
     return failure();

@@ -13,6 +13,9 @@ struct KernelCalls {
 /// The kernels on tensors, in the module's order.
 SmallVector<KernelCalls> findKernels(ModuleOp module);
 
+/// Refuses a schedule that does not suit the kernel, as one written by hand may not.
+LogicalResult checkSchedule(const Kernel &kernel, ScheduleAttr schedule, Location loc);
+
 /// It starts empty and outside the module, and is dropped unless it replaces its source.
 class TiledFunction {
 public:
