@@ -1,5 +1,6 @@
 """`tensorc tune`, `--schedules`, and the profile that they rest on."""
 
+import itertools
 import json
 
 import numpy as np
@@ -34,9 +35,7 @@ def test_profile_charges_time_to_operators_and_fits_a_terminal(model, tmp_path):
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert len(events) == sum(entry["calls"] for entry in operators.values())
     assert any(e["name"] == "Conv" and LONG_NAME in e["args"]["nodes"] for e in events)
-    assert all(
-        a["ts"] + a["dur"] <= b["ts"] + 1e-3 for a, b in zip(events, events[1:], strict=False)
-    )
+    assert all(a["ts"] + a["dur"] <= b["ts"] + 1e-3 for a, b in itertools.pairwise(events))
 
     lines = tensorc("bench", model, *flags).stdout.splitlines()
     assert max(map(len, lines)) <= 100
@@ -52,7 +51,7 @@ def chain(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tuned(chain):
-    """The search starts from a task for each element, so that some candidate wins on any machine."""
+    """The search starts from a task for each element, so that a candidate wins on any machine."""
     fused = tensorc("compile", chain, "--stop-after", "fuse", "-o", "-").stdout
     poor = "tensorc.schedule = #tensorc.schedule<rows [<axis = 0>], elements = 1>"
     (path := chain.with_name("poor.mlir")).write_text(

@@ -179,7 +179,7 @@ def test_symmetric_factorizations_read_one_triangle(compile_model, dtype, size):
 
 
 def hard_bands(n, dtype):
-    """Tridiagonal matrices with eigenvalues that nearly meet, weak links, and entries of any size."""
+    """Bidiagonal matrices with values that nearly meet, weak links, and entries of any size."""
     k, generator = np.arange(n), np.random.default_rng(n)
     scattered = 10.0 ** generator.uniform(np.log10(np.finfo(dtype).tiny) - 5, 0, (2, n))
     bands = [
