@@ -78,8 +78,9 @@ public:
       if (!gemm)
         continue;
       auto addGemm = [&](std::optional<int64_t> depth, bool gathers, bool skips) {
-        list.emplace_back(from).gemms[position] = GemmAttr::get(
-            s.getContext(), gemm.getMicroKernel(), depth, gathers, skips, gemm.getStreams());
+        list.emplace_back(from).gemms[position] =
+            GemmAttr::get(s.getContext(), gemm.getMicroKernel(), depth, gathers, skips,
+                          gemm.getFindsOutliers(), gemm.getStreams());
       };
       // A convolution reads its windows in one of three ways.
       for (auto [gathers, skips] : {std::pair(false, false), {true, false}, {false, true}})
