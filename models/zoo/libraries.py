@@ -7,6 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from models.layout import DataSet, write_data_sets
+from models.runners import Tensors
+from models.zoo.library_uses import fetch_kokoro
+from models.zoo.manifest import KOKORO_STAGES
 from models.zoo.origins import install
 
 _TOLERANCES = {"piper-tts": 1e-3}
@@ -18,12 +22,21 @@ def fetch() -> str:
     return os.pathsep.join(map(str, [install("library"), install("optimum")]))
 
 
-def _run(name: str, output: Path, environment: dict[str, str], *flags: str) -> np.lib.npyio.NpzFile:
+def _run(name: str, output: Path, environment: dict[str, str], *flags: str) -> Tensors:
     command = [sys.executable, "-m", "models.zoo.library_uses", name, str(output), *flags]
     ended = subprocess.run(command, env=environment, capture_output=True, text=True)
     if ended.returncode:
         raise RuntimeError(ended.stderr[-2000:])
-    return np.load(output)
+    return dict(np.load(output))
+
+
+def _judge_kokoro(actual: Tensors, expected: Tensors, case: Path) -> None:
+    """Takes the waveform out of both results, and judges ours in stages, as vocoder.py explains."""
+    audio = actual.pop("audio")
+    assert audio.shape == expected.pop("audio").shape, "the waveforms' lengths differ"
+    write_data_sets(case, [DataSet(actual, {})])
+    (case / "model.onnx").symlink_to(fetch_kokoro())
+    KOKORO_STAGES(lambda inputs: [audio[np.newaxis]], case)
 
 
 def verify(name: str, scratch: Path) -> str:
@@ -37,6 +50,8 @@ def verify(name: str, scratch: Path) -> str:
     actual = _run(name, scratch / "ours.npz", environment, "--patch")
     count = len(list(compiled.glob("*.so")))
     assert count > 0, "no model was compiled"
+    if name == "kokoro-onnx":
+        _judge_kokoro(actual, expected, scratch / "case")
     errors = []
     for key, wanted in expected.items():
         assert wanted.size > 0, f"ONNX Runtime gives no {key}"

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,16 +88,21 @@ def use_rapidocr() -> Results:
     return {"text": found.txts, "boxes": found.boxes, "scores": found.scores}
 
 
+def fetch_kokoro() -> Path:
+    return _download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
+
+
 def use_kokoro() -> Results:
-    """The voice is random. Rounding decides its waveform, which the zoo's `kokoro` judges."""
+    """The voice is random. What the library feeds the model is a result too."""
     from kokoro_onnx import Kokoro
 
-    model = _download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx")
     style = np.random.default_rng(0).normal(0, 0.1, (510, 1, 256)).astype(np.float32)
     with tempfile.NamedTemporaryFile(suffix=".npz") as voices:
         np.savez(voices.name, random=style)
-        audio, _ = Kokoro(str(model), voices.name).create("Hello there.", "random", trim=False)
-    return {"samples": audio.size, "is_finite": np.isfinite(audio).all()}
+        kokoro = Kokoro(str(fetch_kokoro()), voices.name)
+        with mock.patch.object(kokoro.sess, "run", wraps=kokoro.sess.run) as run:
+            audio, _ = kokoro.create("Hello there.", "random", trim=False)
+    return {"audio": audio, **run.call_args.args[1]}
 
 
 def use_sentence_transformers() -> Results:

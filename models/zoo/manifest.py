@@ -54,6 +54,7 @@ _MINILM = "Xenova/all-MiniLM-L6-v2"
 _KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 # The STFT's input is the sine of a running sum that reaches 1e4 radians, where f32 steps by 1e-3.
 _STFT_FRAMES = Cut("STFT", "output", Close(atol=1e-2))
+KOKORO_STAGES = InStages([_STFT_FRAMES], Close(atol=1e-3))
 _ROUNDED = SameDirection(min_cosine=0.99)
 
 _FULL_SIZE = [
@@ -87,7 +88,7 @@ _FULL_SIZE = [
         "kokoro",
         Published(OnHub(_KOKORO, "onnx/model.onnx"), published.kokoro_inputs),
         SameLength(),
-        InStages([_STFT_FRAMES]),
+        KOKORO_STAGES,
         openvino_fault="writes IR that adds a range over the tokens to 19 indices",
     ),
     Entry(
@@ -102,6 +103,7 @@ _FULL_SIZE = [
                 Cut("STFT", "input", SameSpectrum()),
                 _STFT_FRAMES,
             ],
+            SameSpectrum(),
             rounds_activations=True,
         ),
     ),

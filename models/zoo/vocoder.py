@@ -1,9 +1,9 @@
 """Checks a vocoder in stages, where rounding errors would otherwise grow without bound.
 
 Kokoro takes the phases of an STFT as features. The phase of an empty or a real frequency is decided
-by rounding errors, so no two correct runtimes agree on the waveform: noise of 1e-7 on ONNX
-Runtime's own STFT moves its spectrum by 200%. So the model is cut, and ONNX Runtime computes each
-stage from what we computed in the stages before it.
+by rounding errors, so no two correct runtimes agree on the waveform: the imaginary part at 0 Hz is
+0, ONNX Runtime computes 1e-7 of either sign, and that sign makes the phase pi or -pi. So the model
+is cut, and ONNX Runtime computes each stage from what we computed in the stages before it.
 """
 
 import tempfile
@@ -16,7 +16,7 @@ import onnx
 
 from models.layout import read_data_sets
 from models.runners import Runner, load_onnxruntime, load_tensorc
-from models.zoo.judges import Judge, MismatchError, SameSpectrum
+from models.zoo.judges import Judge, MismatchError
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ def _cut_open(graph: onnx.GraphProto, name: str) -> None:
 @dataclass(frozen=True)
 class InStages:
     cuts: Sequence[Cut]
+    waveform_judge: Judge
     rounds_activations: bool = False
     """If so, the library without cuts may round otherwise, and its waveform cannot be judged."""
 
@@ -67,4 +68,5 @@ class InStages:
                         judges[name](actual, wanted)
                     except MismatchError as error:
                         raise MismatchError(f"tensor '{name}': {error}") from None
-                SameSpectrum()(our_last if self.rounds_activations else run(data.inputs)[0], last)
+                judged = our_last if self.rounds_activations else run(data.inputs)[0]
+                self.waveform_judge(judged, last)
