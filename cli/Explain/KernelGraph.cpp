@@ -1,5 +1,6 @@
 #include "cli/Explain/KernelGraph.h"
 
+#include "compiler/Dialect/Ops.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/SetVector.h"
@@ -54,6 +55,8 @@ void GraphBuilder::passThrough(Operation *op) {
     return; // A size is not data.
   SetVector<unsigned> found;
   collect(op->getOperands(), found);
+  if (auto extend = dyn_cast<ExtendOp>(op))
+    collect(op->getParentOfType<func::FuncOp>().getArgument(extend.getInput()), found);
   for (Region &region : op->getRegions())
     for (Block &block : region)
       if (block.mightHaveTerminator())

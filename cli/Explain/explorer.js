@@ -125,13 +125,83 @@ function nodeView() {
 
 const BOX = { width: 224, height: 40, across: 240, down: 64 };
 
+/** A repeat is folded only if that hides this many calls. */
+const FEWEST_FOLDED = 8;
+
+/** Where `names[begin..end)` says the same `length` names `count` times running. The repeat that
+ * hides most is taken first, and then those on either side of it. */
+function findRepeats(names, begin = 0, end = names.length) {
+  let best = { length: 0, count: 0 };
+  const hidden = ({ length, count }) => length * (count - 1);
+  for (let length = 1; 2 * length <= end - begin; length++) {
+    for (let start = begin, at = begin; at + length <= end; at++) {
+      if (at + length < end && names[at] === names[at + length]) continue;
+      const found = { start, length, count: 1 + Math.floor((at - start) / length) };
+      if (hidden(found) > hidden(best)) best = found;
+      start = at + 1;
+    }
+  }
+  if (hidden(best) < FEWEST_FOLDED) return [];
+  const after = best.start + best.length * best.count;
+  return [...findRepeats(names, begin, best.start), best, ...findRepeats(names, after, end)];
+}
+
+/** Keeps one layer of each repeat: that of the chosen node, or else the first. The layers before it
+ * become one vertex, and so do those after it, each with the ports that no other vertex uses. */
+function foldRepeats(vertices) {
+  const folds = new Map();
+  const names = vertices.map(({ kind, name }, index) => (kind === "kernel" ? name : index));
+  for (const { start, length, count } of findRepeats(names)) {
+    const layers = vertices.slice(start, start + length * count);
+    const kept = Math.floor(Math.max(0, layers.findIndex((v) => hasChosenNode(v.group))) / length);
+    for (const [first, last] of [[0, kept], [kept + 1, count]]) {
+      if (first === last) continue;
+      const name = `${last - first} more like ${first ? "that above" : "that below"}`;
+      // It leads to the layer that is next to the one kept.
+      const { group } = layers[(first || last - 1) * length + Math.floor(length / 2)];
+      const fold = { kind: "fold", name, group, shape: "", length, ports: 0, sources: [] };
+      for (let at = first * length; at < last * length; at++) folds.set(start + at, fold);
+    }
+  }
+  const readers = listReaders(vertices);
+  vertices.forEach(({ kind, sources }, index) => {
+    const neighbours = kind === "kernel" ? [] : [...sources, ...readers[index]];
+    const [fold, ...others] = new Set(neighbours.map((neighbour) => folds.get(neighbour)));
+    if (!fold || others.length) return;
+    folds.set(index, fold);
+    fold.ports++;
+  });
+
+  // A fold stands where its first call did, so sources still come before their readers.
+  const shown = [];
+  const places = new Map();
+  const placeOf = (index) => places.get(folds.get(index) ?? index);
+  vertices.forEach((vertex, index) => {
+    const fold = folds.get(index);
+    if (fold && vertex.kind !== "kernel") return;
+    if (placeOf(index) === undefined) {
+      places.set(fold ?? index, shown.push(fold ?? { ...vertex, sources: [] }) - 1);
+    }
+    const { sources } = shown[placeOf(index)];
+    for (const source of vertex.sources.map(placeOf)) {
+      if (source !== placeOf(index) && !sources.includes(source)) sources.push(source);
+    }
+  });
+  return shown;
+}
+
+function listReaders(vertices) {
+  const readers = vertices.map(() => []);
+  vertices.forEach(({ sources }, index) => sources.forEach((s) => readers[s].push(index)));
+  return readers;
+}
+
 /** Each vertex goes a row below its last source, and an input just above its first reader. An edge
  * that skips rows holds a lane of its own beside the boxes. */
 function layOut(vertices) {
   const rows = [];
   for (const { sources } of vertices) rows.push(Math.max(-1, ...sources.map((s) => rows[s])) + 1);
-  const readers = vertices.map(() => []);
-  vertices.forEach(({ sources }, index) => sources.forEach((s) => readers[s].push(index)));
+  const readers = listReaders(vertices);
   for (let index = vertices.length - 1; index >= 0; index--) {
     if (readers[index].length) rows[index] = Math.min(...readers[index].map((r) => rows[r])) - 1;
   }
@@ -173,18 +243,22 @@ function edge(from, to) {
 /** A shape that leads to the last of its nodes, and lists them all when pointed at. */
 function figure(kind, group, title, ...parts) {
   const node = data.groups[group].at(-1);
-  const href = node === undefined ? undefined : nodeAddress(node);
+  const view = kind === "fold" ? "kernels" : "node";
+  const href = node === undefined ? undefined : address({ view, node });
   const tooltip = svg("title", {}, [title, ...namesIn(group)].join("\n"));
   return svg("a", { href, class: chosenIf(hasChosenNode(group), kind) }, tooltip, parts);
 }
 
 function kernelsView() {
   if (!data.kernels.length) return hint("Kernels are formed by the fuse stage, which has not run.");
-  const places = layOut(data.kernels);
-  const box = ({ kind, name, group, shape }, index) => {
+  const folded = foldRepeats(data.kernels);
+  const vertices = state.all ? data.kernels : folded;
+  const places = layOut(vertices);
+  const box = ({ kind, name, group, shape, length, ports }, index) => {
     const { x, y } = places[index];
-    const members = data.groups[group];
-    const detail = members.length ? shorten(namesIn(group).at(-1), 32) : kind;
+    const members = kind === "fold" ? [] : data.groups[group];
+    let detail = members.length ? shorten(namesIn(group).at(-1), 32) : kind;
+    if (kind === "fold") detail = `${length} calls each${ports ? `; ${ports} ports in all` : ""}`;
     const count = members.length > 1 ? ` (${members.length} nodes)` : "";
     return figure(
       kind,
@@ -200,13 +274,17 @@ function kernelsView() {
     width: places.reduce((most, { x }) => Math.max(most, x), 0) + BOX.across,
     height: places.reduce((most, { y }) => Math.max(most, y), 0) + BOX.down,
   };
-  const edges = data.kernels.map(({ sources }, index) =>
+  const edges = vertices.map(({ sources }, index) =>
     sources.map((source) => edge(places[source], places[index])),
   );
   const distinct = new Set(calls.map(({ name }) => name)).size;
+  const toggle = state.all
+    ? html("a", { href: address({}) }, "Fold repeated layers")
+    : html("a", { href: address({ all: 1 }) }, "Show every layer");
+  const hasFolds = folded.some(({ kind }) => kind === "fold");
   return [
-    hint(`${calls.length} calls of ${distinct} distinct kernels.`),
-    svg("svg", size, edges, data.kernels.map(box)),
+    hint([`${calls.length} calls of ${distinct} distinct kernels. `, hasFolds ? toggle : []]),
+    svg("svg", size, edges, vertices.map(box)),
   ];
 }
 
@@ -265,7 +343,7 @@ function render() {
   const view = document.getElementById("view");
   view.replaceChildren(html("div", {}, views[state.view]()));
   view.scrollTo(0, 0);
-  view.querySelector("svg .chosen")?.scrollIntoView({ block: "center" });
+  view.querySelector("svg .chosen")?.scrollIntoView({ block: "center", inline: "center" });
   nodeList.querySelector(".chosen")?.classList.remove("chosen");
   nodeList.children[state.node]?.classList.add("chosen");
   nodeList.children[state.node]?.scrollIntoView({ block: "nearest" });

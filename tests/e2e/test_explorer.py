@@ -26,6 +26,10 @@ def show(tmp_path_factory):
     folder = tmp_path_factory.mktemp("explorer")
     model = parse_model(LAYERS, {f"w{n}": random((512, 512), seed=n) for n in range(2)})
     model.graph.node[-1].name = HOSTILE
+    return dump(model, folder)
+
+
+def dump(model, folder):
     path = save_model(model, folder / "layers")
     tensorc("compile", path, "-o", folder / "libm.so", "--dump-dir", folder)
 
@@ -65,6 +69,29 @@ def test_kernel_graph_and_arena(show):
     arena = show("view=arena")[2]
     assert arena.count('class="buffer') == 2
     assert "[1, 512], 2 KiB" in arena
+
+
+def test_graph_folds_all_layers_but_that_of_the_chosen_node(tmp_path):
+    layers = range(12)
+    past = ", ".join(f"float[b, past, 8] past{n}" for n in layers)
+    present = ", ".join(f"float[b, total, 8] present{n}" for n in layers)
+    nodes = " ".join(
+        f"""[dense{n}] k{n} = MatMul(x{n}, w{n})
+        present{n} = Concat<axis = 1>(past{n}, k{n})
+        s{n} = Einsum<equation = "bqd,bkd->bqk">(x{n}, present{n})
+        x{n + 1} = MatMul(s{n}, present{n})"""
+        for n in layers
+    )
+    text = f"g (float[b, n, 8] x0, {past}) => (float[b, n, 8] x12, {present}) {{ {nodes} }}"
+    show = dump(parse_model(text, {f"w{n}": random((8, 8), seed=n) for n in layers}), tmp_path)
+
+    def list_shown(address):
+        graph = show(f"view=kernels&{address}")[2]
+        return re.findall(r">past(\d+)<", graph), re.findall(r">(\d+ more like \w+ \w+)<", graph)
+
+    folds = ["4 more like that below", "6 more like that above"]
+    assert list_shown("node=20") == (["0", "5"], folds)  # The first has kernels of its own.
+    assert list_shown("node=20&all=1") == ([*map(str, layers)], [])
 
 
 def test_a_name_stays_text(show):
