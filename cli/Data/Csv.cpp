@@ -5,7 +5,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <csv.h>
 
 using namespace tensorc;
 
@@ -13,24 +12,46 @@ bool tensorc::isCsvFileName(StringRef path) {
   return hasEnding(path, ".csv") || hasEnding(path, ".tsv") || hasEnding(path, ".txt");
 }
 
+/// Takes what follows an opening quote from `text`, up to the `ends` after the closing one. A stray
+/// quote is text, so one that is never closed has swallowed the other rows, and gives nothing.
+static std::optional<std::string> consumeQuoted(StringRef &text, StringRef blanks, StringRef ends) {
+  std::string cell;
+  for (size_t quote = 0; (quote = text.find('"')) != StringRef::npos; cell += '"') {
+    cell += text.take_front(quote);
+    text = text.drop_front(quote + 1);
+    if (StringRef rest = text.ltrim(blanks); rest.empty() || ends.contains(rest.front())) {
+      text = rest;
+      return cell;
+    }
+    text.consume_front("\"");
+  }
+  return std::nullopt;
+}
+
 CsvRecords tensorc::parseCsv(StringRef text, char separator) {
+  const std::string ends = {separator, '\r', '\n'};
+  StringRef blanks = separator == ' ' ? "\t" : separator == '\t' ? " " : " \t";
   CsvRecords records;
-  records.rows.emplace_back();
-  auto addCell = [](void *data, size_t size, void *target) {
-    auto &records = *static_cast<CsvRecords *>(target);
-    records.rows.back().push_back(StringRef(static_cast<char *>(data), size).copy(records.storage));
-  };
-  auto endRow = [](int, void *target) { static_cast<CsvRecords *>(target)->rows.emplace_back(); };
-  csv_parser parser;
-  csv_init(&parser, CSV_REPALL_NL);
-  csv_set_delim(&parser, separator);
-  csv_set_blk_size(&parser, 1 << 16);
-  csv_parse(&parser, text.data(), text.size(), addCell, endRow, &records);
-  // A stray quote inside a cell is text, but one that is never closed has swallowed other rows.
-  csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
-  records.isUnfinished = csv_fini(&parser, addCell, endRow, &records) != 0;
-  csv_free(&parser);
-  records.rows.pop_back();
+  while (!(text = text.ltrim(blanks)).empty()) {
+    std::vector<StringRef> row;
+    for (bool hasCell = text[0] != '\r' && text[0] != '\n'; hasCell;
+         hasCell = text.consume_front(StringRef(&separator, 1))) {
+      text = text.ltrim(blanks);
+      if (!text.consume_front("\"")) {
+        StringRef cell = text.take_until([&](char c) { return llvm::is_contained(ends, c); });
+        text = text.drop_front(cell.size());
+        row.push_back(cell.rtrim(blanks).copy(records.storage));
+      } else if (std::optional<std::string> cell = consumeQuoted(text, blanks, ends)) {
+        row.push_back(StringRef(*cell).copy(records.storage));
+      } else {
+        records.isUnfinished = true;
+        return records;
+      }
+    }
+    records.rows.push_back(std::move(row));
+    text.consume_front("\r");
+    text.consume_front("\n");
+  }
   return records;
 }
 
@@ -42,9 +63,7 @@ void tensorc::printCsvRow(ArrayRef<std::string> cells, raw_ostream &os) {
       os << cell;
       continue;
     }
-    std::string quoted(2 * cell.size() + 2, '\0');
-    quoted.resize(csv_write(quoted.data(), quoted.size(), cell.data(), cell.size()));
-    os << quoted;
+    os << '"' << llvm::join(llvm::split(cell, '"'), "\"\"") << '"';
   }
   os << "\n";
 }
