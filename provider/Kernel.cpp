@@ -1,5 +1,6 @@
 #include "provider/Kernel.h"
 
+#include "provider/Termination.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVector.h"
@@ -39,6 +40,8 @@ public:
   ~Context() { tensorc_context_destroy(handle); }
 
   void check(tensorc_status status) const {
+    if (status == TENSORC_CANCELLED)
+      throw Ort::Exception("the run was cancelled, since its options say to terminate", ORT_FAIL);
     if (status != TENSORC_OK)
       throw Ort::Exception(tensorc_context_error(handle),
                            status == TENSORC_OUT_OF_MEMORY ? ORT_EP_FAIL : ORT_INVALID_ARGUMENT);
@@ -173,6 +176,7 @@ void Kernel::Variant::run(Ort::KernelContext call, llvm::function_ref<Variant *(
     if (llvm::any_of(inputs.tensors, std::bind_front(overlap, std::cref(output))))
       output.data = nullptr;
   }
+  TerminationWatch watch(context->handle);
   context->check(invoke(tensorc_run));
   for (auto [output, index] : llvm::zip(outputs, outputIndices))
     if (output.flags & TENSORC_CONTEXT_OWNED)

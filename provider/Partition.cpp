@@ -145,6 +145,19 @@ static NodeIds findBlamed(llvm::StringRef message, const Piece &piece, const Sou
   return named.empty() ? collectIds(piece.nodes) : named;
 }
 
+/// Whether the node is, or holds, a custom operator or a call of one of the model's functions. Such
+/// a node needs no explanation: ONNX Runtime offers the graph again when it has inlined the calls.
+static bool isProgramsOwn(Ort::ConstNode node) {
+  std::string domain = node.GetDomain();
+  auto startsDomain = [&](const char *start) { return domain.starts_with(start); };
+  if (!domain.empty() &&
+      llvm::none_of(std::array{"ai.onnx", "com.microsoft", "tensorc."}, startsDomain))
+    return true;
+  return llvm::any_of(node.GetSubgraphs(), [](const Ort::AttrNameSubgraph &body) {
+    return llvm::any_of(body.sub_graph.GetNodes(), isProgramsOwn);
+  });
+}
+
 static std::string describe(const Nodes &nodes, const NodeIds &ids) {
   Ort::ConstNode first =
       *llvm::find_if(nodes, [&](Ort::ConstNode node) { return ids.contains(node.GetId()); });
@@ -159,7 +172,7 @@ tensorc::provider::partition(Ort::ConstGraph graph, const Options &options,
   Nodes all = graph.GetNodes();
   NodeIds taken;
   for (Ort::ConstNode node : all)
-    if (!node.GetEpName().empty())
+    if (!node.GetEpName().empty() || isProgramsOwn(node))
       taken.insert(node.GetId());
 
   std::vector<CompiledPiece> compiled;

@@ -2,6 +2,7 @@
 // a table for each node that a provider has claimed.
 #include "provider/Kernel.h"
 #include "provider/Partition.h"
+#include "provider/Termination.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
 
@@ -119,6 +120,14 @@ Provider::Provider(const Options &options, const OrtLogger *logger)
       for (auto [index, node] : llvm::enumerate(connected))
         tables[index] = node.release();
     });
+  };
+  OnRunStart = [](OrtEp *, const OrtRunOptions *run) noexcept -> OrtStatus * {
+    currentRunOptions = run;
+    return nullptr;
+  };
+  OnRunEnd = [](OrtEp *, const OrtRunOptions *, bool) noexcept -> OrtStatus * {
+    currentRunOptions = nullptr;
+    return nullptr;
   };
   ReleaseNodeComputeInfos = [](OrtEp *, OrtNodeComputeInfo **tables, size_t count) noexcept {
     for (OrtNodeComputeInfo *table : std::span(tables, count))

@@ -1,24 +1,19 @@
-// The messages are written with protozero, because a second protobuf library could clash with the
-// one that the host program has.
 #include "provider/Source.h"
 
+#include "provider/Message.h"
 #include "llvm/Support/MathExtras.h"
-
-#include <protozero/pbf_builder.hpp>
 
 #include <fstream>
 
 using namespace tensorc::provider;
-using protozero::pbf_builder;
 
 namespace {
 // The numbers of fields in onnx.proto.
-using Tag = protozero::pbf_tag_type;
-enum class Model : Tag { IrVersion = 1, Graph = 7, Opset = 8 };
-enum class Opset : Tag { Domain = 1, Version = 2 };
-enum class Graph : Tag { Node = 1, Name = 2, Initializer = 5, Input = 11, Output = 12 };
-enum class Node : Tag { Input = 1, Output = 2, Name = 3, OpType = 4, Attribute = 5, Domain = 7 };
-enum class Attribute : Tag {
+enum class Model { IrVersion = 1, Graph = 7, Opset = 8 };
+enum class Opset { Domain = 1, Version = 2 };
+enum class Graph { Node = 1, Name = 2, Initializer = 5, Input = 11, Output = 12 };
+enum class Node { Input = 1, Output = 2, Name = 3, OpType = 4, Attribute = 5, Domain = 7 };
+enum class Attribute {
   Name = 1,
   Float,
   Int,
@@ -30,7 +25,7 @@ enum class Attribute : Tag {
   Strings,
   Kind = 20
 };
-enum class Tensor : Tag {
+enum class Tensor {
   Dims = 1,
   Type = 2,
   Strings = 6,
@@ -39,12 +34,12 @@ enum class Tensor : Tag {
   External = 13,
   Location = 14
 };
-enum class Entry : Tag { Key = 1, Value = 2 };
-enum class ValueInfo : Tag { Name = 1, Type = 2 };
-enum class Type : Tag { Tensor = 1 };
-enum class TensorType : Tag { Element = 1, Shape = 2 };
-enum class Shape : Tag { Dim = 1 };
-enum class Dim : Tag { Value = 1, Param = 2 };
+enum class Entry { Key = 1, Value = 2 };
+enum class ValueInfo { Name = 1, Type = 2 };
+enum class Type { Tensor = 1 };
+enum class TensorType { Element = 1, Shape = 2 };
+enum class Shape { Dim = 1 };
+enum class Dim { Value = 1, Param = 2 };
 } // namespace
 
 static constexpr char weightsFileName[] = "weights";
@@ -82,48 +77,48 @@ static std::string_view getBytes(Ort::ConstValue tensor) {
   return {static_cast<const char *>(tensor.GetTensorRawData()), tensor.GetTensorSizeInBytes()};
 }
 
-/// An empty message means something here, and protozero's nested builders would drop it.
-static std::string serializeShape(const Declaration &value) {
-  std::string fields;
+static Message<Shape> describeShape(const Declaration &value) {
+  Message<Shape> shape;
   for (size_t axis = 0; axis < value.sizes.size(); ++axis) {
-    std::string dim;
+    Message<Dim> dim;
     if (value.sizes[axis] >= 0)
-      pbf_builder<Dim>(dim).add_int64(Dim::Value, value.sizes[axis]);
+      dim.addInteger(Dim::Value, value.sizes[axis]);
     else if (!value.axisNames[axis].empty())
-      pbf_builder<Dim>(dim).add_string(Dim::Param, value.axisNames[axis]);
-    pbf_builder<Shape>(fields).add_message(Shape::Dim, dim);
+      dim.add(Dim::Param, value.axisNames[axis]);
+    shape.add(Shape::Dim, dim);
   }
-  return fields;
+  return shape;
 }
 
-static void declare(pbf_builder<Graph> &graph, Graph list, const Declaration &value) {
-  pbf_builder<ValueInfo> info(graph, list);
-  info.add_string(ValueInfo::Name, value.name);
+static Message<ValueInfo> describe(const Declaration &value) {
+  Message<ValueInfo> info;
+  info.add(ValueInfo::Name, value.name);
   if (value.type == ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED)
-    return;
-  pbf_builder<Type> type(info, ValueInfo::Type);
-  pbf_builder<TensorType> tensor(type, Type::Tensor);
-  tensor.add_int32(TensorType::Element, value.type);
+    return info;
+  Message<TensorType> tensor;
+  tensor.addInteger(TensorType::Element, value.type);
   if (value.isRanked)
-    tensor.add_message(TensorType::Shape, serializeShape(value));
+    tensor.add(TensorType::Shape, describeShape(value));
+  return info.add(ValueInfo::Type, Message<Type>().add(Type::Tensor, tensor));
 }
 
-static void writeType(pbf_builder<Tensor> &tensor, Ort::ConstValue value) {
+static void writeType(Message<Tensor> &tensor, Ort::ConstValue value) {
   Ort::TensorTypeAndShapeInfo info = value.GetTensorTypeAndShapeInfo();
   for (int64_t size : info.GetShape())
-    tensor.add_int64(Tensor::Dims, size);
-  tensor.add_int32(Tensor::Type, info.GetElementType());
+    tensor.addInteger(Tensor::Dims, size);
+  tensor.addInteger(Tensor::Type, info.GetElementType());
 }
 
 static bool holdsStrings(Ort::ConstValue value) {
   return value.GetTensorTypeAndShapeInfo().GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING;
 }
 
-static void writeElements(pbf_builder<Tensor> &tensor, Ort::ConstValue value) {
+static void writeElements(Message<Tensor> &tensor, Ort::ConstValue value) {
   if (!holdsStrings(value))
-    return tensor.add_bytes(Tensor::Raw, getBytes(value).data(), getBytes(value).size());
-  for (const std::string &string : readStrings(value))
-    tensor.add_bytes(Tensor::Strings, string);
+    tensor.add(Tensor::Raw, getBytes(value));
+  else
+    for (const std::string &string : readStrings(value))
+      tensor.add(Tensor::Strings, string);
 }
 
 template <typename T>
@@ -141,35 +136,36 @@ static std::vector<T> readMany(Ort::ConstOpAttr attribute) {
 }
 
 /// Gives the field that it wrote.
-static Attribute writeValue(pbf_builder<Attribute> &out, Ort::ConstOpAttr attribute) {
+static Attribute writeValue(Message<Attribute> &out, Ort::ConstOpAttr attribute) {
   switch (attribute.GetType()) {
   case ORT_OP_ATTR_FLOAT:
-    out.add_float(Attribute::Float, readOne<float>(attribute));
+    out.addFloat(Attribute::Float, readOne<float>(attribute));
     return Attribute::Float;
   case ORT_OP_ATTR_INT:
-    out.add_int64(Attribute::Int, readOne<int64_t>(attribute));
+    out.addInteger(Attribute::Int, readOne<int64_t>(attribute));
     return Attribute::Int;
   case ORT_OP_ATTR_STRING:
-    out.add_bytes(Attribute::String, readOne<std::string>(attribute));
+    out.add(Attribute::String, readOne<std::string>(attribute));
     return Attribute::String;
   case ORT_OP_ATTR_FLOATS:
     for (float value : readMany<float>(attribute))
-      out.add_float(Attribute::Floats, value);
+      out.addFloat(Attribute::Floats, value);
     return Attribute::Floats;
   case ORT_OP_ATTR_INTS:
     for (int64_t value : readMany<int64_t>(attribute))
-      out.add_int64(Attribute::Ints, value);
+      out.addInteger(Attribute::Ints, value);
     return Attribute::Ints;
   case ORT_OP_ATTR_STRINGS:
     for (const std::string &value : readMany<std::string>(attribute))
-      out.add_bytes(Attribute::Strings, value);
+      out.add(Attribute::Strings, value);
     return Attribute::Strings;
   case ORT_OP_ATTR_TENSOR: {
     Ort::Value value;
     Ort::ThrowOnError(attribute.GetTensorAttributeAsOrtValue(value));
-    pbf_builder<Tensor> tensor(out, Attribute::Tensor);
+    Message<Tensor> tensor;
     writeType(tensor, value.GetConst());
     writeElements(tensor, value.GetConst());
+    out.add(Attribute::Tensor, tensor);
     return Attribute::Tensor;
   }
   default:
@@ -178,76 +174,77 @@ static Attribute writeValue(pbf_builder<Attribute> &out, Ort::ConstOpAttr attrib
 }
 
 /// Each kind's number is one below that of the field that holds it.
-static void writeKind(pbf_builder<Attribute> &out, Attribute field) {
-  out.add_enum(Attribute::Kind, static_cast<int32_t>(field) - 1);
+static void writeKind(Message<Attribute> &out, Attribute field) {
+  out.addInteger(Attribute::Kind, static_cast<int32_t>(field) - 1);
 }
 
 class Source::Writer {
 public:
   explicit Writer(Source &source) : source(source) {}
 
-  void writeNode(pbf_builder<Graph> &graph, Ort::ConstNode node, size_t owner);
+  Message<Node> writeNode(Ort::ConstNode node, size_t owner);
   /// `mayRefer` is false in a body, whose constants ONNX Runtime does not hand to a run.
-  void writeConstant(pbf_builder<Graph> &graph, Ort::ConstValueInfo constant, bool mayRefer);
+  Message<Tensor> writeConstant(Ort::ConstValueInfo constant, bool mayRefer);
 
 private:
-  void writeBody(pbf_builder<Graph> &graph, Ort::ConstGraph body, size_t owner);
+  Message<Graph> writeBody(Ort::ConstGraph body, size_t owner);
 
   Source &source;
   uint64_t weightBytes = 0;
 };
 
-void Source::Writer::writeConstant(pbf_builder<Graph> &graph, Ort::ConstValueInfo constant,
-                                   bool mayRefer) {
+Message<Tensor> Source::Writer::writeConstant(Ort::ConstValueInfo constant, bool mayRefer) {
   Ort::ConstValue value;
   Ort::ThrowOnError(constant.GetInitializer(value));
-  pbf_builder<Tensor> tensor(graph, Graph::Initializer);
-  tensor.add_string(Tensor::Name, constant.GetName());
+  Message<Tensor> tensor;
+  tensor.add(Tensor::Name, constant.GetName());
   writeType(tensor, value);
-  if (!mayRefer || holdsStrings(value) || getBytes(value).size() <= largestInlineBytes)
-    return writeElements(tensor, value);
+  if (!mayRefer || holdsStrings(value) || getBytes(value).size() <= largestInlineBytes) {
+    writeElements(tensor, value);
+    return tensor;
+  }
 
   Weight weight{constant.GetName(), getBytes(value), llvm::alignTo(weightBytes, weightAlignment)};
   weightBytes = weight.offset + weight.bytes.size();
-  tensor.add_enum(Tensor::Location, /*value=*/1);
+  tensor.addInteger(Tensor::Location, /*value=*/1);
   for (const auto &[key, text] : {std::pair<const char *, std::string>{"location", weightsFileName},
                                   {"offset", std::to_string(weight.offset)},
-                                  {"length", std::to_string(weight.bytes.size())}}) {
-    pbf_builder<Entry> entry(tensor, Tensor::External);
-    entry.add_string(Entry::Key, key);
-    entry.add_string(Entry::Value, text);
-  }
+                                  {"length", std::to_string(weight.bytes.size())}})
+    tensor.add(Tensor::External, Message<Entry>().add(Entry::Key, key).add(Entry::Value, text));
   source.weights.push_back(std::move(weight));
+  return tensor;
 }
 
-void Source::Writer::writeBody(pbf_builder<Graph> &graph, Ort::ConstGraph body, size_t owner) {
-  graph.add_string(Graph::Name, body.GetName());
+Message<Graph> Source::Writer::writeBody(Ort::ConstGraph body, size_t owner) {
+  Message<Graph> graph;
+  graph.add(Graph::Name, body.GetName());
   for (Ort::ConstValueInfo input : body.GetInputs())
-    declare(graph, Graph::Input, Declaration::read(input));
+    graph.add(Graph::Input, describe(Declaration::read(input)));
   for (Ort::ConstValueInfo output : body.GetOutputs())
-    declare(graph, Graph::Output, Declaration::read(output));
+    graph.add(Graph::Output, describe(Declaration::read(output)));
   std::vector<Ort::ConstValueInfo> constants = body.GetInitializers();
   std::ranges::sort(constants, {}, &Ort::ConstValueInfo::GetName);
   for (Ort::ConstValueInfo constant : constants)
-    writeConstant(graph, constant, /*mayRefer=*/false);
+    graph.add(Graph::Initializer, writeConstant(constant, /*mayRefer=*/false));
   for (Ort::ConstNode node : body.GetNodes())
-    writeNode(graph, node, owner);
+    graph.add(Graph::Node, writeNode(node, owner));
+  return graph;
 }
 
-void Source::Writer::writeNode(pbf_builder<Graph> &graph, Ort::ConstNode node, size_t owner) {
+Message<Node> Source::Writer::writeNode(Ort::ConstNode node, size_t owner) {
   // A refusal names its node, so every node gets a name of its own.
   std::string name = node.GetName().empty() ? node.GetOperatorType() : node.GetName();
   while (!source.owners.try_emplace(name, owner).second)
     name += "_" + std::to_string(source.owners.size());
 
-  pbf_builder<Node> out(graph, Graph::Node);
-  out.add_string(Node::Name, name);
-  out.add_string(Node::Domain, node.GetDomain());
-  out.add_string(Node::OpType, node.GetOperatorType());
+  Message<Node> out;
+  out.add(Node::Name, name);
+  out.add(Node::Domain, node.GetDomain());
+  out.add(Node::OpType, node.GetOperatorType());
   for (Ort::ConstValueInfo input : node.GetInputs())
-    out.add_string(Node::Input, input ? input.GetName() : "");
+    out.add(Node::Input, input ? input.GetName() : "");
   for (Ort::ConstValueInfo output : node.GetOutputs())
-    out.add_string(Node::Output, output ? output.GetName() : "");
+    out.add(Node::Output, output ? output.GetName() : "");
 
   // The bytes are the cache's key, so their order must not be that of a hash table.
   std::vector<Ort::ConstOpAttr> attributes = node.GetAttributes();
@@ -255,52 +252,51 @@ void Source::Writer::writeNode(pbf_builder<Graph> &graph, Ort::ConstNode node, s
   for (Ort::ConstOpAttr attribute : attributes) {
     if (attribute.GetType() == ORT_OP_ATTR_GRAPH)
       continue;
-    pbf_builder<Attribute> field(out, Node::Attribute);
-    field.add_string(Attribute::Name, attribute.GetName());
+    Message<Attribute> field;
+    field.add(Attribute::Name, attribute.GetName());
     writeKind(field, writeValue(field, attribute));
+    out.add(Node::Attribute, field);
   }
   std::vector<Ort::AttrNameSubgraph> bodies = node.GetSubgraphs();
   std::ranges::sort(bodies, {}, &Ort::AttrNameSubgraph::attr_name);
   for (const auto &[attributeName, body] : bodies) {
-    pbf_builder<Attribute> field(out, Node::Attribute);
-    field.add_string(Attribute::Name, attributeName);
+    Message<Attribute> field;
+    field.add(Attribute::Name, attributeName);
     writeKind(field, Attribute::Graph);
-    pbf_builder<Graph> nested(field, Attribute::Graph);
-    writeBody(nested, body, owner);
+    out.add(Node::Attribute, field.add(Attribute::Graph, writeBody(body, owner)));
   }
+  return out;
 }
 
 Source::Source(Ort::ConstGraph graph, const Piece &piece) {
-  pbf_builder<Model> model(modelFields);
+  Message<Model> model;
   // Before version 4, every constant would have to be an input too.
-  model.add_int64(Model::IrVersion, std::max<int64_t>(graph.GetOnnxIRVersion(), 4));
+  model.addInteger(Model::IrVersion, std::max<int64_t>(graph.GetOnnxIRVersion(), 4));
   std::vector<Ort::OperatorSet> opsets = graph.GetOperatorSets();
   std::ranges::sort(opsets, {}, &Ort::OperatorSet::domain);
-  for (const auto &[domain, version] : opsets) {
-    pbf_builder<Opset> opset(model, Model::Opset);
-    opset.add_string(Opset::Domain, domain);
-    opset.add_int64(Opset::Version, version);
-  }
+  for (const auto &[domain, version] : opsets)
+    model.add(Model::Opset,
+              Message<Opset>().add(Opset::Domain, domain).addInteger(Opset::Version, version));
+  modelFields = std::move(model.bytes);
 
   Writer writer(*this);
-  pbf_builder<Graph> out(graphFields);
+  Message<Graph> out;
   for (Ort::ConstNode node : piece.nodes)
-    writer.writeNode(out, node, node.GetId());
+    out.add(Graph::Node, writer.writeNode(node, node.GetId()));
   for (Ort::ConstValueInfo constant : piece.constants)
-    writer.writeConstant(out, constant, /*mayRefer=*/true);
+    out.add(Graph::Initializer, writer.writeConstant(constant, /*mayRefer=*/true));
   for (Ort::ConstValueInfo output : piece.outputs)
-    pbf_builder<ValueInfo>(out, Graph::Output).add_string(ValueInfo::Name, output.GetName());
+    out.add(Graph::Output, Message<ValueInfo>().add(ValueInfo::Name, output.GetName()));
+  graphFields = std::move(out.bytes);
   for (Ort::ConstValueInfo input : piece.inputs)
     inputs.push_back(Declaration::read(input));
 }
 
 std::string Source::serialize() const {
-  std::string model = modelFields, graph = graphFields;
-  pbf_builder<Graph> out(graph);
+  Message<Graph> graph{graphFields};
   for (const Declaration &input : inputs)
-    declare(out, Graph::Input, input);
-  pbf_builder<Model>(model).add_message(Model::Graph, graph);
-  return model;
+    graph.add(Graph::Input, describe(input));
+  return Message<Model>{modelFields}.add(Model::Graph, graph).bytes;
 }
 
 std::filesystem::path Source::save(const std::filesystem::path &folder) const {
@@ -312,4 +308,19 @@ std::filesystem::path Source::save(const std::filesystem::path &folder) const {
   if (!model.flush() || !data.flush())
     throw std::system_error(errno, std::generic_category(), "cannot write to " + folder.string());
   return path;
+}
+
+std::string tensorc::provider::serializeIdentity(const std::string &input,
+                                                 const std::string &output) {
+  Message<Node> node;
+  node.add(Node::OpType, "Identity").add(Node::Input, input).add(Node::Output, output);
+  Message<Graph> graph;
+  graph.add(Graph::Name, "identity").add(Graph::Node, node);
+  for (auto [list, name] : {std::pair(Graph::Input, input), {Graph::Output, output}})
+    graph.add(list,
+              describe({name, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, /*isRanked=*/true, {}, {}}));
+  Message<Model> model;
+  model.addInteger(Model::IrVersion, /*value=*/8);
+  model.add(Model::Opset, Message<Opset>().addInteger(Opset::Version, /*value=*/17));
+  return model.add(Model::Graph, graph).bytes;
 }

@@ -56,6 +56,9 @@ private:
   std::string modelFields, graphFields;
 };
 
+/// A model that gives back one float.
+std::string serializeIdentity(const std::string &input, const std::string &output);
+
 /// The elements of a tensor of strings.
 std::vector<std::string> readStrings(Ort::ConstValue tensor);
 
