@@ -13,6 +13,7 @@ from models.bench import (
     linalg,
     llm,
     loops,
+    provider,
     quantised,
     rows,
     startup,
@@ -24,7 +25,7 @@ from models.bench.engines import OPTIONAL_PEERS, VARIANTS
 from models.bench.layer_list import FAMILIES
 from models.zoo.judges import MismatchError
 
-_EXTRAS = (quantised, llm, layers, loops, linalg, targets, trees)
+_EXTRAS = (quantised, llm, layers, loops, linalg, targets, trees, provider)
 
 
 def _make_parser() -> argparse.ArgumentParser:
@@ -71,6 +72,7 @@ def main() -> int:
         print(f"{linalg.NAME}: factorisations and solves, beside NumPy and SciPy")
         print(f"{targets.NAME}: Windows under Wine and WebAssembly under Node, beside Linux")
         print(f"{trees.NAME}: tree ensembles, beside ONNX Runtime, lleaves and TL2cgen")
+        print(f"{provider.NAME}: the execution provider, beside tensorc's own session")
         return 0
 
     print(f"ONNX Runtime {onnxruntime.__version__}, OpenVINO {openvino.__version__.split('-')[0]}")
