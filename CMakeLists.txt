@@ -6,6 +6,7 @@ set(TENSORC_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= l
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Toolchain)
+include(Llvm)
 include(Onnx)
 include(Sanitizers)
 include(TensorcLibrary)

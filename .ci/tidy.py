@@ -7,6 +7,7 @@ or the settings change.
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,8 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 CACHE = BUILD / "tidy"
 PLUGIN_SOURCE = ROOT / ".ci" / "TidyScope.cpp"
+_SETTINGS = (BUILD / "CMakeCache.txt").read_text()
+TOOLS = Path(re.findall(r"^TENSORC_CLANG:\w+=(.*)", _SETTINGS, re.MULTILINE)[0]).parent
 
 
 def output_of(*command: str | Path) -> str:
@@ -31,18 +34,19 @@ def digest(path: Path) -> str:
 def build_plugin(version: str) -> Path:
     plugin = CACHE / f"scope-{digest(PLUGIN_SOURCE)[:16]}-{version}.so"
     if not plugin.exists():
-        headers = output_of("llvm-config-22", "--includedir").strip()
+        headers = output_of(TOOLS / "llvm-config", "--includedir").strip()
         flags = ["-std=c++20", "-shared", "-fPIC", "-isystem", headers]
-        output_of("clang++-22", *flags, PLUGIN_SOURCE, "-o", plugin)
+        output_of(TOOLS / "clang++", *flags, PLUGIN_SOURCE, "-o", plugin)
     return plugin
 
 
 def read_includes() -> dict[Path, set[Path]]:
     """For each source, the project's files that Ninja saw it read."""
     includes: dict[Path, set[Path]] = {}
+    outside = ("/usr/", str(TOOLS.parent))
     for record in output_of("ninja", "-C", BUILD, "-t", "deps").split("\n\n"):
         names = (line.strip() for line in record.splitlines()[1:])
-        paths = [(BUILD / name).resolve() for name in names if not name.startswith("/usr/")]
+        paths = [(BUILD / name).resolve() for name in names if not name.startswith(outside)]
         for source in (path for path in paths if path.suffix in (".c", ".cpp")):
             includes.setdefault(source, set()).update(filter(Path.exists, paths))
     return includes
@@ -57,7 +61,7 @@ def is_ours(source: Path) -> bool:
 
 def main() -> int:
     CACHE.mkdir(exist_ok=True)
-    plugin = build_plugin(output_of("llvm-config-22", "--version").strip())
+    plugin = build_plugin(output_of(TOOLS / "llvm-config", "--version").strip())
     includes = read_includes()
     entries = json.loads((BUILD / "compile_commands.json").read_text())
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
@@ -69,7 +73,7 @@ def main() -> int:
         stamp = CACHE / key.hexdigest()
         if stamp.exists():
             return True
-        command = ["clang-tidy-22", "--quiet", f"--load={plugin}", f"-p={BUILD}", str(source)]
+        command = [f"{TOOLS}/clang-tidy", "--quiet", f"--load={plugin}", f"-p={BUILD}", str(source)]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             print(result.stdout + result.stderr, end="", flush=True)

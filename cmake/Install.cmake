@@ -1,10 +1,9 @@
-# What `cmake --install` writes. The components are Command, Python and Tools, and on request Bundle.
+# What `cmake --install` writes. The components are Command, Python and Tools.
 
 include(CMakePackageConfigHelpers)
 
 # The old kind of search path, unlike the new, also serves the libraries that ours load.
-set_target_properties(tensorc tensorc-opt PROPERTIES
-  INSTALL_RPATH $ORIGIN/../lib INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(tensorc tensorc-opt PROPERTIES INSTALL_RPATH $ORIGIN/../lib/tensorc)
 target_link_options(tensorc PRIVATE LINKER:--disable-new-dtags)
 target_link_options(tensorc-opt PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS tensorc DESTINATION bin COMPONENT Command)
@@ -25,11 +24,13 @@ install(TARGETS TensorcPython DESTINATION lib/python/tensorc COMPONENT Python)
 install(DIRECTORY python/tensorc DESTINATION lib/python COMPONENT Python
         PATTERN __pycache__ EXCLUDE)
 
-find_path(TENSORC_CLI11_HEADERS CLI.hpp PATH_SUFFIXES CLI)
-install(CODE "
-  set(command \"$<TARGET_FILE:tensorc>\")
-  set(static_parts \"$<TARGET_FILE:lldELF>;${TENSORC_CLI11_HEADERS}/CLI.hpp;/usr/include/eigen3/Eigen/Core\"
-                   ${TENSORC_WASM_LIBC} ${TENSORC_WASM_BUILTINS} ${TENSORC_PROVIDER_PARTS})
-  set(onnx_root \"${onnx_root}\")
-  include(\"${PROJECT_SOURCE_DIR}/cmake/package/Bundle.cmake\")"
-  COMPONENT Bundle EXCLUDE_FROM_ALL)
+if(TENSORC_TOOLCHAIN)
+  install(CODE "
+    set(command \"$<TARGET_FILE:tensorc>\")
+    set(toolchain \"${TENSORC_TOOLCHAIN}\")
+    set(onnx_root \"${onnx_root}\")
+    include(\"${PROJECT_SOURCE_DIR}/cmake/package/Bundle.cmake\")"
+    COMPONENT Command)
+else()
+  set_target_properties(tensorc tensorc-opt PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()

@@ -39,3 +39,5 @@ target_link_libraries(onnx PUBLIC protobuf::libprotobuf)
 set_source_files_properties(
   ${onnx_protos} ${onnx_root}/onnx/defs/schema.cc ${onnx_root}/onnx/defs/data_type_utils.cc
   PROPERTIES COMPILE_OPTIONS -O1)
+# With assertions, protobuf 3.20's headers call a destructor that only its debug build has.
+set_source_files_properties(${onnx_protos} PROPERTIES COMPILE_DEFINITIONS NDEBUG)

@@ -1,11 +1,12 @@
 # How the project's C++ targets are declared: one set of flags and one precompiled header.
 
+set(llvm_headers ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 add_library(TensorcOptions INTERFACE)
 target_include_directories(TensorcOptions INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
-target_include_directories(TensorcOptions SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_include_directories(TensorcOptions SYSTEM INTERFACE ${llvm_headers})
 target_compile_options(TensorcOptions INTERFACE
   -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers)
-target_link_libraries(TensorcOptions INTERFACE MLIR LLVM)
+target_link_libraries(TensorcOptions INTERFACE LlvmLibraries)
 
 # A file that includes the linalg headers takes 14 s without this and under 1 s with it.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
@@ -62,7 +63,7 @@ endfunction()
 function(tensorc_tablegen source output)
   set(path ${CMAKE_CURRENT_BINARY_DIR}/${output})
   file(GLOB definitions CONFIGURE_DEPENDS *.td)
-  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  list(TRANSFORM llvm_headers PREPEND -I OUTPUT_VARIABLE includes)
   add_custom_command(
     OUTPUT ${path}
     COMMAND ${MLIR_TBLGEN} ${ARGN} ${includes} -I ${PROJECT_SOURCE_DIR} --write-if-changed

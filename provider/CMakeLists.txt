@@ -1,8 +1,6 @@
 # The plugin execution provider for ONNX Runtime. It is built only if that has its headers here.
 
-set(conda ${PROJECT_SOURCE_DIR}/.venv/conda) # Where `./dev` puts them.
-find_path(ONNXRUNTIME_HEADERS onnxruntime_ep_c_api.h
-          HINTS ${conda}/envs/provider/include PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+find_path(ONNXRUNTIME_HEADERS onnxruntime_ep_c_api.h PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 if(EXISTS ${ONNXRUNTIME_HEADERS}/onnxruntime_c_api.h)
   file(STRINGS ${ONNXRUNTIME_HEADERS}/onnxruntime_c_api.h api REGEX "^#define ORT_API_VERSION ")
   string(REGEX MATCH "[0-9]+" api "${api}")
@@ -11,7 +9,6 @@ if(NOT api GREATER_EQUAL 24)
   message(STATUS "Leaving out the execution provider: it needs the headers of ONNX Runtime 1.24")
   return()
 endif()
-find_path(PROTOZERO_HEADERS protozero/pbf_builder.hpp REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(TensorcProvider MODULE ${sources})
@@ -19,8 +16,7 @@ set_target_properties(TensorcProvider PROPERTIES
   OUTPUT_NAME tensorc_provider LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   CXX_VISIBILITY_PRESET hidden SKIP_BUILD_RPATH ON)
 target_include_directories(TensorcProvider PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(TensorcProvider SYSTEM PRIVATE
-  ${ONNXRUNTIME_HEADERS} ${PROTOZERO_HEADERS} ${LLVM_INCLUDE_DIRS})
+target_include_directories(TensorcProvider SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS} ${LLVM_INCLUDE_DIRS})
 target_compile_definitions(TensorcProvider PRIVATE
   ORT_API_MANUAL_INIT TENSORC_VERSION="${PROJECT_VERSION}")
 target_compile_options(TensorcProvider PRIVATE -Wall -Wextra -Wno-unused-parameter)
@@ -30,12 +26,9 @@ target_compile_options(TensorcProvider PRIVATE -Wall -Wextra -Wno-unused-paramet
 target_link_libraries(TensorcProvider PRIVATE TensorcAbi LLVMSupport LLVMTargetParser ${CMAKE_DL_LIBS})
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: CreateEpFactories; ReleaseEpFactory; local: *; };")
 target_link_options(TensorcProvider PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map,--gc-sections,--as-needed,-z,defs)
+  LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map,--gc-sections,--as-needed,-z,defs
+  LINKER:-z,nodelete) # The thread of Termination.cpp outlives the last run.
+tensorc_link_for_shipping(TensorcProvider)
 add_dependencies(TensorcPython TensorcProvider)
 
 install(TARGETS TensorcProvider DESTINATION lib COMPONENT Command)
-file(GLOB_RECURSE licence ${conda}/pkgs/LICENSE)
-list(FILTER licence INCLUDE REGEX "/info/licenses/LICENSE$")
-install(FILES ${licence} DESTINATION share/doc/tensorc/third-party/onnxruntime
-        COMPONENT Bundle EXCLUDE_FROM_ALL)
-set(TENSORC_PROVIDER_PARTS ${PROTOZERO_HEADERS}/protozero/pbf_builder.hpp PARENT_SCOPE)

@@ -29,11 +29,11 @@ set(wasm32_flags -msimd128)
 # The three C libraries of Linux agree on all that the runtime uses, so glibc's headers serve each.
 foreach(arch x86_64 aarch64)
   set(headers)
-  if(NOT arch STREQUAL CMAKE_SYSTEM_PROCESSOR)
+  if(TENSORC_TOOLCHAIN OR NOT arch STREQUAL CMAKE_SYSTEM_PROCESSOR)
     find_path(TENSORC_${arch}_HEADERS pthread.h PATHS /usr/${arch}-linux-gnu/include NO_DEFAULT_PATH)
     if(NOT TENSORC_${arch}_HEADERS)
       message(WARNING "The C library's headers for ${arch} are missing, so this build will not "
-                      "compile for it. Debian has them in libc6-dev-*-cross.")
+                      "compile for it.")
       continue()
     endif()
     set(headers -nostdlibinc -isystem ${TENSORC_${arch}_HEADERS})
@@ -66,21 +66,25 @@ foreach(arch IN LISTS architectures)
 endforeach()
 
 # A module carries what it uses of wasi-libc: the allocator, mathematics and formatting.
-find_path(TENSORC_wasm32_HEADERS stdio.h PATHS /usr/include/wasm32-wasi NO_DEFAULT_PATH)
-find_file(TENSORC_WASM_LIBC libc.a PATHS /usr/lib/wasm32-wasi NO_DEFAULT_PATH)
+find_path(TENSORC_wasm32_HEADERS wasi/api.h PATH_SUFFIXES wasm32-wasi)
+find_file(TENSORC_WASM_LIBC libc.a PATHS ${TENSORC_wasm32_HEADERS}/../../lib/wasm32-wasi NO_DEFAULT_PATH)
 find_file(TENSORC_WASM_BUILTINS libclang_rt.builtins-wasm32.a NO_DEFAULT_PATH
           PATHS ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR}/lib/wasi)
 if(TENSORC_wasm32_HEADERS AND TENSORC_WASM_LIBC AND TENSORC_WASM_BUILTINS)
   set(wasm32-wasm_flags -nostdlibinc -isystem ${TENSORC_wasm32_HEADERS} -D__wasi__ -Os)
   list(APPEND architectures wasm32)
   list(APPEND platforms wasm32-wasm)
+  # Some builds of it keep the whole of printf in a library apart.
   cmake_path(REPLACE_FILENAME TENSORC_WASM_LIBC libc-printscan-long-double.a OUTPUT_VARIABLE printf)
+  if(NOT EXISTS ${printf})
+    set(printf ${CMAKE_CURRENT_BINARY_DIR}/empty.a)
+    file(CONFIGURE OUTPUT ${printf} CONTENT "!<arch>\n")
+  endif()
   tensorc_embed(wasm32-wasm/printf.a ${printf})
   tensorc_embed(wasm32-wasm/libc.a ${TENSORC_WASM_LIBC})
   tensorc_embed(wasm32-wasm/builtins.a ${TENSORC_WASM_BUILTINS})
 else()
-  message(WARNING "The C library for wasm32 is missing, so this build will not compile for it. "
-                  "Debian has it in wasi-libc and libclang-rt-22-dev-wasm32.")
+  message(WARNING "The C library for wasm32 is missing, so this build will not compile for it.")
 endif()
 
 # tensorc_get_clang(VARIABLE PLATFORM) gives the command that compiles C for a platform.

@@ -13,11 +13,11 @@ void Batcher::emitControlFlow(Operation *op) {
   auto getOperands = [&](Operation *user) {
     auto operands =
         llvm::map_to_vector(user->getOperands(), [&](Value value) { return getShared(value); });
-    for (auto [operand, original, target] :
-         llvm::zip(llvm::reverse(operands), llvm::reverse(user->getOperands()),
-                   llvm::reverse(getFlowTargets(user))))
-      if (variance.varies(target))
-        operand = getStack(original);
+    auto targets = getFlowTargets(user); // Of the last operands.
+    size_t count = std::min(operands.size(), targets.size());
+    for (size_t back = 1; back <= count; ++back)
+      if (size_t index = operands.size() - back; variance.varies(targets[targets.size() - back]))
+        operands[index] = getStack(user->getOperand(index));
     return operands;
   };
 

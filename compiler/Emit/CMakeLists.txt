@@ -1,3 +1,2 @@
-tensorc_library(TensorcEmit TensorcDialect TensorcAbi TensorcEmbedded
-                lldCOFF lldELF lldMachO lldWasm lldCommon)
+tensorc_library(TensorcEmit TensorcDialect TensorcAbi TensorcEmbedded LldLibraries)
 set_source_files_properties(Emit.cpp PROPERTIES COMPILE_DEFINITIONS TENSORC_VERSION="${PROJECT_VERSION}")

@@ -1,4 +1,5 @@
 /* What model.mjs calls. The functions of tensorc.h are inline, so a module has no others. */
+#include "../src/system.h"
 #include "tensorc/tensorc.h"
 
 #include <assert.h>
@@ -17,7 +18,7 @@ const tensorc_model *tensorc_get_model(void);
 static tensorc_context *context;
 
 EXPORT("allocate") void *tensorc_js_allocate(size_t bytes) {
-  return aligned_alloc(64, bytes > 0 ? bytes : 1);
+  return tc_system_allocate(bytes > 0 ? bytes : 1, 64);
 }
 
 EXPORT("free") void tensorc_js_free(void *block) { free(block); }

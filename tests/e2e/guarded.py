@@ -31,9 +31,8 @@ def _build(machine):
     folder = tempfile.TemporaryDirectory()
     program = Path(folder.name) / "guarded"
     flags = [f"--target={machine}-linux-gnu", "-fuse-ld=lld", f"-I{ROOT}/runtime/include"]
-    subprocess.run(["clang-22", *flags, CALLER, "-o", program], check=True)
-    emulator = [f"qemu-{machine}", "-L", f"/usr/{machine}-linux-gnu"]
-    return [*(emulator if machine != platform.machine() else []), program], folder
+    subprocess.run(["clang", *flags, CALLER, "-ldl", "-lpthread", "-o", program], check=True)
+    return [*([f"qemu-{machine}"] if machine != platform.machine() else []), program], folder
 
 
 def _read_array(stream, dtype, shape):

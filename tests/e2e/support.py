@@ -9,6 +9,7 @@ def test_relu(compile_model):
 
 import os
 import platform
+import re
 import subprocess
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def tensorc(*arguments, status=0, **options):
     """Runs the command line, and asserts its exit status unless `status` is None."""
     command = [str(BIN / "tensorc"), *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    if status == 0 and (runner := re.search(r"\S+ is missing; Debian has it.*", result.stderr)):
+        pytest.skip(runner[0])
     assert status in (None, result.returncode), result.stdout + result.stderr
     return result
 

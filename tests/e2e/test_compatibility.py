@@ -39,7 +39,7 @@ def test_a_c_program_mixes_releases(tmp_path, old_part):
     tensorc("compile", FROZEN / "zoo" / "layer.onnxtxt", "-o", tmp_path, *flags)
     headers, libraries = (FROZEN, tmp_path) if old_part == "header" else (tmp_path, FROZEN)
     program = tmp_path / "caller"
-    command = ["clang-22", f"-I{headers}", CALLER, libraries / "liblayer.so", "-o", program]
+    command = ["clang", f"-I{headers}", CALLER, libraries / "liblayer.so", "-o", program]
     subprocess.run(command, check=True)
     assert subprocess.run(program).returncode == 0
 

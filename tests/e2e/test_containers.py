@@ -58,7 +58,7 @@ def test_c_takes_and_gives_them(tmp_path):
     tensorc("compile", save_model(MIXED, tmp_path / "mixed"), "-o", tmp_path / "libmixed.a")
     source = Path(__file__).with_name("containers_caller.c")
     flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-fsanitize=address", "-I."]
-    subprocess.run(["clang-22", *flags, source, "libmixed.a", "-lm"], cwd=tmp_path, check=True)
+    subprocess.run(["clang", *flags, source, "libmixed.a", "-lm"], cwd=tmp_path, check=True)
     subprocess.run([tmp_path / "a.out"], check=True)
 
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from programs import require
 from support import ROOT, Compiled, save_model, tensorc
 
 NAMED = """g (float[n, 1] Size__m_, string[n] city, int64[n, 1] rooms)
@@ -138,6 +139,7 @@ def test_bad_file_is_explained(run, model, contents, message):
 
 
 def test_page_takes_a_pipeline_to_a_program_and_a_table(tmp_path):
+    require("cc")
     page = (ROOT / "docs" / "tabular.md").read_text()
 
     def block(language):

@@ -15,7 +15,6 @@ from two_models import CALLER, NAMES, run_caller, save_layer
 from tensorc import InferenceSession
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-pedantic"]
-ARM_ROOT = "/usr/aarch64-linux-gnu"
 
 
 def output_of(*command, **options):
@@ -30,7 +29,7 @@ def compile_both(folder, pattern, *flags):
 
 
 def link(folder, models, *flags, language=("-std=c99", "-xc")):
-    command = ["clang-22", *flags, *STRICT, "-I.", *language, CALLER, "-xnone", *models]
+    command = ["clang", *flags, *STRICT, "-I.", *language, CALLER, "-xnone", *models]
     subprocess.run([*command, "-lm", "-lpthread", "-o", "caller"], cwd=folder, check=True)
     return folder / "caller"
 
@@ -110,16 +109,9 @@ def test_uses_no_instruction_that_the_runtime_does_not_check(tmp_path):
 def test_cross_compiles_for_aarch64(tmp_path, pattern, newer):
     flags = ["--target", "aarch64-linux-gnu", "--cpu", f"generic,{newer}"]
     models = compile_both(tmp_path, pattern, *flags)
-    cross = [
-        "--target=aarch64-linux-gnu",
-        "-fuse-ld=lld",
-        "-nostdlib",
-        f"-isystem{ARM_ROOT}/include",
-    ]
-    libc = [f"{ARM_ROOT}/lib/{name}" for name in ("Scrt1.o", "libc.so.6", "libm.so.6")]
-    caller = link(tmp_path, models + libc, *cross, f"-L{ARM_ROOT}/lib")
+    caller = link(tmp_path, models, "--target=aarch64-linux-gnu", "-fuse-ld=lld")
     for cpu, picked in (("cortex-a53", "generic"), ("max", newer)):
-        assert run_caller("qemu-aarch64", "-L", ARM_ROOT, "-cpu", cpu, caller) == picked
+        assert run_caller("qemu-aarch64", "-cpu", cpu, caller) == picked
 
 
 @pytest.mark.parametrize("ending", [".so", ".a"])
@@ -199,6 +191,6 @@ def test_names_from_the_model_stay_inside_the_headers_comment(tmp_path):
     tensorc("compile", save_model(model, tmp_path / "3d-net"), cwd=tmp_path)
     assert "y: float32[" in (tmp_path / "3d-net.h").read_text()
     source = '#include "3d-net.h"\ntensorc_entry entry = _3d_net_model;\n'
-    command = ["clang-22", *STRICT, "-std=c99", "-fsyntax-only", "-xc", "-"]
+    command = ["clang", *STRICT, "-std=c99", "-fsyntax-only", "-xc", "-"]
     subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
     assert InferenceSession(tmp_path / "lib3d-net.so").get_inputs()[0].name == name

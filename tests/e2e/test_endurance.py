@@ -26,7 +26,9 @@ MODEL = """g (float[n, k] x) => (float[n, k] y, int64[2, m] found)
 def test_memory_is_steady_and_results_do_not_depend_on_threads(compile_model, tmp_path):
     source, program = Path(__file__).parent / "callers" / "endurance.c", tmp_path / "endurance"
     include = f"-I{ROOT}/runtime/include"
-    subprocess.run(["clang-22", "-O1", include, source, "-o", program], check=True)
+    subprocess.run(
+        ["clang", "-O1", include, source, "-ldl", "-lpthread", "-o", program], check=True
+    )
     output = subprocess.check_output([program, compile_model(MODEL).library], text=True)
     warm, last = ([*map(int, line.split())] for line in output.splitlines())
     # Threads, address space and heap. Three contexts of 2 threads and two of 7 add 15 workers.

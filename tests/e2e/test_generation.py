@@ -266,6 +266,6 @@ def test_c_example_generates(folder, tmp_path):
     tensorc("compile", folder / "decoder.onnx", *flags)
     source, program = ROOT / "models" / "example" / "generate.c", tmp_path / "generate"
     link = [f"-I{tmp_path}", f"-L{tmp_path}", "-ldecoder", f"-Wl,-rpath,{tmp_path}"]
-    subprocess.run(["cc", source, *link, "-o", program], check=True)
+    subprocess.run(["clang", source, *link, "-o", program], check=True)
     tokens = subprocess.check_output([program, "6", "3", "4"]).split()
     assert list(map(int, tokens)) == Reference(folder / "decoder.onnx").continue_greedily([3, 4], 6)

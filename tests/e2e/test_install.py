@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
+from programs import SYSTEM_LIBRARIES, find_tools
 from support import ROOT
 from two_models import CALLER, NAMES, layer_weight, run_caller, save_layer
 
@@ -55,19 +57,26 @@ def check_installation(folder, command, prefix, packages):
 
 def check_self_contained(libraries, prefix):
     outside = [Path(path).name for path in libraries if not path.startswith(str(prefix))]
-    assert {name.partition(".")[0] for name in outside} <= {"libc", "libm", "libstdc++", "libgcc_s"}
+    assert {name.partition(".")[0] for name in outside} <= SYSTEM_LIBRARIES
     licences = prefix / "share" / "doc" / "tensorc"
     assert (licences / "LICENSE").exists()
-    assert list(licences.glob("third-party/libllvm*.txt"))
+    assert list(licences.glob("third-party/llvmdev/**/LICENSE*"))
+    assert list(licences.glob("third-party/libarchive/COPYING"))
     assert (licences / "third-party" / "wasi-libc.txt").exists()
     assert list(licences.glob("third-party/onnx/LICENSE*"))
 
 
 def test_wheel_and_tarball(tmp_path):
+    if find_tools() != (ROOT / ".toolchain" / "bin").resolve():
+        pytest.skip("packages are made only with the pinned toolchain")
     tarball, wheel = sorted(
         run(ROOT / "cmake" / "package" / "make-packages", tmp_path / "dist").splitlines(),
         key=lambda path: path.endswith(".whl"),
     )
+
+    audit = " ".join(run(sys.executable, "-m", "auditwheel", "show", wheel).split())
+    oldest = re.search(r'consistent with the following platform tag: "manylinux_2_(\d+)', audit)
+    assert oldest and int(oldest[1]) <= 28 and "manylinux_2_28" in wheel, audit
 
     site = tmp_path / "site"
     run(sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--target", site, wheel)
@@ -93,7 +102,7 @@ def test_cmake_install_and_package(tmp_path):
     for seed, name in enumerate(NAMES):
         save_layer(tmp_path / name, seed)
     build = tmp_path / "build"
-    environment = os.environ | {"CC": "clang-22", "CMAKE_PREFIX_PATH": str(prefix)}
+    environment = os.environ | {"CMAKE_PREFIX_PATH": str(prefix)}
     run("cmake", "-GNinja", "-S", tmp_path, "-B", build, env=environment)
     run("cmake", "--build", build)
     run_caller(build / "app")

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -13,6 +14,7 @@ from support import BIN, assert_close, parse_model, random, save_model, tensorc
 
 from tensorc import CompileError, InferenceSession, InternalError
 
+SABOTEUR = Path(__file__).parent / "callers" / "saboteur.h"
 WEIGHTS = random((40, 24))
 LAYER = """g (float[batch, 40] x) => (float[batch, 24] y) {
     [dense] h = MatMul(x, w)
@@ -42,11 +44,18 @@ def sabotage(tmp_path, monkeypatch):
     """sabotage(function, body) replaces a function of MLIR in the compilers that start later."""
 
     def replace(function, body):
-        symbols = subprocess.check_output(["nm", "-Dju", BIN / "tensorc"], text=True).split()
-        names = [symbol.partition("@")[0] for symbol in symbols if function in symbol]
-        assert names
-        source = "#include <stdlib.h>\n" + "".join(f"int {n}(void) {{ {body}; }}" for n in names)
-        command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libfault.so"]
+        listing = subprocess.check_output(["nm", "-Pp", BIN / "tensorc"], text=True).splitlines()
+        wanted = re.compile(rf"(_start|_ZNK?(4mlir)?{function}\w*) [TtWU] ")
+        found = (line.split() for line in listing if wanted.match(line))
+        addresses = {name: int(rest[0], 16) if rest else 0 for name, _, *rest in found}
+        start = addresses.pop("_start")
+        assert addresses
+        # The loader replaces a function of a shared MLIR, and REDIRECT one that is linked in.
+        source = f'#include "{SABOTEUR}"\n'
+        for name, address in addresses.items():
+            source += f"int {name}(void) {{ {body}; }}\n"
+            source += f"REDIRECT({name}, {address - start})\n" if address else ""
+        command = ["clang", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libfault.so"]
         subprocess.run(command, input=source, text=True, check=True)
         monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "libfault.so"))
 

@@ -36,7 +36,7 @@ def run(*arguments, status=0):
 def test_header_and_mlir(model, tmp_path):
     run("compile", model, "-o", tmp_path / "libm.so", "--dump-dir", tmp_path)
     subprocess.run(
-        ["cc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", tmp_path / "model.h"], check=True
+        ["clang", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", tmp_path / "model.h"], check=True
     )
     subprocess.run([BIN / "tensorc-opt", tmp_path / "03-fuse.mlir", "-o", "/dev/null"], check=True)
     page = (tmp_path / "index.html").read_text()

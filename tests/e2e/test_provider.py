@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,9 +13,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from programs import SYSTEM_LIBRARIES, read_setting
 from support import (
     EXPORTS,
-    ROOT,
     SIZES,
     assert_close,
     parse_model,
@@ -237,24 +238,50 @@ def test_bad_settings_are_named(check, monkeypatch, capfd):
     assert "TENSORC_CACHE_BYTES is 'lots'" in capfd.readouterr().err
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_terminate_stops_a_run(threads):
+    text = """g (float x, int64 trips) => (float y) {
+        y = Loop(trips, "", x) <body = step (int64 i, bool go, float a) => (bool on, float b) {
+            on = Identity(go)
+            b = Cos(a)
+        }>
+    }"""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    session, run = open_session(parse_model(text), options, threads), onnxruntime.RunOptions()
+    x = np.zeros((), "f")
+    threading.Timer(0.3, setattr, (run, "terminate", True)).start()
+    with pytest.raises(Exception, match="the run was cancelled"):
+        session.run(None, {"x": x, "trips": np.array(1 << 62)}, run)
+    assert session.run(None, {"x": x, "trips": np.array(1)}) == [1]
+
+
+def test_functions_are_claimed_without_a_warning(check, capfd):
+    text = """<ir_version: 10, opset_import: ["" : 21, "mine" : 1]>
+    g (float[n] x) => (float[n] y) { a = Exp(x) b = mine.Swish(a) y = Neg(b) }
+    <domain: "mine", opset_import: ["" : 21]>
+    Swish (x) => (y) { s = Sigmoid(x) y = Mul(x, s) }"""
+    assert check(parse_model(text), {"x": random(7)}) == (1, [])
+    assert "keeps" not in capfd.readouterr().err
+
+
 def test_library_cannot_clash_with_its_host():
     listing = subprocess.check_output(
         ["readelf", "-W", "--dynamic", "--dyn-syms", LIBRARY], text=True
     )
     needed = set(re.findall(r"Shared library: \[(lib[^.]+)", listing))
-    assert needed <= {"libc", "libm", "libstdc++", "libgcc_s"}
+    assert needed <= SYSTEM_LIBRARIES
     exported = re.findall(r"DEFAULT +\d+ (\S+)", listing)
     assert sorted(exported) == ["CreateEpFactories", "ReleaseEpFactory"]
 
 
 def test_from_cpp(tmp_path):
-    settings = (ROOT / "build" / "CMakeCache.txt").read_text()
-    headers = re.search(r"^ONNXRUNTIME_HEADERS:\w+=(.*)", settings, re.MULTILINE)[1]
+    headers = read_setting("ONNXRUNTIME_HEADERS")
     (runtime,) = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*")
     (tmp_path / "libonnxruntime.so.1").symlink_to(runtime)
     caller, source = tmp_path / "caller", Path(__file__).parent / "callers" / "provider.cpp"
     flags = ["-std=c++20", "-isystem", headers, f"-Wl,-rpath,{tmp_path}"]
-    subprocess.run(["clang++-22", *flags, source, runtime, "-o", caller], check=True)
+    subprocess.run(["clang++", *flags, source, runtime, "-o", caller], check=True)
 
     # A copy that has no compiler beside it takes the one on PATH.
     library, model = shutil.copy(LIBRARY, tmp_path), save_model(layer(), tmp_path / "model")

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx.helper import make_node
+from programs import MINGW, require
 from random_graphs import GENERATORS
 from random_graphs.trial import Trial
 from support import BIN, EXPORTS, ROOT, make_model, on_x86, random, save_model, tensorc
@@ -22,7 +23,6 @@ from models.layout import DataSet, write_data_sets
 from tensorc import compile
 
 EXAMPLE = ROOT / "models" / "example"
-MINGW = "x86_64-w64-mingw32-gcc"
 RUNNABLE = ["x86_64-windows", "wasm32", "x86_64-linux-musl", "aarch64-linux-gnu"]
 MACOS = {"arm64-apple-macos": "ARM64", "x86_64-apple-macos": "X86_64"}
 UNRUNNABLE = [*MACOS, "aarch64-linux-android", "x86_64-linux-android"]
@@ -71,6 +71,7 @@ def test_random_graph(machine, generator, seed, tmp_path):
 
 @pytest.mark.parametrize("target", RUNNABLE[:2])
 def test_run_reports_the_models_errors_from_the_target(tmp_path, target):
+    require("node" if target == "wasm32" else "wine")
     model = save_model(
         "g (float[n] x, int64[1] i) => (float[1] y) { y = Gather(x, i) }", tmp_path / "m"
     )
@@ -200,7 +201,7 @@ def test_a_program_built_as_msvc_would_links_to_two_dlls(tmp_path):
       }"""
     (tmp_path / "main.c").write_text(source)
     command = [
-        "clang-22",
+        "clang",
         "--target=x86_64-pc-windows-msvc",
         "-ffreestanding",
         "-nostdlib",
@@ -219,7 +220,7 @@ def test_windows_has_every_function_that_a_dll_may_import():
     for name in ("kernel32", "ucrtbase"):
         wanted = (BIN.parent / "runtime" / "x86_64-windows" / f"{name}.lib.def").read_text().split()
         library = output_of(MINGW, f"-print-file-name=lib{name}.a").strip()
-        listed = set(re.findall(r" I __imp_(\w+)", output_of("llvm-nm-22", library)))
+        listed = set(re.findall(r" I __imp_(\w+)", output_of("llvm-nm", library)))
         assert set(wanted[3:]) - listed == set()
 
 
@@ -232,6 +233,7 @@ def test_windows_has_every_function_that_a_dll_may_import():
     ids=["windows", "musl"],
 )
 def test_cmake_follows_its_target_system(tmp_path, monkeypatch, settings, runner):
+    require(settings[-1].partition("=")[2])
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.20)
         project(app C)
@@ -252,7 +254,7 @@ def test_cmake_follows_its_target_system(tmp_path, monkeypatch, settings, runner
 
 def assert_signed(library):
     """The signature's directory has a right hash of each page of the file before it."""
-    commands = output_of("llvm-objdump-22", "--macho", "--private-headers", library)
+    commands = output_of("llvm-objdump", "--macho", "--private-headers", library)
     start = int(re.search(r"LC_CODE_SIGNATURE\s+cmdsize 16\s+dataoff (\d+)", commands)[1])
     data = library.read_bytes()
     directory = data[start + struct.unpack_from(">I", data, start + 16)[0] :]
@@ -269,7 +271,7 @@ def test_structure_of_macos_libraries(tmp_path, target):
     library, archive = tmp_path / "libm.dylib", tmp_path / "libm.a"
     for output in (library, archive):
         tensorc("compile", model, "-o", output, *flags)
-    headers = output_of("llvm-objdump-22", "--macho", "--private-headers", library)
+    headers = output_of("llvm-objdump", "--macho", "--private-headers", library)
     assert re.search(rf"MH_MAGIC_64 +{MACOS[target]} .* DYLIB", headers) and "minos 11.0" in headers
     assert re.findall(r"\n +name (\S+)", headers) == [
         "@rpath/libm.dylib",
@@ -279,13 +281,13 @@ def test_structure_of_macos_libraries(tmp_path, target):
     assert_signed(library)
 
     def list_exports(path):
-        return re.findall(r" T (\w+)", output_of("llvm-nm-22", "--extern-only", path))
+        return re.findall(r" T (\w+)", output_of("llvm-nm", "--extern-only", path))
 
     assert list_exports(library) == ["_model_model", "_tensorc_get_model"]
     assert list_exports(archive) == ["_model_model"]
     stub = BIN.parent / "runtime" / "x86_64-macos" / "libSystem.tbd"
     command = [
-        "ld64.lld-22",
+        "ld64.lld",
         "-arch",
         target.split("-")[0],
         "-platform_version",
@@ -304,7 +306,7 @@ def test_a_dylib_points_to_the_weights_that_linux_would_have(tmp_path, target):
     tensorc("compile", model, "--target", target, cwd=tmp_path)
     tensorc("compile", model, "--target", f"{arch}-linux-musl", cwd=tmp_path)
     library = tmp_path / "liblayer.dylib"
-    headers = output_of("llvm-objdump-22", "--macho", "--private-headers", "--rebase", library)
+    headers = output_of("llvm-objdump", "--macho", "--private-headers", "--rebase", library)
     pattern = r"sectname __weights\n.*\n +addr (\w+)\n +size (\w+)\n +offset (\d+)"
     address, size, offset = (int(text, 0) for text in re.search(pattern, headers).groups())
     data = library.read_bytes()
@@ -320,12 +322,12 @@ def test_structure_of_android_libraries(tmp_path, arch):
     library = tmp_path / "libnet.so"
     flags = ["--target", f"{arch}-linux-android", "--cpu", "x86-64" if "x86" in arch else "generic"]
     tensorc("compile", save_needy_case(tmp_path / "needy"), "-o", library, *flags)
-    headers = output_of("llvm-readelf-22", "--dynamic", "--segments", "--version-info", library)
+    headers = output_of("llvm-readelf", "--dynamic", "--segments", "--version-info", library)
     assert re.findall(r"(?:NEEDED|SONAME).*\[(.+)]", headers) == ["libm.so", "libc.so", "libnet.so"]
     assert "GLIBC" not in headers and "TEXTREL" not in headers
     assert min(int(a, 16) for a in re.findall(r"LOAD .* (0x\w+)$", headers, re.M)) >= 16384
     if arch == "aarch64":  # Android keeps this register for itself.
-        assert not re.search(r"\b[wx]18\b", output_of("llvm-objdump-22", "-d", library))
+        assert not re.search(r"\b[wx]18\b", output_of("llvm-objdump", "-d", library))
 
 
 def test_android_code_runs_under_musl_whose_libraries_have_the_same_names(tmp_path):

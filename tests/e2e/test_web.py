@@ -180,7 +180,7 @@ def test_typescript_knows_the_ports(folder):
 def test_a_static_library_links_into_a_c_program(tmp_path):
     example = ROOT / "models" / "example"
     tensorc("compile", example / "digits.onnx", "--target=wasm32", "--emit=static", cwd=tmp_path)
-    command = ["clang-22", "--target=wasm32-wasi", "-w", "-I.", example / "main.c", "libdigits.a"]
+    command = ["clang", "--target=wasm32-wasi", "-w", "-I.", example / "main.c", "libdigits.a"]
     subprocess.run(command, cwd=tmp_path, check=True)
     script = f"""const wasi = new (require('wasi').WASI)({{
         version: 'preview1', args: ['digits', 'held_out.txt'], preopens: {{ '.': '{example}' }} }});

@@ -1,5 +1,5 @@
-/* The part of ISO C's library that the runtime may use, for the systems whose own headers Debian
- * does not have. Each standard header that Clang lacks is this file there. */
+/* The part of ISO C's library that the runtime may use, for the systems whose own headers the
+ * toolchain lacks. Each standard header that Clang lacks is this file there. */
 #pragma once
 
 #include <stdarg.h>

@@ -89,7 +89,7 @@ static long read_status(const char *field) {
 static void measure(void) {
   pthread_barrier_wait(&barrier);
   long threads = read_status("Threads:"), kilobytes = read_status("VmSize:");
-  dprintf(1, "%ld %ld %zu\n", threads, kilobytes, mallinfo2().uordblks);
+  dprintf(1, "%ld %ld %d\n", threads, kilobytes, mallinfo().uordblks);
   pthread_barrier_wait(&barrier);
 }
 
