@@ -19,7 +19,9 @@ bool tensorc::sumsInFloats(GenericOp product) {
   constexpr int64_t filterLimit = 4, exactDepth = (1 << 24) / (UINT8_MAX * UINT8_MAX);
   SmallVector<unsigned> reductions;
   product.getReductionDims(reductions);
-  return hasWindow(product) && getStaticTrips(product, getFreeLoops(product, 1)) < filterLimit &&
+  return hasWindow(product) &&
+         (isChannelwise(product) ||
+          getStaticTrips(product, getFreeLoops(product, 1)) < filterLimit) &&
          getStaticTrips(product, reductions) <= exactDepth;
 }
 

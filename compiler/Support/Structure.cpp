@@ -139,6 +139,15 @@ bool tensorc::isContraction(GenericOp op) {
   return !getFreeLoops(op, 0).empty() || !getFreeLoops(op, 1).empty();
 }
 
+bool tensorc::isChannelwise(GenericOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  if (!isWindow(maps[0]) || maps.back().getNumResults() == 0)
+    return false;
+  auto last = dyn_cast<AffineDimExpr>(maps.back().getResults().back());
+  return last && op.getStaticLoopRanges()[last.getPosition()] != 1 &&
+         maps[0].getResults().back() == last && maps[1].isFunctionOfDim(last.getPosition());
+}
+
 /// Whether every result has an axis of its own for the loop, so that tiles write disjoint parts.
 static bool indexesAllResults(GenericOp op, AffineExpr loop) {
   return isa<AffineDimExpr>(loop) && llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {

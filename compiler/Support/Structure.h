@@ -46,6 +46,10 @@ bool mayFuseProduct(linalg::GenericOp op);
 /// not the other input.
 SmallVector<unsigned> getFreeLoops(linalg::GenericOp op, unsigned input);
 
+/// Whether a contraction is a window that runs in vectors along its last axis, which both inputs
+/// have: the channels of a depthwise convolution, or the groups of another.
+bool isChannelwise(linalg::GenericOp op);
+
 /// Generics that run tile by tile, and the parallel loops that all of them share: the kernel's
 /// axes. A tile of one op needs only the same tile of those before it.
 class OpGroup {

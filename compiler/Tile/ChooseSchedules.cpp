@@ -306,10 +306,15 @@ Schedule Scheduler::forWindows() const {
       run = shorter;
   Schedule s{.algorithm = Algorithm::Windows, .elements = budgets.plain};
   s.cuts = {cutAt(last, run, run)};
-  if (last >= 2)
-    s.cuts.push_back(cutAt(last - 1, patchWidth, 4));
-  if (last >= 1)
-    s.cuts.push_back(cut(last - s.cuts.size()));
+  // The filters of a group all read the same patch.
+  const KernelOp &op = kernel.ops.front();
+  size_t rest = last;
+  if (rest >= 1 && !op.getMap(0).isFunctionOfDim(op.axisLoops[rest - 1]))
+    s.cuts.push_back(cutAt(--rest, patchWidth, 1));
+  if (rest >= 2)
+    s.cuts.push_back(cutAt(--rest, patchWidth, 4));
+  if (rest >= 1)
+    s.cuts.push_back(cut(rest - 1));
   return s;
 }
 

@@ -179,7 +179,8 @@ std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t posit
   const KernelOp &op = kernel.ops[position];
   GenericOp generic = op.generic;
   Type type = getElementTypeOrSelf(generic.getResult(0));
-  if (!isContraction(generic) || type.getIntOrFloatBitWidth() < 32 || findDotLoop(kernel, op))
+  if (!isContraction(generic) || type.getIntOrFloatBitWidth() < 32 || isChannelwise(generic) ||
+      findDotLoop(kernel, op))
     return std::nullopt;
 
   AffineMap written = op.getMap(op.getInit());

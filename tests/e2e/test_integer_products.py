@@ -1,12 +1,13 @@
 """Quantised products multiply bytes, exactly, whatever their weights and spelling."""
 
 import re
+import subprocess
 
 import numpy as np
 import pytest
 from op_cases import make_graph
 from openvino_support import Pair, constant, op, parameter, save
-from support import on_x86, random, reference_session, save_model, tensorc
+from support import BIN, on_x86, random, reference_session, save_model, tensorc
 
 RANDOM = np.random.default_rng(0)
 CPUS = [(), pytest.param(("--cpu", "x86-64-v2"), marks=on_x86, id="sse")]
@@ -104,7 +105,8 @@ def test_large_activations_are_mended(compile_model, name):
     model = compile_model(make_graph(f"uint8[n, {channels}, h, 13] x", body, given), *flags)
     fused = model.path.with_suffix(".mlir")
     tensorc("compile", model.path, "--stop-after", "fuse", "-o", fused, *flags)
-    assert "small_activations" in fused.read_text()
+    command = [BIN / "tensorc-opt", fused, "--tensorc-choose-schedules"]
+    assert "finds_outliers" in subprocess.check_output(command, text=True)
     for n, h, share in [(1, 1, 1), (2, 9, 0.01), (1, 40, 0.5), (1, 7, 0)]:
         size = (n, channels, h, 13)
         x = np.where(RANDOM.random(size) < share, 255, RANDOM.integers(0, 66, size))

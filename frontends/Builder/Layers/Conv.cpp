@@ -7,46 +7,64 @@
 
 namespace tensorc {
 
-/// Any convolution, channels last. The loops are the batch, the output's spatial axes, the group,
-/// the filter within it, the taps, and the channel within the group.
-static Tensor convolveGroups(Builder &b, const WindowPlacement &window, const Tensor &input,
+/// Whether the filters of a group are too few to fill a vector, and the groups are enough.
+static bool hasNarrowGroups(const Tensor &weights, int64_t groups) {
+  constexpr int64_t lanes = 8;
+  return groups >= lanes && weights.shape[0].getBounds().max < lanes * groups &&
+         weights.shape[1].getBounds().max < lanes;
+}
+
+/// Any convolution, channels last. The loops are the batch, the output's spatial axes, the group
+/// and the filter within it, the taps, and the channel within the group. Narrow groups are the last
+/// axis of the image meanwhile, so that each takes one lane.
+static Tensor convolveGroups(Builder &b, const WindowPlacement &window, const Tensor &x,
                              const Tensor &weights, int64_t groups, ArrayRef<Dim> resultShape) {
   int64_t rank = std::ssize(window.kernel);
-  int64_t group = rank + 1;
+  bool isNarrow = hasNarrowGroups(weights, groups);
+  int64_t group = rank + 1 + isNarrow, filter = rank + 2 - isNarrow;
   int64_t firstTap = rank + 3;
   int64_t channel = firstTap + rank;
   Dim filters = floorDiv(weights.shape[0], groups);
+  auto arrange = [&](const Tensor &image) {
+    return isNarrow ? moveAxis(b, image, rank + 1, rank + 2) : image;
+  };
 
+  Tensor input = moveAxis(b, x, 1, rank + 1);
   Shape inputShape = input.shape;
   inputShape.back() = groups;
   inputShape.push_back(weights.shape[1]);
-  SmallVector<AffineExpr> inputIndices{b.getAffineDimExpr(0)};
+  SmallVector<AffineExpr> inputIndices(rank + 3, b.getAffineDimExpr(0));
   for (int64_t axis : llvm::seq(rank))
-    inputIndices.push_back(window.getInputIndex(b, axis, 1 + axis, firstTap + axis));
-  inputIndices.append({b.getAffineDimExpr(group), b.getAffineDimExpr(channel)});
+    inputIndices[1 + axis] = window.getInputIndex(b, axis, 1 + axis, firstTap + axis);
+  inputIndices[group] = b.getAffineDimExpr(group);
+  inputIndices[filter] = b.getAffineDimExpr(channel);
 
   Tensor taps = moveAxis(b, weights, 1, rank + 1);
   Shape tapsShape{groups, filters};
   llvm::append_range(tapsShape, llvm::drop_begin(taps.shape));
+  SmallVector<int64_t> tapLoops = {group, filter};
+  llvm::append_range(tapLoops, llvm::seq_inclusive(firstTap, channel));
 
   Shape shape(resultShape.drop_back());
-  shape.append({groups, filters});
-  Access lhs(reshape(b, input, inputShape), inputIndices);
-  Access rhs(reshape(b, taps, tapsShape), llvm::to_vector(llvm::seq_inclusive(group, channel)));
-  return reshape(b, contract(b, lhs, rhs, shape, llvm::to_vector(llvm::seq(firstTap))),
+  shape.append(2, filters);
+  shape[group] = groups;
+  Access lhs(window.padImage(b, arrange(reshape(b, input, inputShape)), 0), inputIndices);
+  Access rhs(reshape(b, taps, tapsShape), tapLoops);
+  return reshape(b, arrange(contract(b, lhs, rhs, shape, llvm::to_vector(llvm::seq(firstTap)))),
                  resultShape);
 }
 
-static Tensor convolve(Builder &b, const WindowPlacement &window, const Tensor &input,
+static Tensor convolve(Builder &b, const WindowPlacement &window, const Tensor &x,
                        const Tensor &weights, int64_t groups) {
   using namespace linalg;
-  Shape shape{input.shape.front()};
+  Shape shape{x.shape.front()};
   llvm::append_range(shape, window.output);
   shape.push_back(weights.shape[0]);
   bool isDepthwise = weights.shape[0] == groups && weights.shape[1] == 1;
   if (window.kernel.size() > namedWindowRankLimit || (groups > 1 && !isDepthwise))
-    return convolveGroups(b, window, input, weights, groups, shape);
+    return convolveGroups(b, window, x, weights, groups, shape);
 
+  Tensor input = window.prepareInput(b, x, 0);
   Tensor zeros = b.full(shape, getSumType(input.elementType), 0);
   if (groups > 1) {
     Tensor taps = moveAxis(b, squeeze(b, weights, {1}), 0, weights.getRank() - 2);
@@ -76,7 +94,7 @@ FailureOr<Tensor> conv(Builder &b, const Tensor &x, const Tensor &weights,
   if (failed(window))
     return failure();
 
-  Tensor input = window->prepareInput(b, widen(b, b.simplify(x)), 0);
+  Tensor input = widen(b, b.simplify(x));
   Tensor sums = convolve(b, *window, input, widen(b, b.simplify(weights)), options.groups);
   Tensor result = moveAxis(b, sums, x.getRank() - 1, 1);
   if (options.bias) {

@@ -84,13 +84,17 @@ void WindowPlacement::padOverhang() {
 }
 
 Tensor WindowPlacement::prepareInput(Builder &b, const Tensor &x, const Scalar &padding) const {
+  return padImage(b, moveAxis(b, x, 1, x.getRank() - 1), padding);
+}
+
+Tensor WindowPlacement::padImage(Builder &b, const Tensor &x, const Scalar &padding) const {
   Shape low(x.getRank(), 0);
   Shape high(x.getRank(), 0);
   for (size_t axis : llvm::seq(kernel.size())) {
     low[axis + 1] = before[axis];
     high[axis + 1] = after[axis] + overhang[axis];
   }
-  return pad(b, moveAxis(b, x, 1, x.getRank() - 1), low, high, padding);
+  return pad(b, x, low, high, padding);
 }
 
 AffineExpr WindowPlacement::getInputIndex(Builder &b, int64_t axis, int64_t outputLoop,
