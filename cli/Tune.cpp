@@ -72,7 +72,7 @@ public:
 };
 
 struct HotKernel {
-  func::FuncOp function;
+  KernelCalls source;
   double seconds;
   KernelSchedule best;
   /// The time of `best`, as a share of the untuned time.
@@ -130,10 +130,10 @@ LogicalResult Tuner::findHotKernels() {
     return failure();
   for (const auto &entry : *seconds)
     totalSeconds += entry.second;
-  for (func::FuncOp function : scheduled->getOps<func::FuncOp>())
-    if (double own = seconds->lookup(function.getName()); own > leastShare * totalSeconds) {
-      KernelSchedule usual = KernelSchedule::read(function);
-      kernels.push_back({.function = function, .seconds = own, .best = usual, .tried = {usual}});
+  for (KernelCalls &source : findKernels(*scheduled))
+    if (double own = seconds->lookup(source.function.getName()); own > leastShare * totalSeconds) {
+      KernelSchedule usual = KernelSchedule::read(source.function);
+      kernels.push_back({.source = source, .seconds = own, .best = usual, .tried = {usual}});
     }
   llvm::sort(kernels, [](const HotKernel &a, const HotKernel &b) { return a.seconds > b.seconds; });
   return success();
@@ -143,9 +143,9 @@ Schedules Tuner::takeCandidates() {
   Schedules candidates;
   for (HotKernel &kernel : kernels)
     for (const KernelSchedule &candidate :
-         listCandidates(kernel.function, kernel.best, untuned.session->getInfo().threads > 1))
+         listCandidates(kernel.source, kernel.best, untuned.session->getInfo().threads > 1))
       if (!llvm::is_contained(kernel.tried, candidate)) {
-        candidates.emplace_back(kernel.function, kernel.tried.emplace_back(candidate));
+        candidates.emplace_back(kernel.source.function, kernel.tried.emplace_back(candidate));
         break;
       }
   return candidates;
@@ -204,7 +204,7 @@ FailureOr<Schedules> Tuner::confirmWinners() {
     Schedules winners;
     for (const HotKernel &kernel : kernels)
       if (kernel.ratio < clearGain)
-        winners.emplace_back(kernel.function, kernel.best);
+        winners.emplace_back(kernel.source.function, kernel.best);
     return winners;
   };
   if (getWinners().empty())
@@ -214,7 +214,7 @@ FailureOr<Schedules> Tuner::confirmWinners() {
     return failure();
   for (HotKernel &kernel : kernels)
     if (kernel.ratio < clearGain)
-      kernel.ratio = ratios->lookup(kernel.function.getName());
+      kernel.ratio = ratios->lookup(kernel.source.function.getName());
   return getWinners();
 }
 
@@ -230,7 +230,7 @@ void Tuner::report(StringRef path) const {
     tried += kernel.tried.size() - 1;
     if (kernel.ratio >= clearGain)
       continue;
-    addRow(kernel.function.getName(), kernel.tried.size() - 1, kernel.seconds,
+    addRow(kernel.source.function.getName(), kernel.tried.size() - 1, kernel.seconds,
            kernel.seconds * kernel.ratio);
     saved += kernel.seconds * (1 - kernel.ratio);
   }

@@ -82,7 +82,8 @@ def Tensorc_GemmAttr : Tensorc_Attr<"Gemm", "gemm"> {
     On a contraction of a kernel, `block_depth` is the most terms that are summed in one go. With
     `gathers_windows`, a tile of a convolution copies its windows into one matrix. With
     `skips_padding`, it reads the image where it lies, and each tap only where that is inside. With
-    `finds_outliers`, it mends the 16-bit sums that large activations overflow, as it runs.
+    `finds_outliers`, it mends the 16-bit sums that large activations overflow, as it runs. With
+    `stored_as`, weights in f32 are packed in that 16-bit type, which must hold them exactly.
 
     On the `linalg.batch_reduce_matmul` that tiling makes of it, `streams` says that the next panel
     of B follows in memory, and should be fetched meanwhile.
@@ -93,6 +94,7 @@ def Tensorc_GemmAttr : Tensorc_Attr<"Gemm", "gemm"> {
     DefaultValuedParameter<"bool", "false">:$gathers_windows,
     DefaultValuedParameter<"bool", "false">:$skips_padding,
     DefaultValuedParameter<"bool", "false">:$finds_outliers,
+    OptionalParameter<"::mlir::FloatType">:$stored_as,
     DefaultValuedParameter<"bool", "false">:$streams);
   let genVerifyDecl = 1;
 }

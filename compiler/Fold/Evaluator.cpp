@@ -1,6 +1,8 @@
 #include "compiler/Fold/Evaluator.h"
 
+#include "compiler/Dialect/Ops.h"
 #include "compiler/Fold/Interpreter.h"
+#include "compiler/Support/Constants.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -72,6 +74,9 @@ Inputs tensorc::getEvaluationInputs(Operation *op) {
       .Case([&](tensor::InsertSliceOp op) {
         return when(isKnownSlice(op, op.getType()), {op.getSource(), op.getDest()});
       })
+      .Case([&](ScatterOp op) {
+        return when(op.getKind() == arith::AtomicRMWKind::assign, op->getOperands());
+      })
       .Case([&](tensor::PadOp op) {
         auto isKnown = [](ArrayRef<OpFoldResult> amounts) {
           return areConstant(amounts) &&
@@ -92,6 +97,10 @@ int64_t tensorc::getEvaluationSteps(Operation *op) {
     if (isView(structured))
       return 0;
     box = structured.getStaticLoopRanges();
+  } else if (auto scatter = dyn_cast<ScatterOp>(op);
+             scatter && scatter.getUpdates().getType().getNumElements() >
+                            scatter.getInit().getType().getNumElements()) {
+    llvm::append_range(box, scatter.getUpdates().getType().getShape());
   } else if (auto type = dyn_cast<ShapedType>(op->getResult(0).getType())) {
     llvm::append_range(box, type.getShape());
   }
@@ -119,6 +128,30 @@ static StridedArray concatenate(ArrayRef<StridedArray> parts, size_t axis,
     whole.slice(offsets, part.shape).assign(part);
     offsets[axis] += part.shape[axis];
   }
+  return whole;
+}
+
+static StridedArray scatter(const StridedArray &updates, const StridedArray &indices,
+                            const StridedArray &init) {
+  StridedArray whole = init.clone(), positions = indices.reshape(indices.shape);
+  if (updates.getElementCount() == 0)
+    return whole;
+  ArrayRef<int64_t> counts = ArrayRef(indices.shape).drop_back();
+  size_t axes = indices.shape.back();
+  auto getPart = [](StridedArray array, ArrayRef<int64_t> position) {
+    array.data += getOffset(position, array.strides) * getElementBytes(array.elementType);
+    array.shape.erase(array.shape.begin(), array.shape.begin() + position.size());
+    array.strides.erase(array.strides.begin(), array.strides.begin() + position.size());
+    return array;
+  };
+  SmallVector<int64_t> update(counts.size(), 0), position(axes);
+  do {
+    std::memcpy(position.data(), getPart(positions, update).data, axes * sizeof(int64_t));
+    if (llvm::all_of(llvm::zip(position, init.shape), [](auto pair) {
+          return uint64_t(std::get<0>(pair)) < uint64_t(std::get<1>(pair));
+        }))
+      getPart(whole, position).assign(getPart(updates, update));
+  } while (advance(update, counts));
   return whole;
 }
 
@@ -151,6 +184,7 @@ static StridedArray evaluateTensorOp(Operation *op, ArrayRef<StridedArray> input
         part.assign(inputs[0].reshape(part.shape));
         return whole;
       })
+      .Case([&](ScatterOp) { return scatter(inputs[0], inputs[1], inputs[2]); })
       .Case([&](tensor::PadOp op) {
         StridedArray whole = inputs[1].splat(shape).clone();
         whole.slice(getConstants(op.getMixedLowPad()), inputs[0].shape).assign(inputs[0]);

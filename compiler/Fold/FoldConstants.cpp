@@ -7,6 +7,7 @@
 // An interpreter evaluates each result as it is met. Those that would take it too long are put off,
 // and computed together at the end by compiled kernels.
 
+#include "compiler/Dialect/Ops.h"
 #include "compiler/Fold/Evaluator.h"
 #include "compiler/Fold/Interpreter.h"
 #include "compiler/Fold/Passes.h"
@@ -198,10 +199,17 @@ static bool isWorthFolding(Operation *op, Cost cost) {
 
 std::optional<Cost> Folder::findCost(Operation *op) {
   std::optional<SmallVector<Value>> inputs = getEvaluationInputs(op);
+  // The interpreter does not know these, but compiled code does.
+  bool isSequential = !inputs && isa<ScanOp, ScatterOp, SortOp>(op) &&
+                      llvm::all_of(op->getOperandTypes(), [](Type type) {
+                        return cast<ShapedType>(type).hasStaticShape();
+                      });
+  if (isSequential)
+    inputs = op->getOperands();
   if (!inputs)
     return std::nullopt;
   int64_t ownSteps = getEvaluationSteps(op);
-  Cost cost{.steps = ownSteps};
+  Cost cost{.steps = ownSteps, .isSlow = isSequential};
   int64_t deferredElements = 0;
   for (Value input : *inputs) {
     auto constant = input.getDefiningOp<arith::ConstantOp>();

@@ -20,6 +20,7 @@ public:
   bool isConstant() const { return factors.empty(); }
   /// The constant, or `guess` when it is known only at run time.
   int64_t estimate(int64_t guess) const { return getConstant().value_or(guess); }
+  int64_t getCoefficient() const { return coefficient; }
   bool isMultipleOf(int64_t divisor) const { return coefficient % divisor == 0; }
 
   Value toValue(ImplicitLocOpBuilder &b) const;

@@ -3,7 +3,6 @@
 
 #include "compiler/Tile/Candidates.h"
 
-#include "compiler/Tile/TiledFunction.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
@@ -80,7 +79,7 @@ public:
       auto addGemm = [&](std::optional<int64_t> depth, bool gathers, bool skips) {
         list.emplace_back(from).gemms[position] =
             GemmAttr::get(s.getContext(), gemm.getMicroKernel(), depth, gathers, skips,
-                          gemm.getFindsOutliers(), gemm.getStreams());
+                          gemm.getFindsOutliers(), gemm.getStoredAs(), gemm.getStreams());
       };
       // A convolution reads its windows in one of three ways.
       for (auto [gathers, skips] : {std::pair(false, false), {true, false}, {false, true}})
@@ -105,17 +104,18 @@ private:
 };
 } // namespace
 
-static bool suits(func::FuncOp kernel, const KernelSchedule &candidate) {
+static bool suits(const KernelCalls &source, const KernelSchedule &candidate) {
+  func::FuncOp kernel = source.function;
   ScopedDiagnosticHandler silence(kernel.getContext(), [](Diagnostic &) { return success(); });
   KernelSchedule own = KernelSchedule::read(kernel);
   candidate.write(kernel);
   bool isSuited = succeeded(
-      checkSchedule(TiledFunction({kernel, {}}).kernel, candidate.schedule, kernel.getLoc()));
+      checkSchedule(TiledFunction(source).kernel, source.calls, candidate.schedule, kernel.getLoc()));
   own.write(kernel);
   return isSuited;
 }
 
-SmallVector<KernelSchedule> tensorc::listCandidates(func::FuncOp kernel, const KernelSchedule &from,
+SmallVector<KernelSchedule> tensorc::listCandidates(const KernelCalls &kernel, const KernelSchedule &from,
                                                     bool hasThreads) {
   Neighbours neighbours(from);
   neighbours.addOtherWinograd();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/Dialect/Attributes.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "compiler/Tile/TiledFunction.h"
 
 namespace tensorc {
 
@@ -22,7 +22,7 @@ struct KernelSchedule {
 std::string getFingerprint(func::FuncOp kernel);
 
 /// The schedules that suit `kernel` and are one step from `from`, the most promising first.
-SmallVector<KernelSchedule> listCandidates(func::FuncOp kernel, const KernelSchedule &from,
+SmallVector<KernelSchedule> listCandidates(const KernelCalls &kernel, const KernelSchedule &from,
                                            bool hasThreads);
 
 } // namespace tensorc

@@ -4,7 +4,6 @@
 // stays in cache. The shares of the caches below were measured on a core with 32 KB and 512 KB.
 
 #include "compiler/Support/Blame.h"
-#include "compiler/Support/Constants.h"
 #include "compiler/Support/Winograd.h"
 #include "compiler/Tile/Overflow.h"
 #include "compiler/Tile/Passes.h"
@@ -86,6 +85,7 @@ private:
   double estimateSpeed(const Kernel &owner, const Contraction &c) const;
   /// Sets the micro-kernel, or null, and how it is kept exact. Gives its speed.
   double chooseMicroKernel(const Kernel &owner, Contraction &c, bool isWinograd) const;
+  FloatType chooseStorage(const Kernel &owner, const Contraction &c) const;
   void chooseGemms(Kernel &owner, bool isWinograd = false) const;
   bool pays(const Winograd &winograd) const;
   Schedule forRoot() const;
@@ -143,15 +143,10 @@ double Scheduler::estimateSpeed(const Kernel &owner, const Contraction &c) const
     return speed / (1 + outlierShare + searchColumns / double(op.sizes[c.n].estimate(1)));
   double excess = 0;
   ArrayRef<func::CallOp> sample = calls.take_front(sampledCalls);
-  for (func::CallOp call : sample) {
-    ElementsAttr weights = getConstantTensor(
-        call.getOperand(owner.findView(op.getOperand(c.rhs))->argument.getArgNumber()));
-    if (FailureOr<ConstantData> data =
-            weights ? ConstantData::get(weights) : FailureOr<ConstantData>();
-        succeeded(data))
+  for (func::CallOp call : sample)
+    if (FailureOr<ConstantData> data = c.findWeights(owner, call); succeeded(data))
       excess += estimateExcess(c.getLayout(owner, c.rhs), data->getBytes().data()) /
                 double(sample.size());
-  }
   return speed / (1 + excessCost * excess);
 }
 
@@ -180,6 +175,20 @@ double Scheduler::chooseMicroKernel(const Kernel &owner, Contraction &c, bool is
   return best;
 }
 
+/// Weights that leave the cache are worth compressing, unless each is known to serve many rows.
+FloatType Scheduler::chooseStorage(const Kernel &owner, const Contraction &c) const {
+  constexpr int64_t manyRows = 64;
+  const KernelOp &op = owner.ops[c.position];
+  if ((c.getDepth(op) * op.sizes[c.n]).estimate(0) <= budgets.weights ||
+      c.getRowCount(op).getCoefficient() >= manyRows)
+    return {};
+  if (c.canStoreAs(owner, calls, owner.b.getBF16Type()))
+    return owner.b.getBF16Type();
+  bool widensF16 = owner.target.has("f16c") || owner.target.isArm();
+  return widensF16 && c.canStoreAs(owner, calls, owner.b.getF16Type()) ? owner.b.getF16Type()
+                                                                       : FloatType();
+}
+
 void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
   constexpr int64_t lineElements = 16;
   for (auto [position, op] : llvm::enumerate(owner.ops)) {
@@ -196,9 +205,10 @@ void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
       blockDepth = std::min(budgets.panel / lineElements, depthLimit);
     bool skips = !isTransformed && shouldSkipPadding(owner, *c);
     bool gathers = !isTransformed && !skips && shouldGatherWindows(owner, *c, microKernel->rows);
-    op.generic->setAttr(gemmName, owner.b.getAttr<GemmAttr>(microKernel->name, blockDepth, gathers,
-                                                            skips, c->findsOutliers,
-                                                            /*streams=*/false));
+    op.generic->setAttr(gemmName,
+                        owner.b.getAttr<GemmAttr>(microKernel->name, blockDepth, gathers, skips,
+                                                  c->findsOutliers, chooseStorage(owner, *c),
+                                                  /*streams=*/false));
   }
 }
 
@@ -255,14 +265,15 @@ Schedule Scheduler::forWinograd(const Winograd &winograd) const {
 }
 
 Schedule Scheduler::forGemm(const Contraction &c) const {
-  // A tile that packs B as it goes takes twice the minimum, to hide that.
+  // A tile that packs or expands B as it goes takes more than the minimum, to hide that.
   constexpr int64_t rowMinimum = 48, rowMaximum = 192, flatRows = 24;
   const KernelOp &op = kernel.ops[c.position];
   std::optional<size_t> columnAxis = op.getAxis(c.n);
   Schedule s{.algorithm = Algorithm::Gemm,
              .elements = columnAxis ? budgets.lhs : budgets.scores,
-             .leastPoints =
-                 c.source == Contraction::Source::Activations ? 2 * rowMinimum : rowMinimum,
+             .leastPoints = c.hasReadyWeights() ? rowMinimum
+                            : columnAxis        ? 2 * rowMinimum
+                                                : rowMaximum,
              .mostPoints = rowMaximum,
              .parallelAxis = columnAxis,
              .tasksPerThread = c.getTrip(kernel)  ? 1

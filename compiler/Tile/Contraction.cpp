@@ -1,6 +1,7 @@
 #include "compiler/Tile/Contraction.h"
 
 #include "compiler/Support/Dequantization.h"
+#include "compiler/Tile/ExactHalves.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace tensorc;
@@ -138,6 +139,24 @@ static unsigned chooseRowLoop(const KernelOp &op, unsigned lhs, ArrayRef<unsigne
   return *llvm::max_element(loops, [&](unsigned a, unsigned b) { return getRank(a) < getRank(b); });
 }
 
+bool Contraction::canStoreAs(const Kernel &kernel, ArrayRef<func::CallOp> calls,
+                             FloatType half) const {
+  const KernelOp &op = kernel.ops[position];
+  Element single{Element::Float, 32};
+  return source != Source::Activations && !hasWindow(op.generic) &&
+         getStoredType(op, rhs) == single && microKernel->types.rhs == single &&
+         llvm::all_of(calls, [&](func::CallOp call) {
+           FailureOr<ConstantData> weights = findWeights(kernel, call);
+           return succeeded(weights) && fitsExactly(weights->getBytes(), half);
+         });
+}
+
+FailureOr<ConstantData> Contraction::findWeights(const Kernel &kernel, func::CallOp call) const {
+  BlockArgument argument = kernel.findView(kernel.ops[position].getOperand(rhs))->argument;
+  ElementsAttr weights = getConstantTensor(call.getOperand(argument.getArgNumber()));
+  return weights ? ConstantData::get(weights) : FailureOr<ConstantData>();
+}
+
 bool Contraction::canGatherWindows(const Kernel &kernel) const {
   const KernelOp &op = kernel.ops[position];
   return m && !outerRows.empty() && isWindow(op.getMap(lhs)) && !kernel.isProducer &&
@@ -234,6 +253,9 @@ std::optional<Contraction> Contraction::read(const Kernel &kernel, size_t positi
     c->gathersWindows = gemm.getGathersWindows();
     c->skipsPadding = gemm.getSkipsPadding();
     c->findsOutliers = gemm.getFindsOutliers();
+    c->storedAs = gemm.getStoredAs();
+    if (c->storedAs && c->source == Source::Weights)
+      c->source = Source::CompressedWeights;
   }
   return c;
 }
@@ -274,6 +296,10 @@ PackedLayout Contraction::getLayout(const Kernel &kernel, unsigned input) const 
                                                            : PackedLayout::Conversion::ToBf16;
     if (microKernel->mayOverflow() && !findsOutliers)
       layout.part = PackedLayout::Part::Fitting;
+  } else if (storedAs) {
+    layout.bits = 16;
+    layout.conversion =
+        storedAs.isF16() ? PackedLayout::Conversion::ToF16 : PackedLayout::Conversion::ToBf16;
   } else if (input == rhs && suitsNibbles(kernel, *this)) {
     layout.depthGroup = 2;
     layout.bits = 4;

@@ -1,6 +1,7 @@
 // Matmuls and convolutions as batch-reduce GEMM.
 #pragma once
 
+#include "compiler/Support/Constants.h"
 #include "compiler/Target/MicroKernel.h"
 #include "compiler/Tile/Task.h"
 
@@ -32,6 +33,10 @@ struct Contraction {
   bool suits(const Kernel &kernel, const MicroKernel &candidate, bool isWinograd = false) const;
   /// The type that the factor of this input is widened from, if it is no more than that.
   std::optional<MicroKernel::Element> getStoredType(const KernelOp &op, unsigned input) const;
+  /// The whole constant that a call passes for B.
+  FailureOr<ConstantData> findWeights(const Kernel &kernel, func::CallOp call) const;
+  /// Whether B is weights in f32, and `half` holds those of all the `calls` exactly.
+  bool canStoreAs(const Kernel &kernel, ArrayRef<func::CallOp> calls, FloatType half) const;
   bool canGatherWindows(const Kernel &kernel) const;
   /// Whether A is an image that is padded with zeros, and that the micro-kernel reads as it is.
   bool canSkipPadding(const Kernel &kernel) const;
@@ -87,6 +92,8 @@ struct Contraction {
   bool skipsPadding = false;
   /// Whether sums that may overflow are mended by Outliers.h, and not by splitting the weights.
   bool findsOutliers = false;
+  /// If set, weights in f32 are compressed to this type.
+  FloatType storedAs;
 };
 
 /// The reduction along which a contraction is best run as dot products: it has too few columns to

@@ -19,6 +19,8 @@ using namespace tensorc;
 
 /// With fewer rows than this, expanding a panel costs more than it saves.
 static constexpr int64_t expandedRowMinimum = 3;
+/// The same for weights of 16 bits, which the micro-kernel can widen as it loads them.
+static constexpr int64_t widenedRowMinimum = 19;
 
 void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microKernel,
                               const StridedAccess &lhs, const StridedAccess &rhs,
@@ -32,7 +34,7 @@ void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microK
   auto op = linalg::BatchReduceMatmulOp::create(b, inputs, ValueRange(output));
   op->setAttr(gemmName, b.getAttr<GemmAttr>(microKernel.name, /*block_depth=*/std::nullopt,
                                             /*gathers_windows=*/false, /*skips_padding=*/false,
-                                            /*finds_outliers=*/false, streams));
+                                            /*finds_outliers=*/false, /*stored_as=*/FloatType(), streams));
 }
 
 namespace {
@@ -85,10 +87,18 @@ private:
                       : sizes[n].estimate(panelWidth) < panelWidth
                           ? sizes[n]
                           : getTileSize(sizes[n], panelWidth, point[n]);
-        emitIfLess(
-            b, source == Source::CompressedWeights ? getRowCount(op) : expandedRowMinimum,
-            expandedRowMinimum, [&] { expandInRegisters(point, width, epilogue); },
-            [&] { emitPanel(point, width, epilogue); });
+        auto emitExpanded = [&] { emitPanel(point, width, operands.getPanel(point, width), epilogue); };
+        if (source != Source::CompressedWeights)
+          emitExpanded();
+        else if (hasHalfWeights())
+          emitIfLess(
+              b, getRowCount(op), widenedRowMinimum,
+              [&] { emitPanel(point, width, operands.getRhsAt(point).front(), epilogue); },
+              emitExpanded);
+        else
+          emitIfLess(
+              b, getRowCount(op), expandedRowMinimum,
+              [&] { expandInRegisters(point, width, epilogue); }, emitExpanded);
       });
     });
   }
@@ -103,8 +113,12 @@ private:
     });
   }
 
-  void emitPanel(Indices point, const Index &width, const Epilogue &epilogue) {
-    StridedAccess panel = operands.getPanel(point, width);
+  bool hasHalfWeights() const {
+    std::optional<MicroKernel::Element> stored = getStoredType(op, rhs);
+    return storedAs || (elementType.isF32() && stored && stored->kind >= MicroKernel::Element::Float);
+  }
+
+  void emitPanel(Indices point, const Index &width, const StridedAccess &panel, const Epilogue &epilogue) {
     auto emitColumns = [&](int64_t columns) {
       forEach(getRowsByTurns(), point, [&] { emitRows(point, width, panel, columns, epilogue); });
     };
@@ -310,7 +324,7 @@ private:
       right.strides = {right.strides[taps], right.strides[k], product.columnStride};
       emitBatchReduce(b, *microKernel, left, right, c,
                       {reductions.sizes[taps], product.rows, product.columns, reductions.sizes[k]},
-                      initial, hasReadyWeights() && !getTrip(task.kernel));
+                      initial, source != Source::Activations && isa<BlockArgument>(right.buffer) && !getTrip(task.kernel));
     });
   }
 

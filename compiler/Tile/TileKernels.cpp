@@ -41,7 +41,7 @@ static bool isWinograd(Algorithm algorithm) {
   return algorithm == Algorithm::Winograd2 || algorithm == Algorithm::Winograd4;
 }
 
-static LogicalResult checkGemms(const Kernel &kernel, bool hasWinogradRoot) {
+static LogicalResult checkGemms(const Kernel &kernel, ArrayRef<func::CallOp> calls, bool hasWinogradRoot) {
   for (auto [position, op] : llvm::enumerate(kernel.ops)) {
     if (!op.generic->hasAttr(gemmName))
       continue;
@@ -49,6 +49,7 @@ static LogicalResult checkGemms(const Kernel &kernel, bool hasWinogradRoot) {
     if (!c || !c->suits(kernel, *c->microKernel, hasWinogradRoot && position == 0) ||
         (c->microKernel->isFused() && !c->mayFuse) ||
         (c->blockDepth && c->microKernel->depthGroup > 1) ||
+        (c->storedAs && !c->canStoreAs(kernel, calls, c->storedAs)) ||
         (c->findsOutliers && !c->microKernel->mayOverflow()) ||
         (c->gathersWindows && !c->canGatherWindows(kernel)) ||
         (c->skipsPadding && (c->gathersWindows || !c->canSkipPadding(kernel))))
@@ -83,9 +84,9 @@ static bool suitsAxes(const Kernel &kernel, ScheduleAttr schedule) {
                       [&](CutAttr cut) { return cut.getAxis() < std::ssize(kernel.axes); });
 }
 
-LogicalResult tensorc::checkSchedule(const Kernel &kernel, ScheduleAttr schedule, Location loc) {
-  if (failed(checkGemms(kernel, isWinograd(schedule.getAlgorithm()))) ||
-      (kernel.producer && failed(checkGemms(*kernel.producer, /*hasWinogradRoot=*/false))))
+LogicalResult tensorc::checkSchedule(const Kernel &kernel, ArrayRef<func::CallOp> calls, ScheduleAttr schedule, Location loc) {
+  if (failed(checkGemms(kernel, calls, isWinograd(schedule.getAlgorithm()))) ||
+      (kernel.producer && failed(checkGemms(*kernel.producer, calls, /*hasWinogradRoot=*/false))))
     return failure();
   if (!suitsAlgorithm(kernel, schedule.getAlgorithm()) || !suitsAxes(kernel, schedule))
     return refuse(loc) << schedule << " does not suit the kernel";
@@ -115,7 +116,7 @@ static LogicalResult tileKernel(const KernelCalls &source) {
   if (!schedule)
     return emitError(loc, "the kernel has no schedule");
   TiledFunction tiled(source);
-  if (failed(checkSchedule(tiled.kernel, schedule, loc)))
+  if (failed(checkSchedule(tiled.kernel, source.calls, schedule, loc)))
     return failure();
   emitKernel(tiled.kernel, schedule);
   return tiled.replaceSource();

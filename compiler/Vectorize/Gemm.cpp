@@ -204,9 +204,10 @@ void GemmEmitter::emitInline(ImplicitLocOpBuilder &b, const Gemm &gemm,
   int64_t tileRows = gemm.microKernel->rows, baseRows = getBaseRows(gemm);
   // The tiles share the fetching of the next panel, at most a cache line for every second k.
   Prefetch prefetch;
+  bool isWidened = gemm.microKernel->types.rhs.bits > gemm.b.getElementType().getIntOrFloatBitWidth();
   if (gemm.streams)
     prefetch = {gemm.b.offset + gemm.taps * gemm.depth * gemm.b.strides[1],
-                ceilDiv(gemm.b.strides[1], max(gemm.rows / tileRows, 2))};
+                ceilDiv(gemm.b.strides[1], max(gemm.rows / tileRows, isWidened ? 1 : 2))};
 
   if (epilogue && isOneShortTile(gemm, *epilogue))
     return emitTiles(b, gemm, prefetch, *gemm.rows.getConstant(), gemm.rows, epilogue);

@@ -185,7 +185,8 @@ private:
     if (outer.empty() || c.reductionLoops.empty() || c.outputs.size() != 1)
       return;
     unsigned loop = outer.back();
-    int64_t trips = getTrips(loop, jammedTrips);
+    // A stream is best read in long runs, which leaves registers for three trips.
+    int64_t trips = getTrips(loop, c.streams && !c.sizes[loop].isConstant() ? 3 : jammedTrips);
     if (c.sizes[loop] == trips ? trips == jammedTrips || sharesInput(loop) : plan.isRepeatable)
       plan.jams = {{loop, trips}};
   }

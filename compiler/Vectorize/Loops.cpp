@@ -280,7 +280,7 @@ private:
     if (!plan.isRepeatable) {
       Index whole = end - size % lanes.count;
       emitLoop(b, begin, whole, lanes.count, [&](const Index &i) { emitAt(lanes, i); });
-      return emitShort(whole);
+      return emitIfLess(b, whole, end, [&] { emitShort(whole); });
     }
     emitIfLess(
         b, size, lanes.count, [&] { emitShort(begin); },

@@ -70,3 +70,24 @@ def test_a_small_file_cannot_ask_for_endless_work(compile_model):
         y = Add(top, x)"""
     given = {"row": random(30_000), "sides": ints(30_000, 30_000)}
     assert "matmul" in kernels(compile_model(graph("float[1] x", nodes, given)))
+
+
+def test_scatters_and_scans_of_constants(compile_model):
+    given = {
+        "w": random((40, 30)),
+        "rows": random((2, 3, 30), seed=1),
+        "at": np.int64([[[5], [-1], [0]], [[7], [9], [11]]]),
+        "axis": np.int64(0),
+    }
+    nodes = """
+        p = ScatterND(w, at, rows)
+        q = ScatterND<reduction = "add">(p, at, rows)
+        r = CumSum(q, axis)
+        t = Transpose(r)
+        y0 = Add(x, p)
+        y1 = MatMul(x, t)"""
+    model = compile_model(graph("float[40, 30] x", nodes, given))
+    text = tensorc("compile", model.path, "--stop-after", "fuse", "-o", "-").stdout
+    assert not re.search(r"tensorc\.(scatter|scan)", text)
+    assert kernels(model) == ["map", "matmul"]
+    model.check(x=random((40, 30)), atol=1e-3)

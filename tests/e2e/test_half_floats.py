@@ -6,7 +6,7 @@ import pytest
 from onnx import TensorProto
 from op_cases import make_graph
 from openvino_support import constant, op, parameter, save, variable
-from support import assert_close, random
+from support import assert_close, parse_model, random
 
 HALVES = {"float16": np.float16, "bfloat16": ml_dtypes.bfloat16}
 INDICES = {"zero": [0], "one": [1], "minus": [-1], "pads": [0, 0, 1, 0], "trips": np.int64(1)}
@@ -131,3 +131,20 @@ def test_a_clip_without_an_upper_bound_keeps_a_large_value(compile_model):
     }""")
     x = np.float16([300, 2, 6000])
     model.check(x=x, expected=[x])
+
+
+@pytest.mark.parametrize("half", [np.float16, ml_dtypes.bfloat16])
+def test_weights_that_came_from_halves_are_stored_as_halves(compile_model, half):
+    w = (random((300, 410)) / 16).astype(half).astype(np.float32)
+    w[0, :4] = 2.0**-24, -(2.0**-15), 65280, -0.0
+    text = "g (float[n, 300] x) => (y) { y = MatMul(x, w) }"
+    exact = compile_model(parse_model(text, {"w": w}), "--cpu", "x86-64-v3")
+    w = w.copy()
+    w[-1, -1] = 2.0**-25 + 2.0**-34  # Neither type holds this.
+    inexact = compile_model(parse_model(text, {"w": w}), "--cpu", "x86-64-v3")
+    saved = inexact.library.stat().st_size - exact.library.stat().st_size
+    assert saved > 0.45 * w.nbytes
+    for n in (1, 2, 7, 18, 19, 100):
+        x = random((n, 300))
+        exact.check(x=x, rtol=1e-4, atol=1e-4)
+        np.testing.assert_array_equal(exact.run(x=x)[0][:, :-1], inexact.run(x=x)[0][:, :-1])
