@@ -124,23 +124,40 @@ static Value expandExtremum(Formula a, Formula b, bool isMaximum) {
   return select(b != b, -1, picked.bitcast(bits)).bitcast(type);
 }
 
-/// No CPU divides vectors of integers, but a quotient in f64 truncates to the exact one of up to 32
-/// bits. LLVM does better by itself for a constant divisor.
-static SmallVector<Value> expandDivision(Operation *op, Formula a, Formula b) {
-  auto type = dyn_cast<VectorType>(a.getType());
-  auto splat = Value(b).getDefiningOp<vector::BroadcastOp>();
-  if (!type || type.getElementType().isIndex() || type.getElementTypeBitWidth() > 32 ||
-      matchPattern(splat ? splat.getSource() : Value(b), m_Constant()))
-    return {};
+/// A quotient in f64 truncates to the exact one of integers of up to 32 bits.
+static Formula divideAsDoubles(Operation *op, Formula a, Formula b, bool isSigned) {
   Builder &builder = a.getBuilder();
-  bool isSigned = isa<arith::DivSIOp, arith::RemSIOp>(op);
+  Type type = getElementTypeOrSelf(a.getType());
   auto widen = [&](Formula x) {
     return isSigned ? x.to(builder.getF64Type()) : x.unsignedTo(builder.getF64Type());
   };
   Formula dividend = widen(a);
-  Type whole = builder.getIntegerType(isSigned || type.getElementTypeBitWidth() < 32 ? 32 : 64);
-  Formula quotient = (dividend / widen(b)).to(whole).to(type.getElementType());
-  return {isa<arith::DivSIOp, arith::DivUIOp>(op) ? quotient : a - quotient * b};
+  Type whole = builder.getIntegerType(isSigned || type.getIntOrFloatBitWidth() < 32 ? 32 : 64);
+  Formula quotient = (dividend / widen(b)).to(whole).to(type);
+  return isa<arith::DivSIOp, arith::DivUIOp>(op) ? quotient : a - quotient * b;
+}
+
+/// No CPU divides vectors of integers. LLVM does well by itself only for a constant divisor.
+static SmallVector<Value> expandDivision(Operation *op, Formula a, Formula b) {
+  auto type = dyn_cast<VectorType>(a.getType());
+  auto splat = Value(b).getDefiningOp<vector::BroadcastOp>();
+  if (!type || matchPattern(splat ? splat.getSource() : Value(b), m_Constant()))
+    return {};
+  if (!type.getElementType().isIndex() && type.getElementTypeBitWidth() <= 32)
+    return {divideAsDoubles(op, a, b, isa<arith::DivSIOp, arith::RemSIOp>(op))};
+  // Most wide integers are sizes and positions, which are small.
+  OpBuilder &builder = a.getBuilder();
+  Value areSmall = vector::ReductionOp::create(builder, a.getLoc(), vector::CombiningKind::AND,
+                                               ((a | b) >> 31) == 0);
+  auto divideSmall = [&](OpBuilder &, Location loc) {
+    Formula dividend = a.to(builder.getI32Type());
+    Formula result = divideAsDoubles(op, dividend, b.to(builder.getI32Type()), /*isSigned=*/true);
+    scf::YieldOp::create(builder, loc, Value(result.to(type.getElementType())));
+  };
+  auto divideEach = [&](OpBuilder &, Location loc) {
+    scf::YieldOp::create(builder, loc, builder.clone(*op)->getResults());
+  };
+  return {scf::IfOp::create(builder, a.getLoc(), areSmall, divideSmall, divideEach).getResult(0)};
 }
 
 /// For WebAssembly, LLVM unfuses a multiply-add that is wider than a register. It does fuse these.

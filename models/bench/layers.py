@@ -69,17 +69,16 @@ def _select(word: str, scratch: Path) -> Iterator[Layer]:
 def _measure(layer: Layer, arguments: argparse.Namespace, library: Path) -> Iterator[_Result]:
     onnx.save(layer.model, model := library.with_name("layer.onnx"))
     tensorc.compile(model, library)
+    # On several threads, ONNX Runtime loses updates of a scatter.
+    outputs = load_onnxruntime(model)(layer.inputs)
+    expected = DataSet(layer.inputs, {str(index): y for index, y in enumerate(outputs)})
+    # The error of a sum follows the size of its terms, which in a zoo model may be any.
+    judge = Close(atol=1e-4 * np.nan_to_num(abs(outputs[0].astype("d")), posinf=0).max(initial=1))
     for threads in arguments.threads:
         runners = {
             "tensorc": load_tensorc(library, threads),
             "onnxruntime": load_onnxruntime(model, threads),
         }
-        outputs = runners["onnxruntime"](layer.inputs)
-        expected = DataSet(layer.inputs, {str(index): y for index, y in enumerate(outputs)})
-        # The error of a sum follows the size of its terms, which in a zoo model may be any.
-        judge = Close(
-            atol=1e-4 * np.nan_to_num(abs(outputs[0].astype("d")), posinf=0).max(initial=1)
-        )
         try:
             check_data_sets(runners["tensorc"], [expected], judge)
         except MismatchError as error:

@@ -150,16 +150,17 @@ def test_remainders_of_floats_are_exact(compile_model, flags, dtype):
     assert_within(actual, np.fmod(*inputs.values()).astype(np.longdouble), 0, "Mod")
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint16, np.int32, np.uint32])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint16, np.int32, np.uint32, np.int64])
 def test_quotients_of_integers_are_exact(compile_model, dtype):
     generator, limits = np.random.default_rng(0), np.iinfo(dtype)
     x, y = generator.integers(limits.min, limits.max, (2, 5000), dtype, endpoint=True)
     y >>= generator.integers(0, limits.bits, 5000, dtype)
     x[:2000], y[y == 0] = np.resize(np.array([limits.min, limits.max], dtype), 2000), 1
+    x[4000:] &= min(limits.max, 2**31 - 1)
+    y[4000:] = np.maximum(x[4000:][::-1] >> generator.integers(0, 7, 1000, dtype), 1)
     nodes = [helper.make_node(op, ["x", "y"], [op]) for op in ("Div", "Mod")]
     model = compile_model(make_model(nodes, {"x": x, "y": y}, ["Div", "Mod"]))
-    quotients = np.trunc(x.astype(np.longdouble) / y).astype(np.int64).astype(dtype)
-    model.check(x=x, y=y, expected=[quotients, x % y])
+    model.check(x=x, y=y, expected=[(x - np.fmod(x, y)) // y, x % y])
 
 
 def test_softplus_and_mish_keep_their_digits(compile_model):

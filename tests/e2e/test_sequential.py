@@ -3,7 +3,10 @@
 import numpy as np
 import pytest
 from onnx import helper
-from support import make_model, random
+from support import make_model, on_x86, parse_model, random, reference_session, save_model, tensorc
+from test_targets import RUNNABLE
+
+from models.layout import DataSet, write_data_sets
 
 
 def make_keys(generator, kind, shape, dtype):
@@ -93,3 +96,49 @@ def test_a_loop_that_ends_on_data_stacks_its_rows(compile_model):
         x = -np.arange(7, dtype="f")
         expected = [x + len(trips), -(x + trips[:, None].astype("f")), trips]
         model.check(n=np.array(limit), x=x, top=np.float32(top), expected=expected)
+
+
+@pytest.mark.parametrize("columns", [2, 10, 40])
+def test_the_best_of_a_row_is_its_first_or_last_nan_or_extreme(compile_model, columns):
+    cases = [(op, last) for op in ("ArgMax", "ArgMin") for last in (0, 1)]
+    nodes = [
+        helper.make_node(op, ["x"], [f"{op}{last}"], axis=1, keepdims=0, select_last_index=last)
+        for op, last in cases
+    ]
+    model = compile_model(
+        make_model(nodes, {"x": ("f", ["n", columns])}, [n.output[0] for n in nodes])
+    )
+    values = np.float32([*range(-9, 9), np.inf, -np.inf, np.nan])
+    x = np.random.default_rng(0).choice(values, (301, columns))
+    expected = [
+        columns - 1 - getattr(np, op.lower())(x[:, ::-1], 1)
+        if last
+        else getattr(np, op.lower())(x, 1)
+        for op, last in cases
+    ]
+    model.check(x=x, expected=expected)
+
+
+@on_x86
+@pytest.mark.parametrize("target", RUNNABLE)
+def test_the_routines_run_on_each_target(tmp_path, target):
+    model = parse_model(
+        """g (float[1, n, 4] x, float[1, 3, n] s) => (top, at, all, order, kept, power)
+        <int64[1] k = {9}, float[1] iou = {0.3}> {
+          top, at = TopK(s, k)
+          wide = Cast<to = 11>(s)
+          n = Shape<start = 2>(s)
+          all, order = TopK(wide, n)
+          kept = NonMaxSuppression(x, s, n, iou)
+          base = Abs(wide)
+          power = Pow(base, all)
+        }"""
+    )
+    session, names = reference_session(model), [port.name for port in model.graph.output]
+    feeds = [{"x": random((1, n, 4)), "s": random((1, 3, n), seed=1)} for n in (45, 2100)]
+    write_data_sets(
+        tmp_path, [DataSet(x, dict(zip(names, session.run(None, x), strict=True))) for x in feeds]
+    )
+    save_model(model, tmp_path / "model")
+    flags = ["--target", target, "--cpu", "x86-64" if "x86" in target else "generic"]
+    assert "1 pass" in tensorc("check", tmp_path, *flags, "--threads=2").stdout

@@ -239,14 +239,16 @@ void checkElements(Builder &b, const Tensor &x, function_ref<Scalar(const Scalar
     }
     return;
   }
-  // One reduction gives both the verdict and a culprit: INT64_MIN stands for "all is well".
-  Tensor culprits = map(b, {x}, b.getI64Type(), [&](ArrayRef<Scalar> e) {
-    Scalar culprit = b.scalar(isInteger(x.elementType) ? e[0] : 0, b.getI64Type());
-    return select(test(e[0]), INT64_MIN, max(culprit, INT64_MIN + 1));
+  // One reduction gives both the verdict and a culprit: the least integer stands for "all is well".
+  bool showsCulprit = isInteger(x.elementType) && StringRef(message.str()).contains("{0}");
+  Type type = b.getIntegerType(showsCulprit ? 64 : 32);
+  Scalar none = getLowest(b, type);
+  Tensor culprits = map(b, {x}, type, [&](ArrayRef<Scalar> e) {
+    return select(test(e[0]), none, max(b.scalar(showsCulprit ? e[0] : 0, type), none + 1));
   });
   auto axes = llvm::to_vector(llvm::seq(x.getRank()));
   shown[0] = b.extract(reduce(b, culprits, Reduction::Max, axes, /*keepDims=*/false), {});
-  b.check(shown[0] == INT64_MIN, message, shown);
+  b.check(shown[0] == none, message, shown);
 }
 
 } // namespace tensorc

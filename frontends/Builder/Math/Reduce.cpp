@@ -148,7 +148,33 @@ Tensor reduceAxes(Builder &b, const Tensor &x, Reduction kind, ArrayRef<Dim> axe
   return squeeze(b, reshape(b, result, kept), axes);
 }
 
+/// For a short last axis of static size: each lane goes through a row of its own.
+static Tensor compareColumns(Builder &b, const Tensor &x, const ArgReduceOptions &options) {
+  SmallVector<Access, 0> columns(*x.shape.back().getConstant(), x);
+  for (auto [index, column] : llvm::enumerate(columns))
+    column.indices.back() = b.getAffineConstantExpr(static_cast<int64_t>(index));
+  return generateWith(
+      b, columns, ArrayRef(x.shape).drop_back(), b.getI64Type(), [&](auto row, auto) {
+        Scalar best = row[0].widen(), position = b.scalar(0, b.getI32Type());
+        for (size_t index : llvm::seq<size_t>(1, row.size())) {
+          Scalar next = row[index].widen();
+          Scalar low = options.smallest ? next : best, high = options.smallest ? best : next;
+          // NaN beats every number.
+          Scalar wins = options.last ? (low <= high) | isNan(next) : !((high <= low) | isNan(best));
+          best = select(wins, next, best);
+          position = select(wins, index, position);
+        }
+        return position;
+      });
+}
+
 Tensor argReduce(Builder &b, const Tensor &x, int64_t axis, const ArgReduceOptions &options) {
+  constexpr int64_t shortRow = 15;
+  if (int64_t size = x.shape[axis].getConstant().value_or(0);
+      axis > 0 && axis + 1 == x.getRank() && size > 1 && size <= shortRow) {
+    Tensor positions = compareColumns(b, x, options);
+    return options.keepDims ? restoreAxes(b, positions, axis) : positions;
+  }
   // Two plain reductions vectorise, where one that carries a value and its position would not.
   b.require(either(lt(0, x.shape[axis]), eq(product(dropAxes(x.shape, axis)), 0)),
             "axis {0} is empty, so no element of it is the best", {axis});
