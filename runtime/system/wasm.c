@@ -20,7 +20,8 @@ void tc_alarm_ring(tc_alarm *alarm) { (void)alarm; }
 int32_t tc_available_cpus(void) { return 1; }
 
 void *tc_system_allocate(size_t bytes, size_t alignment) {
-  /* The allocator traps if it has to grow the memory by 2 GB in one step. */
+  /* The allocator traps if it has to grow the memory by 2 GB in one step, and
+   * refuses a size that is no multiple of the alignment. */
   if (bytes > INT32_MAX - (1 << 20))
     return NULL;
   return aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);

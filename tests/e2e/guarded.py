@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from programs import find_sysroot, find_tools
 from support import ROOT
 
 CALLER = Path(__file__).parent / "callers" / "guarded.c"
@@ -31,8 +32,10 @@ def _build(machine):
     folder = tempfile.TemporaryDirectory()
     program = Path(folder.name) / "guarded"
     flags = [f"--target={machine}-linux-gnu", "-fuse-ld=lld", f"-I{ROOT}/runtime/include"]
-    subprocess.run(["clang", *flags, CALLER, "-ldl", "-lpthread", "-o", program], check=True)
-    return [*([f"qemu-{machine}"] if machine != platform.machine() else []), program], folder
+    flags += [CALLER, "-ldl", "-lpthread", "-o", program]
+    subprocess.run([find_tools() / "clang", *flags], check=True)
+    emulator = [f"qemu-{machine}", "-L", find_sysroot(machine)]
+    return [*(emulator if machine != platform.machine() else []), program], folder
 
 
 def _read_array(stream, dtype, shape):
