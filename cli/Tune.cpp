@@ -188,7 +188,8 @@ LogicalResult Tuner::search() {
     if (failed(ratios))
       return failure();
     for (auto &[function, candidate] : candidates) {
-      HotKernel &kernel = *std::ranges::find(kernels, function, &HotKernel::function);
+      HotKernel &kernel = *llvm::find_if(
+          kernels, [&](const HotKernel &hot) { return hot.source.function == function; });
       if (double ratio = ratios->lookup(function.getName()); ratio < clearGain * kernel.ratio) {
         kernel.best = candidate;
         kernel.ratio = ratio;

@@ -98,7 +98,8 @@ LogicalResult ScheduleAttr::verify(EmitError emitError, Algorithm, ArrayRef<CutA
 }
 
 LogicalResult GemmAttr::verify(EmitError emitError, StringRef microKernel,
-                               std::optional<int64_t> blockDepth, bool, bool, bool, FloatType storedAs, bool) {
+                               std::optional<int64_t> blockDepth, bool, bool, bool,
+                               FloatType storedAs, bool) {
   if (storedAs && storedAs.getWidth() != 16)
     return emitError() << "weights can be stored as bf16 or f16";
   if (!MicroKernel::find(microKernel))

@@ -60,6 +60,9 @@ static void setAttributes(llvm::Function &function, const Target &target, String
   function.setUWTableKind(llvm::UWTableKind::Async); // For profilers and debuggers.
   function.addFnAttr("target-cpu", getCodegenCpu(target));
   function.addFnAttr("target-features", features);
+  // Without a frame pointer LLVM does not align spills, and most of 64 bytes would split a line.
+  if (target.getVectorBytes() == 64)
+    function.addFnAttr("frame-pointer", "all");
   if (!target.isArm())
     function.addFnAttr("prefer-vector-width", std::to_string(target.getVectorBytes() * 8));
 }

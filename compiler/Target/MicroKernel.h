@@ -47,6 +47,8 @@ struct MicroKernel {
   bool isFused() const;
   /// Whether a step adds products of bytes in 16 bits, which large weights would overflow.
   bool mayOverflow() const;
+  /// Whether it is for products of many columns only. A narrower row has the same types.
+  bool isWide() const { return name.ends_with("-w"); }
   /// How many values of k one step takes.
   int64_t getStepDepth() const { return depthGroup * groups; }
 

@@ -1,6 +1,8 @@
-// A register tile is two vectors wide, or four of NEON's. Its rows take the registers that are left
-// after a row of B and an element of A. tests/e2e/test_micro_kernels.py checks each row's
-// instructions.
+// A register tile is two vectors wide, or four of NEON's. With AVX-512's 32 registers, the wide
+// rows
+// (-w) take four too. Its rows take the registers that are left after a row of B and an element of
+// A, but are at most six, since each needs an address. tests/e2e/test_micro_kernels.py checks each
+// row's instructions.
 #include "compiler/Target/MicroKernel.h"
 #include "compiler/Target/Steps.h"
 
@@ -17,13 +19,15 @@ static constexpr bool notRun = false;
 // clang-format off
 static constexpr MicroKernel x86[] = {
   // Name                Feature        A     B     C      Tile    Panel  Group  Step         Groups  Speed
-  {"avx512bf16-bf16",    "avx512bf16", {bf16, bf16, f32},  12, 32,  32,   2,  emitX86DotStep,   1,    1,    notRun},
-  {"avx512vnni-u8-i8",   "avx512vnni", {u8,   i8,   i32},  12, 32,  32,   4,  emitX86DotStep,   1,    2,    notRun},
-  {"avx512vnni-i8-u8",   "avx512vnni", {i8,   u8,   i32},   6, 32,  32,   4,  emitX86DotStep,   1,    2,    notRun},
-  {"avx512vnni-i8-u4",   "avx512vnni", {i8,   u4,   i32},   6, 32,  32,   8,  emitX86DotStep,   1,    2,    notRun},
-  {"avx512-u8-i8-x2",    "avx512bw",   {u8,   i8,   i32},   6, 32,  32,   4,  emitByteStep,     2,    1.5,  notRun},
-  {"avx512-u8-i8",       "avx512bw",   {u8,   i8,   i32},  12, 32,  32,   4,  emitByteStep,     1,    1.25, notRun},
-  {"avx512-i8-u4",       "avx512bw",   {i8,   u4,   i32},   6, 32,  32,   8,  emitByteStep,     4,    1.5,  notRun},
+  {"avx512bf16-bf16-w",  "avx512bf16", {bf16, bf16, f32},   6, 64,  64,   2,  emitX86DotStep},
+  {"avx512bf16-bf16",    "avx512bf16", {bf16, bf16, f32},   6, 32,  32,   2,  emitX86DotStep},
+  {"avx512vnni-u8-i8-w", "avx512vnni", {u8,   i8,   i32},   6, 64,  64,   4,  emitX86DotStep,   1,    2},
+  {"avx512vnni-u8-i8",   "avx512vnni", {u8,   i8,   i32},   6, 32,  32,   4,  emitX86DotStep,   1,    2},
+  {"avx512vnni-i8-u8",   "avx512vnni", {i8,   u8,   i32},   6, 32,  32,   4,  emitX86DotStep,   1,    2},
+  {"avx512vnni-i8-u4",   "avx512vnni", {i8,   u4,   i32},   6, 32,  32,   8,  emitX86DotStep,   1,    2},
+  {"avx512-u8-i8-x2",    "avx512bw",   {u8,   i8,   i32},   6, 32,  32,   4,  emitByteStep,     2,    1.5},
+  {"avx512-u8-i8",       "avx512bw",   {u8,   i8,   i32},   6, 32,  32,   4,  emitByteStep,     1,    1.25},
+  {"avx512-i8-u4",       "avx512bw",   {i8,   u4,   i32},   6, 32,  32,   8,  emitByteStep,     4,    1.5},
 
   {"avxvnni-u8-i8",      "avxvnni",    {u8,   i8,   i32},   6, 16,  16,   4,  emitX86DotStep,   1,    2,    notRun},
   {"avxvnni-i8-u8",      "avxvnni",    {i8,   u8,   i32},   6, 16,  16,   4,  emitX86DotStep,   1,    2,    notRun},
@@ -33,12 +37,13 @@ static constexpr MicroKernel x86[] = {
   {"avx-i8-u4",          "avx2",       {i8,   u4,   i32},   4, 16,  16,   8,  emitByteStep,     4,    1.5},
 
   // Name             Feature     A    B    C      Tile    Panel  Group  Step
-  {"avx512-f32-fma",  "avx512f", {f32, f32, f32},  12, 32,  32,   1,     emitFusedStep},
-  {"avx512-f64-fma",  "avx512f", {f64, f64, f64},  12, 16,  16,   1,     emitFusedStep},
-  {"avx512-i16-i8",   "avx512f", {i16, i8,  i32},  12, 32,  32,   2,     emitPairStep},
-  {"avx512-i16",      "avx512f", {i16, i16, i32},  12, 32,  32,   2,     emitPairStep},
-  {"avx512-i32",      "avx512f", {i32, i32, i32},  12, 32,  32,   1,     emitPlainStep},
-  {"avx512-i64",      "avx512f", {i64, i64, i64},  12, 16,  16,   1,     emitPlainStep},
+  {"avx512-f32-fma-w","avx512f", {f32, f32, f32},   6, 64,  64,   1,     emitFusedStep},
+  {"avx512-f32-fma",  "avx512f", {f32, f32, f32},   6, 32,  32,   1,     emitFusedStep},
+  {"avx512-f64-fma",  "avx512f", {f64, f64, f64},   6, 16,  16,   1,     emitFusedStep},
+  {"avx512-i16-i8",   "avx512f", {i16, i8,  i32},   6, 32,  32,   2,     emitPairStep},
+  {"avx512-i16",      "avx512f", {i16, i16, i32},   6, 32,  32,   2,     emitPairStep},
+  {"avx512-i32",      "avx512f", {i32, i32, i32},   6, 32,  32,   1,     emitPlainStep},
+  {"avx512-i64",      "avx512f", {i64, i64, i64},   6, 16,  16,   1,     emitPlainStep},
 
   {"avx-f32-fma",     "fma",     {f32, f32, f32},   6, 16,  16,   1,     emitFusedStep},
   {"avx-f64-fma",     "fma",     {f64, f64, f64},   6,  8,   8,   1,     emitFusedStep},

@@ -110,6 +110,10 @@ static Value forEachRegister(ImplicitLocOpBuilder &b, int64_t lanes, ValueRange 
   return result;
 }
 
+static int64_t getX86Lanes(const MicroKernel &kernel) {
+  return kernel.feature.starts_with("avx512") ? 16 : 8;
+}
+
 /// x86 takes the unsigned operand first.
 static std::array<Value, 2> orderForX86(const MicroKernel &kernel, Value lhs, Value rhs) {
   return kernel.types.rhs.kind == Element::Unsigned ? std::array{rhs, lhs} : std::array{lhs, rhs};
@@ -117,7 +121,7 @@ static std::array<Value, 2> orderForX86(const MicroKernel &kernel, Value lhs, Va
 
 Value tensorc::addBytePairs(ImplicitLocOpBuilder &b, const MicroKernel &kernel, ValueRange lhs,
                             ValueRange rhs, Value halves) {
-  int64_t lanes = kernel.columns / 2;
+  int64_t lanes = getX86Lanes(kernel);
   StringRef name = lanes == 16 ? "llvm.x86.avx512.pmaddubs.w.512" : "llvm.x86.avx2.pmadd.ub.sw";
   SmallVector<Value> left = spreadEach(b, lhs, lanes);
   return forEachRegister(b, 2 * lanes, rhs, halves, [&](ValueRange right, Value own) {
@@ -129,7 +133,7 @@ Value tensorc::addBytePairs(ImplicitLocOpBuilder &b, const MicroKernel &kernel, 
 
 Value tensorc::addHalves(ImplicitLocOpBuilder &b, const MicroKernel &kernel, Value halves,
                          Value sums) {
-  int64_t lanes = kernel.columns / 2;
+  int64_t lanes = getX86Lanes(kernel);
   StringRef name = lanes == 16 ? "llvm.x86.avx512.pmaddw.d.512" : "llvm.x86.avx2.pmadd.wd";
   return forEachRegister(b, lanes, halves, sums, [&](ValueRange pairs, Value own) {
     Value ones = arith::ConstantOp::create(
@@ -147,7 +151,7 @@ Value tensorc::emitByteStep(ImplicitLocOpBuilder &b, const MicroKernel &kernel, 
 
 Value tensorc::emitX86DotStep(ImplicitLocOpBuilder &b, const MicroKernel &kernel, ValueRange lhs,
                               ValueRange rhs, Value sums) {
-  int64_t lanes = kernel.columns / 2;
+  int64_t lanes = getX86Lanes(kernel);
   StringRef name = kernel.types.lhs.kind == Element::BFloat ? "llvm.x86.avx512bf16.dpbf16ps."
                                                             : "llvm.x86.avx512.vpdpbusd.";
   SmallVector<Value> left = spreadEach(b, lhs, lanes);

@@ -109,14 +109,14 @@ static bool suits(const KernelCalls &source, const KernelSchedule &candidate) {
   ScopedDiagnosticHandler silence(kernel.getContext(), [](Diagnostic &) { return success(); });
   KernelSchedule own = KernelSchedule::read(kernel);
   candidate.write(kernel);
-  bool isSuited = succeeded(
-      checkSchedule(TiledFunction(source).kernel, source.calls, candidate.schedule, kernel.getLoc()));
+  bool isSuited = succeeded(checkSchedule(TiledFunction(source).kernel, source.calls,
+                                          candidate.schedule, kernel.getLoc()));
   own.write(kernel);
   return isSuited;
 }
 
-SmallVector<KernelSchedule> tensorc::listCandidates(const KernelCalls &kernel, const KernelSchedule &from,
-                                                    bool hasThreads) {
+SmallVector<KernelSchedule> tensorc::listCandidates(const KernelCalls &kernel,
+                                                    const KernelSchedule &from, bool hasThreads) {
   Neighbours neighbours(from);
   neighbours.addOtherWinograd();
   for (double factor : {2.0, 0.5})

@@ -150,13 +150,20 @@ double Scheduler::estimateSpeed(const Kernel &owner, const Contraction &c) const
   return speed / (1 + excessCost * excess);
 }
 
+/// A band of an image has few channels, so that it can be tall.
+static bool fillsPanels(const Kernel &owner, const Contraction &c, int64_t width) {
+  const Index &columns = owner.ops[c.position].sizes[c.n];
+  return !owner.isProducer && (columns.isMultipleOf(width) || columns.estimate(0) >= 16 * width);
+}
+
 /// Floats take the first row that suits them, and small integers the fastest.
 double Scheduler::chooseMicroKernel(const Kernel &owner, Contraction &c, bool isWinograd) const {
   double best = -1;
   Contraction trial = c;
   c.microKernel = nullptr;
   for (const MicroKernel *candidate : MicroKernel::list(owner.target, c.mayFuse)) {
-    if (!trial.suits(owner, *candidate, isWinograd))
+    if (!trial.suits(owner, *candidate, isWinograd) ||
+        (candidate->isWide() && !fillsPanels(owner, trial, candidate->panelWidth)))
       continue;
     trial.microKernel = candidate;
     for (bool finds : {false, true}) {

@@ -32,9 +32,10 @@ void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microK
   if (initial)
     linalg::FillOp::create(b, initial, output);
   auto op = linalg::BatchReduceMatmulOp::create(b, inputs, ValueRange(output));
-  op->setAttr(gemmName, b.getAttr<GemmAttr>(microKernel.name, /*block_depth=*/std::nullopt,
-                                            /*gathers_windows=*/false, /*skips_padding=*/false,
-                                            /*finds_outliers=*/false, /*stored_as=*/FloatType(), streams));
+  op->setAttr(gemmName,
+              b.getAttr<GemmAttr>(microKernel.name, /*block_depth=*/std::nullopt,
+                                  /*gathers_windows=*/false, /*skips_padding=*/false,
+                                  /*finds_outliers=*/false, /*stored_as=*/FloatType(), streams));
 }
 
 namespace {
@@ -87,7 +88,9 @@ private:
                       : sizes[n].estimate(panelWidth) < panelWidth
                           ? sizes[n]
                           : getTileSize(sizes[n], panelWidth, point[n]);
-        auto emitExpanded = [&] { emitPanel(point, width, operands.getPanel(point, width), epilogue); };
+        auto emitExpanded = [&] {
+          emitPanel(point, width, operands.getPanel(point, width), epilogue);
+        };
         if (source != Source::CompressedWeights)
           emitExpanded();
         else if (hasHalfWeights())
@@ -115,10 +118,12 @@ private:
 
   bool hasHalfWeights() const {
     std::optional<MicroKernel::Element> stored = getStoredType(op, rhs);
-    return storedAs || (elementType.isF32() && stored && stored->kind >= MicroKernel::Element::Float);
+    return storedAs ||
+           (elementType.isF32() && stored && stored->kind >= MicroKernel::Element::Float);
   }
 
-  void emitPanel(Indices point, const Index &width, const StridedAccess &panel, const Epilogue &epilogue) {
+  void emitPanel(Indices point, const Index &width, const StridedAccess &panel,
+                 const Epilogue &epilogue) {
     auto emitColumns = [&](int64_t columns) {
       forEach(getRowsByTurns(), point, [&] { emitRows(point, width, panel, columns, epilogue); });
     };
@@ -324,7 +329,9 @@ private:
       right.strides = {right.strides[taps], right.strides[k], product.columnStride};
       emitBatchReduce(b, *microKernel, left, right, c,
                       {reductions.sizes[taps], product.rows, product.columns, reductions.sizes[k]},
-                      initial, source != Source::Activations && isa<BlockArgument>(right.buffer) && !getTrip(task.kernel));
+                      initial,
+                      source != Source::Activations && isa<BlockArgument>(right.buffer) &&
+                          !getTrip(task.kernel));
     });
   }
 

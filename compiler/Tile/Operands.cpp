@@ -3,6 +3,7 @@
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/Formula.h"
 #include "compiler/Support/Generics.h"
+#include "compiler/Tile/ThinTile.h"
 
 using namespace tensorc;
 using Source = Contraction::Source;
@@ -109,6 +110,21 @@ StridedAccess Operands::allocate(ArrayRef<unsigned> loops, Type type, size_t row
   return access.through(map);
 }
 
+/// A thin tile takes no panel, which would be as long as its cache.
+StridedAccess Operands::allocatePanel(ArrayRef<unsigned> loops) {
+  auto getSizes = [&] {
+    Indices sizes = {c.source == Source::Activations
+                         ? selectIfLess(b, c.getRowCount(op), thinRowLimit, 0, 1)
+                         : 1};
+    for (unsigned loop : loops)
+      sizes.push_back(loop == c.n ? panelWidth : op.sizes[loop]);
+    return sizes;
+  };
+  StridedAccess panel = task.allocate(c.elementType, getSizes).access;
+  panel.strides.erase(panel.strides.begin());
+  return panel.through(AffineMap::getMultiDimMapWithTargets(sizes.size(), loops, b.getContext()));
+}
+
 /// The stride of the columns here is that between panels, divided by their width.
 StridedAccess Operands::getPacked(unsigned input) {
   PackedLayout layout = c.getLayout(task.kernel, input);
@@ -203,7 +219,7 @@ StridedAccess Operands::getPanel(ArrayRef<Index> point, const Index &width) {
     return inputs.front();
   SmallVector<unsigned> loops = c.depth;
   loops.push_back(c.n);
-  StridedAccess panel = allocate(loops, c.elementType);
+  StridedAccess panel = allocatePanel(loops);
   Indices extents = getStepSizes(width);
   // What the spare columns held before might be denormal, which is slow to multiply.
   emitIfLess(b, extents[c.n], panelWidth, [&] {

@@ -43,6 +43,7 @@ private:
   void prepareLhs();
   bool isLhsReady(const StridedAccess &access) const;
   bool overlapsItself() const;
+  StridedAccess allocatePanel(ArrayRef<unsigned> loops);
   StridedAccess getPacked(unsigned input);
   /// The factor of this input, from the elements of it and its parameters.
   Value evaluate(unsigned input, ValueRange elements) const;

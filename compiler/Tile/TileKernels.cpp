@@ -41,7 +41,8 @@ static bool isWinograd(Algorithm algorithm) {
   return algorithm == Algorithm::Winograd2 || algorithm == Algorithm::Winograd4;
 }
 
-static LogicalResult checkGemms(const Kernel &kernel, ArrayRef<func::CallOp> calls, bool hasWinogradRoot) {
+static LogicalResult checkGemms(const Kernel &kernel, ArrayRef<func::CallOp> calls,
+                                bool hasWinogradRoot) {
   for (auto [position, op] : llvm::enumerate(kernel.ops)) {
     if (!op.generic->hasAttr(gemmName))
       continue;
@@ -84,7 +85,8 @@ static bool suitsAxes(const Kernel &kernel, ScheduleAttr schedule) {
                       [&](CutAttr cut) { return cut.getAxis() < std::ssize(kernel.axes); });
 }
 
-LogicalResult tensorc::checkSchedule(const Kernel &kernel, ArrayRef<func::CallOp> calls, ScheduleAttr schedule, Location loc) {
+LogicalResult tensorc::checkSchedule(const Kernel &kernel, ArrayRef<func::CallOp> calls,
+                                     ScheduleAttr schedule, Location loc) {
   if (failed(checkGemms(kernel, calls, isWinograd(schedule.getAlgorithm()))) ||
       (kernel.producer && failed(checkGemms(*kernel.producer, calls, /*hasWinogradRoot=*/false))))
     return failure();

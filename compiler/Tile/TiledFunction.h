@@ -14,7 +14,8 @@ struct KernelCalls {
 SmallVector<KernelCalls> findKernels(ModuleOp module);
 
 /// Refuses a schedule that does not suit the kernel, as one written by hand may not.
-LogicalResult checkSchedule(const Kernel &kernel, ArrayRef<func::CallOp> calls, ScheduleAttr schedule, Location loc);
+LogicalResult checkSchedule(const Kernel &kernel, ArrayRef<func::CallOp> calls,
+                            ScheduleAttr schedule, Location loc);
 
 /// It starts empty and outside the module, and is dropped unless it replaces its source.
 class TiledFunction {

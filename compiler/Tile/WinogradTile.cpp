@@ -227,8 +227,7 @@ void WinogradEmitter::finish(const Index &position, const Index &filter) {
 void WinogradEmitter::emit() {
   // The tiles are the rows of the products.
   Index tiles = product(counts);
-  Index block =
-            getEvenTile(tiles, getPointRoom(schedule, 1), std::min<int64_t>(microKernel.rows, 6)),
+  Index block = getEvenTile(tiles, getPointRoom(schedule, 1), microKernel.rows),
         blocks = ceilDiv(tiles, block);
   Index columns = getColumnTile(b, filters, panel, blocks, block * channels * points,
                                 schedule.getTasksPerThread());

@@ -17,12 +17,13 @@ using namespace tensorc;
 
 static constexpr int64_t depthUnroll = 4;
 static constexpr int64_t shortEpilogueOps = 10;
-/// In place of a number of rows: fewer than `getBaseRows`, known at run time.
+/// In place of a number of rows: fewer than the micro-kernel's, known at run time.
 static constexpr int64_t anyRows = 0;
 
-/// The rows of the largest tile for left-over rows.
-static int64_t getBaseRows(const Gemm &gemm) {
-  return std::min<int64_t>(gemm.microKernel->rows, 6);
+/// The tiles share the fetching of the next panel. Unless it is compressed, one tile takes at most
+/// half.
+static int64_t getLeastSharers(const Gemm &gemm) {
+  return gemm.microKernel->types.rhs.bits > gemm.b.getElementType().getIntOrFloatBitWidth() ? 1 : 2;
 }
 
 /// Where in B to prefetch: `step` elements further for each k of each register tile.
@@ -65,6 +66,17 @@ void GemmEmitter::prefetchRow(ImplicitLocOpBuilder &b, const Computation &epilog
                                  /*isWrite=*/false, /*localityHint=*/3, /*isDataCache=*/true);
 }
 
+/// Asks for as much of B, from `offset` on, as one tile's share of so many steps can be.
+static void prefetchPanel(ImplicitLocOpBuilder &b, const Gemm &gemm, const Index &offset,
+                          int64_t steps) {
+  const MicroKernel &kernel = *gemm.microKernel;
+  int64_t line = 512 / gemm.b.getElementType().getIntOrFloatBitWidth();
+  int64_t elements = kernel.panelWidth * kernel.getStepDepth() >> (kernel.types.rhs.bits == 4);
+  for (int64_t first = 0; first < steps * elements / getLeastSharers(gemm); first += line)
+    memref::PrefetchOp::create(b, gemm.b.buffer, (offset + first).toValue(b), /*isWrite=*/false,
+                               /*localityHint=*/2, /*isDataCache=*/true);
+}
+
 /// The sums of the tile whose first row and column are `corner`: a vector for each row.
 Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                              const Lanes &lanes, ArrayRef<Index> corner, ValueRange initial) {
@@ -79,8 +91,9 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
   Values sums(initial);
   sums.append((sets - 1) * rows, arith::ConstantOp::create(b, b.getZeroAttr(sums[0].getType())));
 
-  // V8 loads all that an iteration reads before it multiplies, so a second step would spill.
-  if (target.has("simd128"))
+  // V8 loads all that an iteration reads before it multiplies, so a second step would spill. LLVM
+  // does that to the neighbouring elements of a wide tile's rows.
+  if (target.has("simd128") || (kernel.isWide() && rows > 3))
     unroll = 1;
   // Text that was tiled for one CPU may be compiled on for another.
   bool isNative = kernel.runsOn(target);
@@ -92,11 +105,9 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
       return [&, count](const Index &k, ValueRange current) {
         Values next(current);
         StridedAccess leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
+        if (gemm.streams)
+          prefetchPanel(b, gemm, ahead + k * prefetch.step, count);
         for (int64_t i = 0; i < count; ++i) {
-          if (gemm.streams && (i % 2 == 1 || unroll == 1))
-            memref::PrefetchOp::create(b, gemm.b.buffer,
-                                       (ahead + k * prefetch.step + prefetch.step * i).toValue(b),
-                                       /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
           StepEmitter(b, kernel, leftAtK.from({0, 0, i}), rightAtK.from({0, i, 0}), lanes.count)
               .emit(isNative, MutableArrayRef(next).slice(i % sets * rows, rows));
         }
@@ -146,13 +157,13 @@ static std::string getName(const Gemm &gemm, const Twine &rows) {
 
 void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                            int64_t tileRows, const Index &begin, const Index &end) {
-  int64_t baseRows = getBaseRows(gemm);
+  int64_t fullRows = gemm.microKernel->rows;
   Gemm part = gemm;
   Prefetch ahead = prefetch;
   part.a = gemm.a.from({0, begin, 0});
   part.c = gemm.c.from({begin, 0});
   part.rows = end - begin;
-  ahead.offset = ahead.offset + begin / baseRows * gemm.taps * gemm.depth * ahead.step;
+  ahead.offset = ahead.offset + begin / fullRows * gemm.taps * gemm.depth * ahead.step;
 
   // The function is specialised for what is usual, and takes the rest as arguments.
   SharedCall call;
@@ -177,7 +188,7 @@ void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pref
   shared.call(b, call, [&] {
     if (tileRows != anyRows)
       return emitTiles(b, part, ahead, tileRows, part.rows, nullptr);
-    for (int64_t rows = 1; rows < baseRows; ++rows)
+    for (int64_t rows = 1; rows < fullRows; ++rows)
       emitIfLess(b, (part.rows - rows) * (part.rows - rows), 1,
                  [&] { emitCall(b, part, ahead, rows, 0, rows); });
   });
@@ -201,13 +212,11 @@ static bool isOneShortTile(const Gemm &gemm, const Computation &epilogue) {
 
 void GemmEmitter::emitInline(ImplicitLocOpBuilder &b, const Gemm &gemm,
                              const Computation *epilogue) {
-  int64_t tileRows = gemm.microKernel->rows, baseRows = getBaseRows(gemm);
-  // The tiles share the fetching of the next panel, at most a cache line for every second k.
+  int64_t tileRows = gemm.microKernel->rows;
   Prefetch prefetch;
-  bool isWidened = gemm.microKernel->types.rhs.bits > gemm.b.getElementType().getIntOrFloatBitWidth();
   if (gemm.streams)
     prefetch = {gemm.b.offset + gemm.taps * gemm.depth * gemm.b.strides[1],
-                ceilDiv(gemm.b.strides[1], max(gemm.rows / tileRows, isWidened ? 1 : 2))};
+                ceilDiv(gemm.b.strides[1], max(gemm.rows / tileRows, getLeastSharers(gemm)))};
 
   if (epilogue && isOneShortTile(gemm, *epilogue))
     return emitTiles(b, gemm, prefetch, *gemm.rows.getConstant(), gemm.rows, epilogue);
@@ -216,12 +225,11 @@ void GemmEmitter::emitInline(ImplicitLocOpBuilder &b, const Gemm &gemm,
     return emitTiles(b, gemm, prefetch, 1, gemm.rows, nullptr);
 
   // A tile of one or two rows waits for B, so a full tile is shared out with it: 4 + 3 or 4 + 4.
-  Index rest = gemm.rows % baseRows, extra = 0;
-  if (rest != 0 && baseRows == 6)
+  Index rest = gemm.rows % tileRows, extra = 0;
+  if (rest != 0 && tileRows == 6)
     extra =
-        selectIfLess(b, (rest - 1) * (rest - 2), 1, selectIfLess(b, gemm.rows, baseRows, 0, 4), 0);
-  Index regular = gemm.rows - rest - extra / 4 * baseRows;
-  Index whole = tileRows == baseRows ? regular : regular - regular % tileRows, fused = 0;
+        selectIfLess(b, (rest - 1) * (rest - 2), 1, selectIfLess(b, gemm.rows, tileRows, 0, 4), 0);
+  Index whole = gemm.rows - rest - extra / 4 * tileRows, fused = 0;
   if (epilogue && fitsInRegisters(*epilogue)) {
     fused = selectIfLess(b, epilogue->sizes[1], gemm.columns, 0, whole);
     emitTiles(b, gemm, prefetch, tileRows, fused, epilogue);
@@ -234,9 +242,8 @@ void GemmEmitter::emitInline(ImplicitLocOpBuilder &b, const Gemm &gemm,
       emitLoop(b, fused, gemm.rows, 1,
                [&](const Index &row) { prefetchRow(b, *epilogue, row, 0); });
     emitRows(tileRows, fused, whole);
-    emitRows(baseRows, whole, regular);
-    Index last = regular + extra;
-    emitRows(4, regular, last);
+    Index last = whole + extra;
+    emitRows(4, whole, last);
     emitRows((gemm.rows - last).estimate(anyRows), last, gemm.rows);
     if (epilogue)
       emitVectorLoops(b, target, *epilogue, nullptr, {fused});
@@ -245,7 +252,7 @@ void GemmEmitter::emitInline(ImplicitLocOpBuilder &b, const Gemm &gemm,
 
 void GemmEmitter::emitShared(ImplicitLocOpBuilder &b, Gemm gemm, const Computation *epilogue) {
   // Up to this, a size or a stride is worth knowing: it is a panel's, or a window's.
-  constexpr int64_t small = 32;
+  int64_t small = std::max<int64_t>(gemm.microKernel->panelWidth, 32);
   SharedCall call;
   call.name = getName(gemm, "m");
   call.key = {epilogue != nullptr};

@@ -23,7 +23,9 @@ Values StepEmitter::loadRhs(const Index &first, int64_t groups) const {
     if (getParts() == 2)
       vectors.append({row & 15, row >> 4});
     else
-      vectors.push_back(isa<FloatType>(rhs.getElementType()) ? row.to(kernel.types.rhs.getType(b.getContext())) : row);
+      vectors.push_back(isa<FloatType>(rhs.getElementType())
+                            ? row.to(kernel.types.rhs.getType(b.getContext()))
+                            : row);
   }
   return vectors;
 }

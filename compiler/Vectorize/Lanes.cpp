@@ -16,7 +16,7 @@ using namespace tensorc;
 
 Computation::Computation(ImplicitLocOpBuilder &b, linalg::LinalgOp op)
     : sizes(op.getNumLoops()), initialValues(op.getNumDpsInits()), body(op.getBlock()),
-      streams(op->hasAttr(streamsName)) {
+      streams(op->hasAttr(streamsName)), leastMaskedBits(readTarget(op).has("avx512bw") ? 8 : 32) {
   op.getParallelDims(parallelLoops);
   op.getReductionDims(reductionLoops);
   for (OpOperand &operand : op->getOpOperands()) {
@@ -52,7 +52,7 @@ bool Computation::isMaskable(unsigned loop) const {
                       [&](const StridedAccess &access) {
                         return access.strides[loop] == 0 ||
                                (access.strides[loop] == 1 &&
-                                access.getElementType().getIntOrFloatBitWidth() >= 32);
+                                access.getElementType().getIntOrFloatBitWidth() >= leastMaskedBits);
                       }) &&
          llvm::all_of(body->without_terminator(),
                       [](Operation &op) { return isa<linalg::IndexOp>(op) || isPure(&op); });

@@ -19,6 +19,8 @@ struct Computation {
   Block *body;
   /// Whether the first input should be fetched ahead.
   bool streams;
+  /// The narrowest elements that the CPU loads and stores under a mask.
+  unsigned leastMaskedBits;
 
   /// Whether the body reads what an output's memory held before.
   bool readsOutputs() const;

@@ -6,7 +6,7 @@
 
 using namespace tensorc;
 
-/// The entries that one shuffle chooses from, and the lanes that are looked up together.
+/// The entries that a shuffle of 128 bits chooses from.
 static constexpr int64_t run = 16;
 
 /// The runs of `vector` that start at `firsts`, one after the other. Lanes past its end repeat its
@@ -18,6 +18,10 @@ static Formula takeRuns(ImplicitLocOpBuilder &b, Value vector, ArrayRef<int64_t>
     for (int64_t lane = first; lane < first + run; ++lane)
       mask.push_back(std::min(lane, last));
   return {b, b.getLoc(), vector::ShuffleOp::create(b, vector, vector, mask)};
+}
+
+static SmallVector<int64_t> listRuns(int64_t first, int64_t count) {
+  return llvm::map_to_vector(llvm::seq(count), [&](int64_t i) { return first + i * run; });
 }
 
 static Formula call(ImplicitLocOpBuilder &b, StringRef intrinsic, ValueRange operands) {
@@ -42,6 +46,17 @@ static Value lookUpOnX86(ImplicitLocOpBuilder &b, Value table, Formula bytes) {
     index = call(b, "llvm.ssub.sat", {index, index.like(run)});
   }
   return takeRuns(b, found, 0) ^ takeRuns(b, found, run);
+}
+
+/// `vpermi2b` chooses from two registers by the low seven bits of each of 64 indices.
+static Value lookUpByPermutes(ImplicitLocOpBuilder &b, Value table, Formula bytes) {
+  auto getQuarter = [&](int64_t first) { return takeRuns(b, table, listRuns(first, 4)); };
+  auto lookUp = [&](int64_t first) {
+    return call(b, "llvm.x86.avx512.vpermi2var.qi.512",
+                {getQuarter(first), bytes, getQuarter(first + 64)});
+  };
+  Formula lower = lookUp(0), upper = lookUp(128);
+  return select(bytes < 0, upper, lower);
 }
 
 /// `tbx` chooses from four registers, and leaves a lane as it is if its index is beyond them.
@@ -70,10 +85,13 @@ Value tensorc::emitByteLookup(ImplicitLocOpBuilder &b, const Target &target, Val
                                     bytes);
   }
   Value result = bytes;
-  for (int64_t first = 0; first < count; first += run) {
-    Value found = (target.isArm() ? lookUpOnArm : lookUpOnX86)(b, table, takeRuns(b, bytes, first));
-    found = b.createOrFold<vector::ExtractStridedSliceOp>(found, int64_t(0),
-                                                          std::min(run, count - first), int64_t(1));
+  bool permutes = target.has("avx512vbmi");
+  auto lookUp = permutes ? lookUpByPermutes : target.isArm() ? lookUpOnArm : lookUpOnX86;
+  int64_t lanes = permutes ? 4 * run : run;
+  for (int64_t first = 0; first < count; first += lanes) {
+    Value found = lookUp(b, table, takeRuns(b, bytes, listRuns(first, lanes / run)));
+    found = b.createOrFold<vector::ExtractStridedSliceOp>(
+        found, int64_t(0), std::min(lanes, count - first), int64_t(1));
     result = vector::InsertStridedSliceOp::create(b, found, result, first, int64_t(1));
   }
   return result;

@@ -33,7 +33,9 @@ TARGETS = {
     "wasm": ("wasm32", "generic"),
 }
 INSTRUCTIONS = {
+    "avx512bf16-bf16-w": r"vdpbf16ps.*zmm",
     "avx512bf16-bf16": r"vdpbf16ps.*zmm",
+    "avx512vnni-u8-i8-w": r"vpdpbusd.*zmm",
     "avx512vnni-u8-i8": r"vpdpbusd.*zmm",
     "avx512vnni-i8-u8": r"vpdpbusd.*zmm",
     "avx512vnni-i8-u4": r"vpdpbusd.*zmm",
@@ -46,6 +48,7 @@ INSTRUCTIONS = {
     "avx-u8-i8-x2": r"vpmaddubsw.*ymm",
     "avx-u8-i8": r"vpmaddubsw.*ymm",
     "avx-i8-u4": r"vpmaddubsw.*ymm",
+    "avx512-f32-fma-w": r"vfmadd\d+ps.*zmm",
     "avx512-f32-fma": r"vfmadd\d+ps.*zmm",
     "avx512-f64-fma": r"vfmadd\d+pd.*zmm",
     "avx512-i16-i8": r"vpmaddwd.*zmm",
@@ -89,12 +92,12 @@ INSTRUCTIONS = {
 }
 
 
-def byte_product(kind):
+def byte_product(kind, columns):
     """The larger the weights, the fewer products of bytes fit in 16 bits."""
     reach = {"u8-i8-x2": 32, "u8-i8": 64}.get(kind, 127)
     generator = np.random.default_rng(0)
     is_image = kind == "i16"  # Winograd's transform makes bytes wider.
-    w = generator.choice(np.int8([-reach, reach]), (32, 16, 3, 3) if is_image else (64, 32))
+    w = generator.choice(np.int8([-reach, reach]), (32, 16, 3, 3) if is_image else (64, columns))
     x = generator.integers(0, 256, (1, 16, 8, 8) if is_image else (13, 64), np.uint8)
     node = make_node("ConvInteger" if is_image else "MatMulInteger", "xwz", "y")
     return make_model([node], {"x": x}, None, {"w": w, "z": np.uint8(3)}), x
@@ -113,13 +116,14 @@ def block_product(bits):
 
 def product(kind):
     """A model whose product has the types that a row's name ends in, and an input for it."""
+    columns, kind = 64 if kind.endswith("-w") else 32, kind.removesuffix("-w")
     if kind in ("i8-u4", "i8-u8"):
         return block_product(int(kind[-1]))
     if kind.startswith(("i16", "u8", "i8")):
-        return byte_product(kind)
+        return byte_product(kind, columns)
     dtype = {"f64": np.float64, "i32": np.int32, "i64": np.int64}.get(kind[:3], np.float32)
     # Small integers are exact in every type. An odd depth leaves half of a last pair.
-    x, w = (random(shape, np.int8).astype(dtype) for shape in ((13, 9), (9, 32)))
+    x, w = (random(shape, np.int8).astype(dtype) for shape in ((13, 9), (9, columns)))
     if kind in ("f32", "f64"):
         nodes = [make_node("Mul", "xw", "p"), make_node("ReduceSum", ["p", "depth"], "y")]
         x = x[..., None]
@@ -131,7 +135,7 @@ def prepare(tmp_path, name):
     family, kind = name.split("-", 1)
     triple, cpu = TARGETS[family]
     model, x = product(kind)
-    precision = kind if kind in ("bf16", "f16") else "f32"
+    precision = "bf16" if "bf16" in kind else "f16" if kind == "f16" else "f32"
     flags = ["--target", triple, "--cpu", cpu, "--precision", precision]
     return save_model(model, tmp_path / "product"), x, flags
 
@@ -180,13 +184,13 @@ def test_row_of_narrow_types_gives_the_right_sums(tmp_path, name):
 
 @on_x86
 def test_a_row_that_has_never_run_needs_its_cpu_named(tmp_path):
-    path, _, flags = prepare(tmp_path, "avx512bf16-bf16")
+    path, _, flags = prepare(tmp_path, "avxvnni-u8-i8")
     text = tensorc("compile", path, *flags, "--stop-after", "fuse", "-o", "-").stdout
     for named in ("true", "false"):
         resumed = tmp_path / "fused.mlir"
         resumed.write_text(text.replace("cpu_is_named = true", f"cpu_is_named = {named}"))
         tiled = tensorc("compile", resumed, "--stop-after", "tile", "-o", "-").stdout
-        assert ("avx512bf16-bf16" in tiled) == (named == "true")
+        assert ("avxvnni-u8-i8" in tiled) == (named == "true")
 
 
 def dense_layer():

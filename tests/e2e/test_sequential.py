@@ -134,7 +134,8 @@ def test_the_routines_run_on_each_target(tmp_path, target):
           power = Pow(base, all)
         }"""
     )
-    session, names = reference_session(model), [port.name for port in model.graph.output]
+    session = reference_session(model.SerializeToString())
+    names = [port.name for port in model.graph.output]
     feeds = [{"x": random((1, n, 4)), "s": random((1, 3, n), seed=1)} for n in (45, 2100)]
     write_data_sets(
         tmp_path, [DataSet(x, dict(zip(names, session.run(None, x), strict=True))) for x in feeds]
