@@ -5,6 +5,9 @@
 #include "compiler/Llvm/Elementary.h"
 
 #include "compiler/Llvm/Polynomial.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numbers>
 
@@ -16,24 +19,70 @@ static Formula narrow(Formula x) { return x.to(x.getBuilder().getF32Type()); }
 
 static constexpr double inverseFactorial(int n) { return n < 2 ? 1 : inverseFactorial(n - 1) / n; }
 
+namespace {
+/// e^x as `power * 2^n`, for an x that is within the range of f32's results.
+struct Reduction {
+  Reduction(Formula x, int exponentBias)
+      : biased(multiplyAdd(x, std::numbers::log2e, roundingBias32 + exponentBias)),
+        n(biased - (roundingBias32 + exponentBias)),
+        r(multiplyAdd(n, ln2High - std::numbers::ln2, multiplyAdd(n, -ln2High, x))) {}
+
+  Formula getPower(double factor = 1) const {
+    std::array fit = {1., 1., 0.49999994, 0.166665211, 0.041668389, 0.00836873706, 0.00138145615};
+    for (double &coefficient : fit)
+      coefficient *= factor;
+    return polynomial(r, fit);
+  }
+
+  static constexpr double ln2High = 0x1.63p-1;
+  /// x = n ln 2 + r. The low bits of `biased` hold n plus the exponent's bias.
+  Formula biased, n, r;
+};
+} // namespace
+
 Formula elementary::exp(Formula x) {
-  // x = n ln 2 + r. The lower limit gives n = -254, for which both scales below are zero: masked
-  // attention scores then cost no slow underflow.
-  x = atMost(atLeast(x, -176), 89);
-  constexpr double bias = roundingBias32 + 2 * 127;
-  Formula biased = multiplyAdd(x, std::numbers::log2e, bias);
-  Formula n = biased - bias;
-  constexpr double ln2High = 0x1.63p-1;
-  Formula r = multiplyAdd(n, ln2High - std::numbers::ln2, multiplyAdd(n, -ln2High, x));
-  Formula power =
-      polynomial(r, {1, 1, 0.49999994, 0.166665211, 0.041668389, 0.00836873706, 0.00138145615});
+  // The lower limit gives n = -254, for which both scales below are zero: masked attention scores
+  // then cost no slow underflow.
+  Reduction reduced(atMost(atLeast(x, -176), 89), 2 * 127);
+  Formula power = reduced.getPower();
 
   // 2^n as two factors, which are normal numbers even when the result overflows or is subnormal.
   Builder &b = x.getBuilder();
-  Formula exponents = biased.bitcast(b.getI32Type());
+  Formula exponents = reduced.biased.bitcast(b.getI32Type());
   Formula first = (exponents >> 1) << 23;
   Formula second = (exponents << 23) - first;
   return power * first.bitcast(b.getF32Type()) * second.bitcast(b.getF32Type());
+}
+
+Formula elementary::expOnAvx512(Formula x) {
+  OpBuilder &b = x.getBuilder();
+  Reduction reduced(atMost(x, 89), 0);
+  Formula power = reduced.getPower();
+  constexpr int64_t lanes = 16, currentRounding = 4;
+  Value all = arith::ConstantIntOp::create(b, x.getLoc(), -1, lanes);
+  Value rounding = arith::ConstantIntOp::create(b, x.getLoc(), currentRounding, 32);
+  Formula result = power;
+  for (int64_t first = 0; first < cast<VectorType>(x.getType()).getNumElements(); first += lanes) {
+    auto getPart = [&](Formula whole) -> Value {
+      return whole.apply<vector::ExtractStridedSliceOp>(first, lanes, int64_t(1));
+    };
+    Value own = getPart(power);
+    auto scaled = LLVM::CallIntrinsicOp::create(
+        b, x.getLoc(), own.getType(), b.getStringAttr("llvm.x86.avx512.mask.scalef.ps.512"),
+        {own, getPart(reduced.n), own, all, rounding});
+    result = Formula(b, x.getLoc(), scaled.getResult(0))
+                 .apply<vector::InsertStridedSliceOp>(Value(result), first, int64_t(1));
+  }
+  // This becomes the instruction's mask, so those lanes do not underflow.
+  return select(x < -104, 0, result);
+}
+
+Formula elementary::onePlusExp(Formula x) {
+  // The sum absorbs a tiny result, so one factor is enough: 2^(n - 1), which does not overflow.
+  Reduction reduced(atMost(atLeast(x, -32), 89), 126);
+  Builder &b = x.getBuilder();
+  Formula scale = (reduced.biased.bitcast(b.getI32Type()) << 23).bitcast(b.getF32Type());
+  return multiplyAdd(reduced.getPower(2), scale, 1);
 }
 
 /// An odd function that tends to 1, as `x P(x^2) / Q(x^2)`. Past `limit` the ratio is held, so the

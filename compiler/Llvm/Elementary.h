@@ -7,6 +7,10 @@
 namespace tensorc::elementary {
 
 Formula exp(Formula x);
+/// The same bits in fewer instructions, for a multiple of 16 lanes.
+Formula expOnAvx512(Formula x);
+/// `1 + exp(x)`, as in a sigmoid, with at most the error of those two steps.
+Formula onePlusExp(Formula x);
 Formula tanh(Formula x);
 Formula erf(Formula x);
 

@@ -64,6 +64,18 @@ static std::optional<double> matchNumber(Value value) {
   return number.convertToDouble();
 }
 
+/// The `exp(x)` of `1 + exp(x)` in f32, if nothing else uses it.
+static math::ExpOp findExponentialBesideOne(Operation *sum) {
+  if (!isa<arith::AddFOp>(sum))
+    return nullptr;
+  for (unsigned side : {0, 1})
+    if (auto power = sum->getOperand(side).getDefiningOp<math::ExpOp>();
+        power && power->hasOneUse() && isSingle(power) &&
+        matchNumber(sum->getOperand(1 - side)) == 1)
+      return power;
+  return nullptr;
+}
+
 /// Runs `step` `count` times on `state`, and gives the last state.
 static ValueRange repeat(Formula anchor, int64_t count, ValueRange state,
                          function_ref<SmallVector<Value>(Value, ValueRange)> step) {
@@ -234,6 +246,10 @@ Value MathExpander::expandFunction(StringRef name, ArrayRef<Formula> operands) {
       llvm::find_if(expansions, [&](const Expansion &entry) { return entry.name == name; });
   if (found == std::end(expansions) || !mayApproximate(x))
     return callLibrary(name, operands);
+  auto type = dyn_cast<VectorType>(x.getType());
+  if (name == "exp" && isSingle(x) && target.has("avx512f") && type &&
+      type.getNumElements() % 16 == 0)
+    return elementary::expOnAvx512(x);
   Formula result = (isSingle(x) ? found->f32 : found->f64)(x);
   if (!llvm::is_contained({"sin", "cos", "tan"}, name))
     return result;
@@ -269,6 +285,11 @@ SmallVector<Value> MathExpander::expand(OpBuilder &b, Operation *op) {
             math::ExpOp, math::Exp2Op, math::ExpM1Op, math::LogOp, math::Log10Op, math::Log1pOp,
             math::Log2Op, math::SinOp, math::SinhOp, math::TanOp, math::TanhOp>(
           [&](auto) { return Values{expandFunction(op->getName().stripDialect(), x)}; })
+      .Case([&](arith::AddFOp) {
+        auto power = findExponentialBesideOne(op);
+        return power ? Values{elementary::onePlusExp({b, op->getLoc(), power.getOperand()})}
+                     : Values();
+      })
       .Case([&](math::SincosOp) {
         return Values{expandFunction("sin", x), expandFunction("cos", x)};
       })
@@ -304,10 +325,15 @@ struct ExpandMathPass : tensorc::impl::ExpandMathPassBase<ExpandMathPass> {
     getOperation().walk([&](Operation *op) {
       if (!op->hasTrait<OpTrait::Elementwise>())
         return;
+      if (op->hasOneUse() && findExponentialBesideOne(*op->user_begin()) == op)
+        return;
       OpBuilder b(op);
       if (SmallVector<Value> results = expander.expand(b, op); !results.empty()) {
+        math::ExpOp absorbed = findExponentialBesideOne(op);
         op->replaceAllUsesWith(results);
         op->erase();
+        if (absorbed)
+          absorbed.erase();
       }
     });
   }

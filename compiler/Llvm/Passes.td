@@ -9,7 +9,8 @@ def ExpandConversionsPass : Pass<"tensorc-expand-conversions", "::mlir::func::Fu
 def ExpandMathPass : Pass<"tensorc-expand-math", "::mlir::ModuleOp"> {
   let summary = "Replaces elementary functions with polynomials, or with calls of the C library";
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::math::MathDialect",
-                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+                           "::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::vector::VectorDialect"];
 }
 
 def BuildEntryPointsPass : Pass<"tensorc-build-entry-points", "::mlir::ModuleOp"> {

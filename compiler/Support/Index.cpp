@@ -17,6 +17,17 @@ std::optional<int64_t> Index::getConstant() const {
   return isConstant() ? std::optional(coefficient) : std::nullopt;
 }
 
+std::pair<Index, int64_t> Index::splitConstant() const {
+  if (isConstant())
+    return {0, coefficient};
+  auto sum = factors.size() == 1 ? factors[0].getDefiningOp<arith::AddIOp>() : nullptr;
+  std::optional<int64_t> addend = sum ? getConstantIntValue(sum.getRhs()) : std::nullopt;
+  if (!addend)
+    return {*this, 0};
+  auto [variable, constant] = Index(*builder, sum.getLhs()).splitConstant();
+  return {variable * coefficient, (constant + *addend) * coefficient};
+}
+
 Value Index::toValue(ImplicitLocOpBuilder &b) const {
   Value result;
   for (Value factor : factors)

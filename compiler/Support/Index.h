@@ -22,6 +22,8 @@ public:
   int64_t estimate(int64_t guess) const { return getConstant().value_or(guess); }
   int64_t getCoefficient() const { return coefficient; }
   bool isMultipleOf(int64_t divisor) const { return coefficient % divisor == 0; }
+  /// As a sum of what varies and a constant.
+  std::pair<Index, int64_t> splitConstant() const;
 
   Value toValue(ImplicitLocOpBuilder &b) const;
   OpFoldResult toMixed(ImplicitLocOpBuilder &b) const;

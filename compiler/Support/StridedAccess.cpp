@@ -30,9 +30,9 @@ Index StridedAccess::getOffsetAt(ArrayRef<Index> point) const {
   // Constant terms go last, where they become displacements of one address.
   Index variable = offset, constant = 0;
   for (auto [index, stride] : llvm::zip_equal(point, strides)) {
-    Index term = index * stride;
-    Index &sum = term.isConstant() ? constant : variable;
-    sum = sum + term;
+    auto [varying, fixed] = (index * stride).splitConstant();
+    variable = variable + varying;
+    constant = constant + fixed;
   }
   return variable + constant;
 }

@@ -81,6 +81,13 @@ private:
   CutAttr cutAt(size_t axis, int64_t size, int64_t step) const {
     return cut(axis, step, size, size);
   }
+  /// Patches of an image, of up to `most` pixels. Equal ones have a width that the code knows.
+  CutAttr cutWidth(size_t axis, int64_t most) const {
+    for (int64_t width = most; 4 * width >= 3 * most; --width)
+      if (kernel.axes[axis].isConstant() && kernel.axes[axis].isMultipleOf(width))
+        return cutAt(axis, width, 1);
+    return cutAt(axis, most, 4);
+  }
 
   double estimateSpeed(const Kernel &owner, const Contraction &c) const;
   /// Sets the micro-kernel, or null, and how it is kept exact. Gives its speed.
@@ -330,7 +337,7 @@ Schedule Scheduler::forWindows() const {
   if (rest >= 1 && !op.getMap(0).isFunctionOfDim(op.axisLoops[rest - 1]))
     s.cuts.push_back(cutAt(--rest, patchWidth, 1));
   if (rest >= 2)
-    s.cuts.push_back(cutAt(--rest, patchWidth, 4));
+    s.cuts.push_back(cutWidth(--rest, patchWidth));
   if (rest >= 1)
     s.cuts.push_back(cut(rest - 1));
   return s;
@@ -347,7 +354,7 @@ Schedule Scheduler::forBands() const {
   Schedule s{.algorithm = Algorithm::Bands, .elements = budgets.band};
   s.cuts = {cutAt(last, run, run)};
   if (last >= 1)
-    s.cuts.push_back(cutAt(last - 1, runElements, 4));
+    s.cuts.push_back(cutWidth(last - 1, runElements));
   if (last >= 2)
     s.cuts.push_back(cut(last - 2, 1, 4));
 

@@ -54,7 +54,7 @@ public:
     if (!loop)
       return;
     plan.vectorLoop = *loop;
-    plan.lanes = std::min(native, getLaneLimit());
+    plan.lanes = plan.registerLanes = std::min(native, getLaneLimit());
     outer = llvm::filter_to_vector(c.parallelLoops, [&](unsigned one) { return one != *loop; });
     if (isReduction(*loop))
       jamDotProducts();
@@ -185,6 +185,15 @@ private:
     if (outer.empty() || c.reductionLoops.empty() || c.outputs.size() != 1)
       return;
     unsigned loop = outer.back();
+    // With wide registers, twice the trips in half the lanes load less, and fit the channels
+    // better.
+    if (int64_t size = c.sizes[loop].estimate(0); size > jammedTrips && plan.isRepeatable &&
+                                                  !c.streams && target.getVectorBytes() == 64 &&
+                                                  sharesInput(loop)) {
+      plan.jams = {
+          {loop, llvm::divideCeilSigned(size, llvm::divideCeilSigned(size, 2 * jammedTrips))}};
+      return;
+    }
     // A stream is best read in long runs, which leaves registers for three trips.
     int64_t trips = getTrips(loop, c.streams && !c.sizes[loop].isConstant() ? 3 : jammedTrips);
     if (c.sizes[loop] == trips ? trips == jammedTrips || sharesInput(loop) : plan.isRepeatable)

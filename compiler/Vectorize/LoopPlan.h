@@ -18,6 +18,8 @@ struct LoopPlan {
   unsigned vectorLoop = 0;
   /// 1 if the op runs in scalars.
   int64_t lanes = 1;
+  /// Those of them that one register holds.
+  int64_t registerLanes = 1;
   SmallVector<Jam, 2> jams;
   /// Whether the first input, or the only result, is contiguous along the last jam and not along
   /// the lanes. Four trips of it are then transposed in registers.

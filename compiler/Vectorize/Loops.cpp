@@ -269,7 +269,11 @@ private:
         emitPoint(chosen);
     };
     auto emitShort = [&](const Index &from) {
-      if (isMaskable(lanes.loop))
+      Lanes single(b, target, lanes.loop, plan.registerLanes);
+      if (isMaskable(lanes.loop) && !plan.jams.empty())
+        emitLoop(b, from, end, single.count,
+                 [&](const Index &i) { emitAt(single.masked(end - i), i); });
+      else if (isMaskable(lanes.loop))
         emitAt(lanes.masked(end - from), from);
       else
         emitLoop(b, from, end, 1, [&](const Index &i) { emitAt(lanes.scalar(), i); });
