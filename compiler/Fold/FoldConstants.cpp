@@ -2,7 +2,9 @@
 //
 // Fills, broadcasts and large transposes stay, since kernels read through them for nothing. So do
 // results much larger than the constants behind them, such as a causal mask. Either kind is still
-// evaluated on the way to a later result that does fold.
+// evaluated on the way to a later result that does fold. Those that fusion could not merge away
+// would be computed on every run, so the pass comes back for as many of them as the library can
+// afford.
 //
 // An interpreter evaluates each result as it is met. Those that would take it too long are put off,
 // and computed together at the end by compiled kernels.
@@ -14,6 +16,7 @@
 #include "compiler/Support/Blame.h"
 #include "compiler/Support/Constants.h"
 #include "compiler/Support/DeadOps.h"
+#include "compiler/Support/Generics.h"
 #include "compiler/Support/Limits.h"
 #include "compiler/Support/OpKinds.h"
 #include "compiler/Support/Remarks.h"
@@ -35,6 +38,8 @@ using namespace tensorc;
 static constexpr int64_t smallResultElements = 4096;
 /// The same for a table of sines or the like, which takes far longer to compute than to read.
 static constexpr int64_t tableElements = 1 << 21;
+/// What fusion has left of such results may add this fraction to the constants.
+static constexpr int64_t growthDivisor = 32;
 /// A transpose folds if it has no more elements than this.
 static constexpr int64_t smallViewElements = 64;
 
@@ -147,13 +152,15 @@ struct Cost {
 
 class Folder {
 public:
-  Folder(ModuleOp module, ModuleRunner runner) : module(module), runner(runner) {
+  Folder(ModuleOp module, ModuleRunner runner, bool isFused) : module(module), runner(runner) {
     int64_t fields = 0;
     module.walk([&](arith::ConstantOp constant) {
       retain(constant);
       fields += countStoredElements(constant) * getFieldsPerElement(constant);
     });
     mostElements = limits::getConstantElements(fields);
+    if (isFused)
+      affordableElements = liveElements + liveElements / growthDivisor;
   }
   void visit(Operation *op);
   void foldSlowOps();
@@ -176,16 +183,19 @@ private:
   /// The elements of all the constants. Each fold may double them, so the total has a limit.
   int64_t liveElements = 0;
   int64_t mostElements = 0;
+  /// Up to this total, even a result that is much larger than its sources folds.
+  int64_t affordableElements = 0;
 };
 } // namespace
 
-static bool isWorthFolding(Operation *op, Cost cost) {
+static bool isWorthFolding(Operation *op, Cost cost, int64_t spareElements) {
   int64_t elements = countResultElements(op);
   auto structured = dyn_cast<linalg::LinalgOp>(op);
-  if (isa<tensor::EmptyOp>(op) || isa<linalg::FillOp, linalg::BroadcastOp>(op))
+  if (isa<tensor::EmptyOp>(op) || isa<linalg::FillOp, linalg::BroadcastOp>(op) ||
+      getFillValue(op->getResult(0)))
     return false;
   if (structured && isView(structured))
-    return elements <= std::min(smallViewElements, cost.sourceElements);
+    return elements <= std::min(std::max(smallViewElements, spareElements), cost.sourceElements);
   // A reshape of a broadcast is as free as the broadcast.
   if (isReshape(op))
     return elements <= cost.sourceElements;
@@ -193,8 +203,9 @@ static bool isWorthFolding(Operation *op, Cost cost) {
       structured &&
       llvm::any_of(*structured.getBlock(),
                    llvm::IsaPred<math::SinOp, math::CosOp, math::ExpOp, math::LogOp, math::PowFOp>);
-  return elements <= std::max(isTable ? tableElements : smallResultElements,
-                              std::max<int64_t>(2, getFieldsPerElement(op)) * cost.sourceElements);
+  return elements <=
+         std::max({isTable ? tableElements : smallResultElements, spareElements,
+                   std::max<int64_t>(2, getFieldsPerElement(op)) * cost.sourceElements});
 }
 
 std::optional<Cost> Folder::findCost(Operation *op) {
@@ -303,7 +314,8 @@ void Folder::visit(Operation *op) {
     return;
   if (TypedAttr reshaped = reshapeInPlace(op))
     return replace(op, reshaped);
-  if (!isWorthFolding(op, *cost) || liveElements + countResultElements(op) > mostElements) {
+  if (!isWorthFolding(op, *cost, affordableElements - liveElements) ||
+      liveElements + countResultElements(op) > mostElements) {
     deferred[op] = *cost;
     return;
   }
@@ -361,10 +373,12 @@ void Folder::foldSlowOps() {
 
 namespace {
 struct FoldConstantsPass : tensorc::impl::FoldConstantsPassBase<FoldConstantsPass> {
-  explicit FoldConstantsPass(ModuleRunner runner = nullptr) : runner(runner) {}
+  using Base::Base;
+  FoldConstantsPass(ModuleRunner runner, const FoldConstantsPassOptions &options)
+      : Base(options), runner(runner) {}
 
   void runOnOperation() override {
-    Folder folder(getOperation(), runner);
+    Folder folder(getOperation(), runner, isFused);
     // A visit erases only its op and ops before that.
     getOperation().walk([&](Operation *op) {
       if (!isa_and_nonnull<linalg::LinalgOp>(op->getParentOp()))
@@ -373,10 +387,11 @@ struct FoldConstantsPass : tensorc::impl::FoldConstantsPassBase<FoldConstantsPas
     folder.foldSlowOps();
   }
 
-  ModuleRunner runner;
+  ModuleRunner runner = nullptr;
 };
 } // namespace
 
-std::unique_ptr<Pass> tensorc::createFoldConstantsPass(ModuleRunner runner) {
-  return std::make_unique<FoldConstantsPass>(runner);
+std::unique_ptr<Pass> tensorc::createFoldConstantsPass(ModuleRunner runner,
+                                                       const FoldConstantsPassOptions &options) {
+  return std::make_unique<FoldConstantsPass>(runner, options);
 }

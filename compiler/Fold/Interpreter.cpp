@@ -3,7 +3,7 @@
 
 #include "compiler/Fold/Interpreter.h"
 
-#include "compiler/Fold/Lanes.h"
+#include "compiler/Fold/Cells.h"
 #include "compiler/Support/Structure.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -14,28 +14,28 @@
 
 using namespace tensorc;
 
-/// A body's lanes then fit in the first-level cache.
+/// A body's cells then fit in the first-level cache.
 static constexpr int64_t maxBlockSize = 512;
 
-static bool isLaneType(Type type) {
+static bool isCellType(Type type) {
   return type.isIndex() || (type.isSignlessInteger() && type.getIntOrFloatBitWidth() <= 64) ||
          isa<Float16Type, BFloat16Type, Float32Type, Float64Type>(type);
 }
 
-static LaneType getLaneType(Type type) {
-  return {type.isBF16()         ? LaneType::BFloat
-          : type.isIntOrIndex() ? LaneType::Integer
-                                : LaneType::Float,
+static CellType getCellType(Type type) {
+  return {type.isBF16()         ? CellType::BFloat
+          : type.isIntOrIndex() ? CellType::Integer
+                                : CellType::Float,
           type.isIndex() ? 64 : type.getIntOrFloatBitWidth()};
 }
 
 bool tensorc::canInterpret(linalg::LinalgOp op) {
   auto isKnown = [](Operation &step) {
-    return llvm::all_of(step.getResultTypes(), isLaneType) &&
+    return llvm::all_of(step.getResultTypes(), isCellType) &&
            (isa<arith::ConstantOp, linalg::IndexOp, linalg::YieldOp, tensor::ExtractOp>(step) ||
-            findLaneFunction(step.getName().getStringRef()));
+            findCellFunction(step.getName().getStringRef()));
   };
-  // Two lanes of a block must not update one element.
+  // Two cells of a block must not update one element.
   auto isWrittenOnce = [&](OpOperand &init) {
     AffineMap map = op.getMatchingIndexingMap(&init);
     return map.isProjectedPermutation() && map.getNumResults() == op.getNumParallelLoops();
@@ -43,7 +43,7 @@ bool tensorc::canInterpret(linalg::LinalgOp op) {
   return op.hasPureTensorSemantics() && !op.hasDynamicShape() &&
          llvm::all_of(op.getIndexingMapsArray(), isLinearMap) &&
          llvm::all_of(op.getDpsInitsMutable(), isWrittenOnce) &&
-         llvm::all_of(op.getBlock()->getArgumentTypes(), isLaneType) &&
+         llvm::all_of(op.getBlock()->getArgumentTypes(), isCellType) &&
          llvm::all_of(*op.getBlock(), isKnown);
 }
 
@@ -103,15 +103,15 @@ private:
   struct Stream {
     SmallVector<int64_t> parallelStrides;
     SmallVector<int64_t> reductionStrides;
-    /// The part that the parallel loops give, for each lane.
-    Lane *offsets;
+    /// The part that the parallel loops give, for each cell.
+    Cell *offsets;
     /// The part that the reduction loops give.
     int64_t shift = 0;
   };
   using Step = std::function<void(size_t count)>;
 
-  Lane *allocateLanes() { return storage.emplace_back(blockSize).data(); }
-  Lane *getLanes(Value value);
+  Cell *allocateCells() { return storage.emplace_back(blockSize).data(); }
+  Cell *getCells(Value value);
   Stream &addStream(ArrayRef<int64_t> strides);
   void addOperand(OpOperand &operand);
   Step compileExtract(tensor::ExtractOp extract);
@@ -124,9 +124,9 @@ private:
   SmallVector<int64_t> ranges, parallelRanges, reductionRanges;
   SmallVector<unsigned> parallelLoops, reductionLoops;
   int64_t blockSize;
-  std::deque<std::vector<Lane>> storage;
+  std::deque<std::vector<Cell>> storage;
   std::deque<Stream> streams;
-  DenseMap<Value, Lane *> lanes;
+  DenseMap<Value, Cell *> cells;
   /// What runs before the reduction loops, in them, and after them.
   std::vector<Step> before, body, after;
   SmallVector<StridedArray> results;
@@ -137,14 +137,14 @@ static SmallVector<int64_t> pick(ArrayRef<int64_t> values, ArrayRef<unsigned> po
   return llvm::map_to_vector(positions, [&](unsigned position) { return values[position]; });
 }
 
-/// The lanes of a value of the body. Those of a constant are filled at once.
-Lane *Interpreter::getLanes(Value value) {
-  if (Lane *known = lanes.lookup(value))
+/// The cells of a value of the body. Those of a constant are filled at once.
+Cell *Interpreter::getCells(Value value) {
+  if (Cell *known = cells.lookup(value))
     return known;
-  Lane *fresh = lanes[value] = allocateLanes();
+  Cell *fresh = cells[value] = allocateCells();
   if (value.getParentBlock() != op.getBlock() || value.getDefiningOp<arith::ConstantOp>()) {
-    std::vector<Lane> zeros(blockSize);
-    loadLanes(LaneSpan(fresh, blockSize), getLaneType(value.getType()), lookup(value).data,
+    std::vector<Cell> zeros(blockSize);
+    loadCells(CellSpan(fresh, blockSize), getCellType(value.getType()), lookup(value).data,
               zeros.data(), 0);
   }
   return fresh;
@@ -152,7 +152,7 @@ Lane *Interpreter::getLanes(Value value) {
 
 Interpreter::Stream &Interpreter::addStream(ArrayRef<int64_t> strides) {
   return streams.emplace_back(
-      Stream{pick(strides, parallelLoops), pick(strides, reductionLoops), allocateLanes()});
+      Stream{pick(strides, parallelLoops), pick(strides, reductionLoops), allocateCells()});
 }
 
 void Interpreter::addOperand(OpOperand &operand) {
@@ -168,44 +168,44 @@ void Interpreter::addOperand(OpOperand &operand) {
   StridedArray array = indexByLoops(isInit ? results.back() : lookup(operand.get()),
                                     op.getMatchingIndexingMap(&operand), ranges);
   Stream *stream = &addStream(array.strides);
-  LaneType type = getLaneType(array.elementType);
-  Lane *argument = isRead ? getLanes(op.getMatchingBlockArgument(&operand)) : nullptr;
+  CellType type = getCellType(array.elementType);
+  Cell *argument = isRead ? getCells(op.getMatchingBlockArgument(&operand)) : nullptr;
   if (isRead)
     (isInit ? before : body).emplace_back([=](size_t count) {
-      loadLanes({argument, count}, type, array.data, stream->offsets, stream->shift);
+      loadCells({argument, count}, type, array.data, stream->offsets, stream->shift);
     });
   if (isInit) {
-    Lane *yielded = getLanes(op.getMatchingYieldValue(&operand)->get());
+    Cell *yielded = getCells(op.getMatchingYieldValue(&operand)->get());
     after.emplace_back([=](size_t count) {
-      storeLanes({argument ? argument : yielded, count}, type, array.data, stream->offsets);
+      storeCells({argument ? argument : yielded, count}, type, array.data, stream->offsets);
     });
   }
 }
 
 Interpreter::Step Interpreter::compileExtract(tensor::ExtractOp extract) {
   StridedArray array = lookup(extract.getTensor());
-  auto indices = llvm::map_to_vector(extract.getIndices(), [&](Value v) { return getLanes(v); });
-  Lane *offsets = allocateLanes();
-  Lane *result = getLanes(extract);
+  auto indices = llvm::map_to_vector(extract.getIndices(), [&](Value v) { return getCells(v); });
+  Cell *offsets = allocateCells();
+  Cell *result = getCells(extract);
   if (array.getElementCount() == 0)
     return [](size_t) {};
   return [=](size_t count) {
-    fillLanes({offsets, count}, 0, 0);
+    fillCells({offsets, count}, 0, 0);
     for (auto [index, size, stride] : llvm::zip(indices, array.shape, array.strides))
       for (size_t i = 0; i < count; ++i)
         offsets[i].integer += std::clamp<int64_t>(index[i].integer, 0, size - 1) * stride;
-    loadLanes({result, count}, getLaneType(array.elementType), array.data, offsets, 0);
+    loadCells({result, count}, getCellType(array.elementType), array.data, offsets, 0);
   };
 }
 
 Interpreter::Step Interpreter::compileArithmetic(Operation &step) {
   Value result = step.getResult(0);
-  LaneStep compiled{.function = findLaneFunction(step.getName().getStringRef()),
-                    .result = getLanes(result),
-                    .operandType = getLaneType(step.getOperand(0).getType()),
-                    .resultType = getLaneType(result.getType())};
+  CellStep compiled{.function = findCellFunction(step.getName().getStringRef()),
+                    .result = getCells(result),
+                    .operandType = getCellType(step.getOperand(0).getType()),
+                    .resultType = getCellType(result.getType())};
   for (auto [slot, operand] : llvm::zip(compiled.operands, step.getOperands()))
-    slot = getLanes(operand);
+    slot = getCells(operand);
   if (auto predicate = step.getAttrOfType<IntegerAttr>("predicate"))
     compiled.predicate = predicate.getInt();
   // An f32 sum is rounded once, at its end. Added in order, a long one would be less accurate than
@@ -222,9 +222,9 @@ void Interpreter::compileYield() {
   for (OpOperand &init : op.getDpsInitsMutable()) {
     if (!op.payloadUsesValueFromOperand(&init))
       continue;
-    Lane *yielded = getLanes(op.getMatchingYieldValue(&init)->get());
-    Lane *next = allocateLanes();
-    Lane *accumulator = getLanes(op.getMatchingBlockArgument(&init));
+    Cell *yielded = getCells(op.getMatchingYieldValue(&init)->get());
+    Cell *next = allocateCells();
+    Cell *accumulator = getCells(op.getMatchingBlockArgument(&init));
     body.emplace_back([=](size_t count) { std::copy_n(yielded, count, next); });
     updates.emplace_back([=](size_t count) { std::copy_n(next, count, accumulator); });
   }
@@ -250,7 +250,7 @@ Interpreter::Interpreter(linalg::LinalgOp op, function_ref<StridedArray(Value)> 
     if (auto index = dyn_cast<linalg::IndexOp>(step)) {
       SmallVector<int64_t> strides(ranges.size(), 0);
       strides[index.getDim()] = 1;
-      body.emplace_back([stream = &addStream(strides), result = getLanes(index)](size_t count) {
+      body.emplace_back([stream = &addStream(strides), result = getCells(index)](size_t count) {
         for (size_t i = 0; i < count; ++i)
           result[i].integer = stream->offsets[i].integer + stream->shift;
       });
@@ -271,7 +271,7 @@ size_t Interpreter::fillBlock(MutableArrayRef<int64_t> position, int64_t remaini
   for (int64_t filled = 0; filled < count;) {
     int64_t run = std::min(count - filled, parallelRanges.back() - position.back());
     for (Stream &stream : streams)
-      fillLanes(LaneSpan(stream.offsets + filled, run), getOffset(position, stream.parallelStrides),
+      fillCells(CellSpan(stream.offsets + filled, run), getOffset(position, stream.parallelStrides),
                 stream.parallelStrides.back());
     position.back() += run - 1;
     advance(position, parallelRanges);

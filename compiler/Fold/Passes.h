@@ -12,6 +12,7 @@ namespace tensorc {
 #include "compiler/Fold/Passes.h.inc"
 
 /// With a `runner`, the pass also folds what would take its interpreter too long.
-std::unique_ptr<Pass> createFoldConstantsPass(ModuleRunner runner);
+std::unique_ptr<Pass> createFoldConstantsPass(ModuleRunner runner,
+                                              const FoldConstantsPassOptions &options = {});
 
 } // namespace tensorc

@@ -1,6 +1,6 @@
 #include "compiler/Fold/StridedArray.h"
 
-#include "compiler/Fold/Lanes.h"
+#include "compiler/Fold/Cells.h"
 #include "compiler/Support/Constants.h"
 
 #include <numeric>

@@ -21,6 +21,7 @@ public:
   /// The constant, or `guess` when it is known only at run time.
   int64_t estimate(int64_t guess) const { return getConstant().value_or(guess); }
   int64_t getCoefficient() const { return coefficient; }
+  ArrayRef<Value> getFactors() const { return factors; }
   bool isMultipleOf(int64_t divisor) const { return coefficient % divisor == 0; }
   /// As a sum of what varies and a constant.
   std::pair<Index, int64_t> splitConstant() const;

@@ -57,8 +57,8 @@ struct Schedule {
 
 class Scheduler {
 public:
-  Scheduler(Kernel &kernel, ArrayRef<func::CallOp> calls)
-      : kernel(kernel), calls(calls), budgets(kernel.target) {}
+  Scheduler(Kernel &kernel, ArrayRef<func::CallOp> calls, DimAnalysis &dims)
+      : kernel(kernel), calls(calls), dims(dims), budgets(kernel.target) {}
 
   ScheduleAttr choose() {
     if (kernel.producer)
@@ -89,6 +89,15 @@ private:
     return cutAt(axis, most, 4);
   }
 
+  /// The nearest to `usual` that the model's bounds allow a size to be.
+  int64_t guess(const Index &size, int64_t usual) const;
+  /// The shorter side of the image, likewise.
+  int64_t guessSide(const Contraction &c, int64_t usual) const {
+    const KernelOp &op = kernel.ops[0];
+    return std::min(guess(op.sizes[*c.m], usual), guess(op.sizes[c.outerRows.back()], usual));
+  }
+  bool fillsPanels(const Kernel &owner, const Contraction &c, int64_t width) const;
+  bool paysAlongLine(const Winograd &winograd) const;
   double estimateSpeed(const Kernel &owner, const Contraction &c) const;
   /// Sets the micro-kernel, or null, and how it is kept exact. Gives its speed.
   double chooseMicroKernel(const Kernel &owner, Contraction &c, bool isWinograd) const;
@@ -105,9 +114,25 @@ private:
 
   Kernel &kernel;
   ArrayRef<func::CallOp> calls;
+  DimAnalysis &dims;
   Budgets budgets;
 };
 } // namespace
+
+int64_t Scheduler::guess(const Index &size, int64_t usual) const {
+  std::optional<Bounds> hull;
+  for (func::CallOp call : calls) {
+    Dim dim = size.getCoefficient();
+    for (Value factor : size.getFactors()) {
+      std::optional<Dim> argument = kernel.parameters.findArgument(factor, call, dims);
+      if (!argument)
+        return usual;
+      dim = dim * *argument;
+    }
+    hull = dim.getBounds().hull(hull.value_or(dim.getBounds()));
+  }
+  return hull ? std::max(std::min(usual, hull->max), hull->min) : size.estimate(usual);
+}
 
 /// A narrow image leaves much of each register tile empty. Gathering its windows pays if there are
 /// enough filters to use them.
@@ -158,9 +183,9 @@ double Scheduler::estimateSpeed(const Kernel &owner, const Contraction &c) const
 }
 
 /// A band of an image has few channels, so that it can be tall.
-static bool fillsPanels(const Kernel &owner, const Contraction &c, int64_t width) {
+bool Scheduler::fillsPanels(const Kernel &owner, const Contraction &c, int64_t width) const {
   const Index &columns = owner.ops[c.position].sizes[c.n];
-  return !owner.isProducer && (columns.isMultipleOf(width) || columns.estimate(0) >= 16 * width);
+  return !owner.isProducer && (columns.isMultipleOf(width) || guess(columns, 0) >= 16 * width);
 }
 
 /// Floats take the first row that suits them, and small integers the fastest.
@@ -194,7 +219,7 @@ FloatType Scheduler::chooseStorage(const Kernel &owner, const Contraction &c) co
   constexpr int64_t manyRows = 64;
   const KernelOp &op = owner.ops[c.position];
   if ((c.getDepth(op) * op.sizes[c.n]).estimate(0) <= budgets.weights ||
-      c.getRowCount(op).getCoefficient() >= manyRows)
+      guess(c.getRowCount(op), c.getRowCount(op).getCoefficient()) >= manyRows)
     return {};
   if (c.canStoreAs(owner, calls, owner.b.getBF16Type()))
     return owner.b.getBF16Type();
@@ -226,20 +251,16 @@ void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
   }
 }
 
-/// The shorter side of the image, or `guess` where it is dynamic.
-static int64_t estimateSide(const KernelOp &op, const Contraction &c, int64_t guess) {
-  return std::min(op.sizes[*c.m].estimate(guess), op.sizes[c.outerRows.back()].estimate(guess));
-}
-
 /// The weights take three times the space, so the largest stay as they are. Those are mostly for
 /// short signals anyway.
-static bool paysAlongLine(const KernelOp &op, const Winograd &winograd) {
+bool Scheduler::paysAlongLine(const Winograd &winograd) const {
   constexpr int64_t lengthMinimum = 64, channelMinimum = 32, dilationLimit = 32, tapLimit = 12,
                     weightLimit = 1 << 20;
   const Contraction &c = winograd.convolution;
+  const KernelOp &op = kernel.ops[0];
   int64_t channels = op.sizes[c.depth[1]].estimate(0), filters = op.sizes[c.n].estimate(0);
   int64_t depth = c.getDepth(op).estimate(0);
-  return op.sizes[*c.m].estimate(lengthMinimum) >= lengthMinimum &&
+  return guess(op.sizes[*c.m], lengthMinimum) >= lengthMinimum &&
          std::min(channels, filters) >= channelMinimum && winograd.dilation <= dilationLimit &&
          depth * filters <= weightLimit && depth <= tapLimit * channels &&
          channels <= depthLimit / 3;
@@ -251,7 +272,7 @@ bool Scheduler::pays(const Winograd &winograd) const {
   Contraction c = winograd.convolution;
   const KernelOp &op = kernel.ops[0];
   if (!winograd.heightAxis)
-    return paysAlongLine(op, winograd);
+    return paysAlongLine(winograd);
   // Integers are transformed to 16 bits, and that gains less than a fast multiplication of bytes
   // does.
   constexpr double integerGain = 1.45;
@@ -259,7 +280,7 @@ bool Scheduler::pays(const Winograd &winograd) const {
       chooseMicroKernel(kernel, c, /*isWinograd=*/false) >
           integerGain * chooseMicroKernel(kernel, c, /*isWinograd=*/true))
     return false;
-  return estimateSide(op, c, sideMinimum) >= sideMinimum &&
+  return guessSide(c, sideMinimum) >= sideMinimum &&
          op.sizes[c.n].estimate(0) >= winogradChannelMinimum &&
          op.sizes[c.depth[2]].estimate(0) >= winogradChannelMinimum &&
          op.sizes[c.depth[2]].estimate(0) <= depthLimit;
@@ -269,7 +290,7 @@ Schedule Scheduler::forWinograd(const Winograd &winograd) const {
   // Below this side, F(4,3) has too few tiles to hide the reading of weights four times the size.
   constexpr int64_t largeSide = 10, blockTiles = 30;
   const Contraction &c = winograd.convolution;
-  bool isSmall = winograd.heightAxis && estimateSide(kernel.ops[0], c, largeSide) < largeSide;
+  bool isSmall = winograd.heightAxis && guessSide(c, largeSide) < largeSide;
   // Tasks that share a block each transform its inputs, so the filters are cut sparingly.
   return {.algorithm =
               isSmall || c.elementType.isInteger() ? Algorithm::Winograd2 : Algorithm::Winograd4,
@@ -450,13 +471,14 @@ Schedule Scheduler::forRoot() const {
 namespace {
 struct ChooseSchedulesPass : tensorc::impl::ChooseSchedulesPassBase<ChooseSchedulesPass> {
   void runOnOperation() override {
+    DimAnalysis dims;
     for (const KernelCalls &kernel : findKernels(getOperation())) {
       if (kernel.function->hasAttr(scheduleName))
         continue;
       Blame blame(kernel.function->getLoc());
       // Sizes and strides are described in terms of a tiled function, which is then dropped.
       TiledFunction trial(kernel);
-      kernel.function->setAttr(scheduleName, Scheduler(trial.kernel, kernel.calls).choose());
+      kernel.function->setAttr(scheduleName, Scheduler(trial.kernel, kernel.calls, dims).choose());
     }
   }
 };

@@ -144,7 +144,7 @@ bool Contraction::canStoreAs(const Kernel &kernel, ArrayRef<func::CallOp> calls,
   const KernelOp &op = kernel.ops[position];
   Element single{Element::Float, 32};
   return source != Source::Activations && !hasWindow(op.generic) &&
-         getStoredType(op, rhs) == single && microKernel->types.rhs == single &&
+         getStoredType(op, rhs) == single && microKernel->types.rhs == single && !calls.empty() &&
          llvm::all_of(calls, [&](func::CallOp call) {
            FailureOr<ConstantData> weights = findWeights(kernel, call);
            return succeeded(weights) && fitsExactly(weights->getBytes(), half);

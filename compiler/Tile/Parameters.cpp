@@ -120,6 +120,16 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout) {
   return getKnown(layout.part);
 }
 
+std::optional<Dim> Parameters::findArgument(Value parameter, func::CallOp call,
+                                            DimAnalysis &dims) const {
+  auto own = dyn_cast<BlockArgument>(parameter);
+  if (!own || !scalars[own.getArgNumber()].source)
+    return std::nullopt;
+  const Parameter &scalar = scalars[own.getArgNumber()];
+  Value operand = call.getOperand(cast<BlockArgument>(scalar.source).getArgNumber());
+  return scalar.axis < 0 ? dims.get(operand) : dims.getSize(operand, scalar.axis);
+}
+
 LogicalResult Parameters::replaceCall(func::CallOp call) const {
   ImplicitLocOpBuilder b(call.getLoc(), call);
   auto supply = [&](Value inside) -> Value {

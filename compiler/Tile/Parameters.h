@@ -1,7 +1,7 @@
 // The parameters of a tiled kernel, and how each call of the kernel on tensors supplies them.
 #pragma once
 
-#include "compiler/Support/Llvm.h"
+#include "compiler/Shape/DimAnalysis.h"
 #include "compiler/Target/Packing.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -26,6 +26,8 @@ public:
   /// argument. When `updates` is set, it starts as that argument.
   Value addOutput(Value like, bool updates);
 
+  /// What `call` passes for a scalar parameter, if that is an integer of its own function.
+  std::optional<Dim> findArgument(Value parameter, func::CallOp call, DimAnalysis &dims) const;
   /// Replaces `call` with a launch of the tiled function.
   LogicalResult replaceCall(func::CallOp call) const;
 

@@ -29,3 +29,12 @@ def MergeKernelsPass : Pass<"tensorc-merge-kernels", "::mlir::ModuleOp"> {
     Points every launch at the first kernel with the same body, and erases the others.
   }];
 }
+
+def ShareWeightsPass : Pass<"tensorc-share-weights", "::mlir::ModuleOp"> {
+  let summary = "Look embeddings up in the panels of the product that they are tied to";
+  let description = [{
+    Where one kernel only loads single elements of a constant, and another has that constant packed
+    without loss, the first is given the packed one too.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"];
+}

@@ -137,6 +137,7 @@ struct TileKernelsPass : tensorc::impl::TileKernelsPassBase<TileKernelsPass> {
 void tensorc::addTileStage(OpPassManager &pm) {
   pm.addPass(createChooseSchedulesPass());
   pm.addPass(createTileKernelsPass());
+  pm.addPass(createShareWeightsPass());
   pm.addPass(createLowerMatricesPass());
   pm.addPass(createLowerForestsPass());
   pm.addPass(createLowerSequentialPass());

@@ -3,8 +3,9 @@
 import re
 
 import numpy as np
+import pytest
 from onnx_text import graph, ints
-from support import random, tensorc
+from support import random, save_model, tensorc
 
 SIDE = 400
 WEIGHTS = {name: random((SIDE, SIDE), seed=seed) / 20 for seed, name in enumerate("uvw")}
@@ -91,3 +92,30 @@ def test_scatters_and_scans_of_constants(compile_model):
     assert not re.search(r"tensorc\.(scatter|scan)", text)
     assert kernels(model) == ["map", "matmul"]
     model.check(x=random((40, 30)), atol=1e-3)
+
+
+def test_a_mask_that_would_be_a_kernel_is_stored_if_the_weights_dwarf_it(compile_model):
+    given = {"u": random((90, 1)), "v": random((1, 90), seed=1), "w": random((90, 4000), seed=2)}
+    nodes = "mask = Sub(u, v)  p = MatMul(x, mask)  y = MatMul(p, w)"
+    model = compile_model(graph("float[n, 90] x", nodes, given))
+    assert kernels(model) == ["matmul", "matmul"]
+    model.check(x=random((3, 90)), atol=1e-3)
+
+
+@pytest.mark.parametrize(("stored", "element_bytes"), [("f", 4), ("e", 2)])
+def test_tied_embeddings_are_stored_once(compile_model, stored, element_bytes):
+    table = random((3001, 70)).astype(stored).astype("f")
+    nodes = "y0 = Gather(table, ids)  t = Transpose(table)  y1 = MatMul(y0, t)"
+    model = compile_model(graph("int64[n] ids", nodes, {"table": table}))
+    assert model.session.get_info()["weight_bytes"] // table.size == element_bytes
+    ids = np.int64([0, 1, 15, 16, 63, 64, 2999, 3000, -1, 1234])
+    np.testing.assert_array_equal(model.check(ids=ids, atol=1e-4)[0], table[ids])
+
+
+def test_embeddings_stay_exact_beside_a_product_that_rounds_them(tmp_path):
+    nodes = "y0 = Gather(table, ids)  t = Transpose(table)  y1 = MatMul(y0, t)"
+    path = save_model(graph("int64[n] ids", nodes, {"table": random((3001, 70))}), tmp_path / "m")
+    flags = ["--target", "aarch64-linux-gnu", "--cpu", "neoverse-v1", "--precision", "f16"]
+    text = tensorc("compile", path, *flags, "--stop-after", "tile", "-o", "-").stdout
+    assert "fp16fml-f16" in text
+    assert set(re.findall(r"memref\.load .*: memref<\?x(f\d+)>", text)) == {"f32"}

@@ -218,3 +218,16 @@ def test_cpus_share_weights_where_their_panels_agree(compile_model, cpus, copies
     model = compile_model(dense_layer(), "--cpu", cpus.replace("v", "x86-64-v"))
     assert model.library.stat().st_size // 2**20 == copies
     model.check(x=random((13, 512)), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "algorithm"), [("1..999", "winograd4"), ("1..8", "winograd2"), ("1..3", "gemm")]
+)
+def test_the_schedule_follows_the_bounds_of_a_dimension(compile_model, bounds, algorithm):
+    node = make_node("Conv", "xw", "y", pads=[1] * 4)
+    inputs, weights = {"x": (np.float32, [1, 16, "n", "n"])}, {"w": random((16, 16, 3, 3))}
+    flags = ["--dim", f"n={bounds}"]
+    model = compile_model(make_model([node], inputs, None, weights), *flags)
+    text = tensorc("compile", model.path, *flags, "--stop-after", "tile", "-o", "-").stdout
+    assert f"#tensorc.schedule<{algorithm}" in text
+    model.check(x=random((1, 16, 3, 3)), atol=1e-3)

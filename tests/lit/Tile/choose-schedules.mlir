@@ -7,7 +7,7 @@
 
 module attributes {tensorc.target = #tensorc.target<features = "+avx,+avx2,+fma,+avx512f", l2_bytes = 1048576>} {
   // CHECK-LABEL: func private @tiles_follow_the_target
-  // CHECK-SAME:    #tensorc.schedule<gemm [<axis = 0, step = 6>], elements = 98304, least_points = 96, most_points = 192, parallel_axis = 1
+  // CHECK-SAME:    #tensorc.schedule<gemm [<axis = 0, step = 6>], elements = 98304, least_points = 48, most_points = 192, parallel_axis = 1
   // CHECK:         #tensorc.gemm<micro_kernel = "avx512-f32-fma-w", block_depth = 1536>
   func.func private @tiles_follow_the_target(%x: tensor<?x512xf32>, %w: tensor<512x512xf32> {tensorc.constant},
                                              %y: tensor<?x512xf32>) -> tensor<?x512xf32> attributes {tensorc.kernel} {

@@ -1,4 +1,4 @@
-#include "compiler/Fold/Lanes.h"
+#include "compiler/Fold/Cells.h"
 
 #include <algorithm>
 #include <bit>
@@ -19,12 +19,12 @@ static int64_t signExtend(uint64_t value, unsigned bits) {
 /// Scaling by this gives an f16's exponent the bias of a double's.
 static constexpr double halfScale = 0x1p1008;
 
-static Lane decode(uint64_t bits, LaneType type) {
-  if (type.kind == LaneType::Integer)
+static Cell decode(uint64_t bits, CellType type) {
+  if (type.kind == CellType::Integer)
     return {.integer = type.bits == 1 ? -int64_t(bits != 0) : signExtend(bits, type.bits)};
   if (type.bits == 64)
     return {.real = std::bit_cast<double>(bits)};
-  if (type.bits == 32 || type.kind == LaneType::BFloat)
+  if (type.bits == 32 || type.kind == CellType::BFloat)
     return {.real = std::bit_cast<float>(static_cast<uint32_t>(bits << (32 - type.bits)))};
   uint64_t wide = (bits & 0x8000) << 48 | (bits & 0x7fff) << 42;
   bool isFinite = (bits & 0x7c00) != 0x7c00;
@@ -32,15 +32,15 @@ static Lane decode(uint64_t bits, LaneType type) {
                            : std::bit_cast<double>(wide | uint64_t(0x7ff) << 52)};
 }
 
-/// `lane` must hold a value of `type`, unless that is f32.
-static uint64_t encode(Lane lane, LaneType type) {
-  if (type.kind == LaneType::Integer)
-    return zeroExtend(lane.integer, type.bits);
+/// `cell` must hold a value of `type`, unless that is f32.
+static uint64_t encode(Cell cell, CellType type) {
+  if (type.kind == CellType::Integer)
+    return zeroExtend(cell.integer, type.bits);
   if (type.bits == 64)
-    return std::bit_cast<uint64_t>(lane.real);
-  if (type.bits == 32 || type.kind == LaneType::BFloat)
-    return std::bit_cast<uint32_t>(static_cast<float>(lane.real)) >> (32 - type.bits);
-  auto wide = std::bit_cast<uint64_t>(lane.real / halfScale);
+    return std::bit_cast<uint64_t>(cell.real);
+  if (type.bits == 32 || type.kind == CellType::BFloat)
+    return std::bit_cast<uint32_t>(static_cast<float>(cell.real)) >> (32 - type.bits);
+  auto wide = std::bit_cast<uint64_t>(cell.real / halfScale);
   return (wide >> 48 & 0x8000) | (wide >> 42 & 0x7fff);
 }
 
@@ -55,23 +55,23 @@ static double roundToHalf(double x, int fractionBits, int maxExponent) {
   return std::copysign(rounded < std::ldexp(1.0, maxExponent + 1) ? rounded : INFINITY, x);
 }
 
-void LaneStep::run(size_t count) const {
+void CellStep::run(size_t count) const {
   function(*this, count);
   // A double holds the exact result, or one so close that rounding it again is harmless.
-  LaneType type = resultType;
-  LaneSpan lanes(result, count);
+  CellType type = resultType;
+  CellSpan cells(result, count);
   if (type.bits == 64)
     return;
-  if (type.kind == LaneType::Integer)
-    for (Lane &lane : lanes)
-      lane.integer = signExtend(lane.integer, type.bits);
+  if (type.kind == CellType::Integer)
+    for (Cell &cell : cells)
+      cell.integer = signExtend(cell.integer, type.bits);
   else if (type.bits == 32)
-    for (Lane &lane : lanes)
-      lane.real = static_cast<float>(lane.real);
+    for (Cell &cell : cells)
+      cell.real = static_cast<float>(cell.real);
   else
-    for (Lane &lane : lanes)
-      lane.real = type.kind == LaneType::Float ? roundToHalf(lane.real, 10, 15)
-                                               : roundToHalf(lane.real, 7, 127);
+    for (Cell &cell : cells)
+      cell.real = type.kind == CellType::Float ? roundToHalf(cell.real, 10, 15)
+                                               : roundToHalf(cell.real, 7, 127);
 }
 
 /// As `--tensorc-expand-conversions` defines it.
@@ -83,7 +83,7 @@ static int64_t convertToInteger(double x, unsigned bits, bool isUnsigned) {
 }
 
 template <typename Integer>
-static double convertToFloat(Integer x, LaneType type) {
+static double convertToFloat(Integer x, CellType type) {
   return type.bits == 32 ? static_cast<float>(x) : static_cast<double>(x);
 }
 
@@ -119,21 +119,21 @@ static uint64_t power(int64_t base, int64_t exponent) {
 }
 
 namespace {
-/// The operands of a step in one lane, read as floats, signed integers or unsigned integers.
+/// The operands of a step in one cell, read as floats, signed integers or unsigned integers.
 struct Operands {
-  const LaneStep &step;
-  size_t lane;
-  double f(size_t i) const { return step.operands[i][lane].real; }
-  int64_t s(size_t i) const { return step.operands[i][lane].integer; }
+  const CellStep &step;
+  size_t cell;
+  double f(size_t i) const { return step.operands[i][cell].real; }
+  int64_t s(size_t i) const { return step.operands[i][cell].integer; }
   uint64_t u(size_t i) const { return zeroExtend(s(i), step.operandType.bits); }
 };
 } // namespace
 
 /// Makes a loop of a formula.
 template <typename Formula>
-static LaneStep::Function each(Formula) {
-  return [](const LaneStep &shared, size_t count) {
-    const LaneStep step = shared; // A copy cannot alias the result.
+static CellStep::Function each(Formula) {
+  return [](const CellStep &shared, size_t count) {
+    const CellStep step = shared; // A copy cannot alias the result.
     for (size_t i = 0; i < count; ++i) {
       auto value = Formula()(Operands{step, i});
       if constexpr (std::is_floating_point_v<decltype(value)>)
@@ -147,8 +147,8 @@ static LaneStep::Function each(Formula) {
 #define TENSORC_LANES(name, formula) {name, each([](Operands x) { return formula; })}
 #define TENSORC_MATH(name) TENSORC_LANES("math." #name, std::name(x.f(0)))
 
-LaneStep::Function tensorc::findLaneFunction(std::string_view name) {
-  static const std::map<std::string_view, LaneStep::Function> functions = {
+CellStep::Function tensorc::findCellFunction(std::string_view name) {
+  static const std::map<std::string_view, CellStep::Function> functions = {
       TENSORC_LANES("arith.addf", x.f(0) + x.f(1)),
       TENSORC_LANES("arith.subf", x.f(0) - x.f(1)),
       TENSORC_LANES("arith.mulf", x.f(0) * x.f(1)),
@@ -240,28 +240,28 @@ static void withWord(int64_t bytes, Action action) {
   }
 }
 
-void tensorc::loadLanes(LaneSpan lanes, LaneType type, const char *data, const Lane *offsets,
+void tensorc::loadCells(CellSpan cells, CellType type, const char *data, const Cell *offsets,
                         int64_t shift) {
   withWord((type.bits + 7) / 8, [=](auto word) {
-    for (size_t i = 0; i < lanes.size(); ++i) {
+    for (size_t i = 0; i < cells.size(); ++i) {
       std::memcpy(&word, data + (offsets[i].integer + shift) * sizeof word, sizeof word);
-      lanes[i] = decode(word, type);
+      cells[i] = decode(word, type);
     }
   });
 }
 
-void tensorc::storeLanes(LaneSpan lanes, LaneType type, char *data, const Lane *offsets) {
+void tensorc::storeCells(CellSpan cells, CellType type, char *data, const Cell *offsets) {
   withWord((type.bits + 7) / 8, [=](auto word) {
-    for (size_t i = 0; i < lanes.size(); ++i) {
-      word = static_cast<decltype(word)>(encode(lanes[i], type));
+    for (size_t i = 0; i < cells.size(); ++i) {
+      word = static_cast<decltype(word)>(encode(cells[i], type));
       std::memcpy(data + offsets[i].integer * sizeof word, &word, sizeof word);
     }
   });
 }
 
-void tensorc::fillLanes(LaneSpan lanes, int64_t start, int64_t step) {
-  for (Lane &lane : lanes) {
-    lane.integer = start;
+void tensorc::fillCells(CellSpan cells, int64_t start, int64_t step) {
+  for (Cell &cell : cells) {
+    cell.integer = start;
     start += step;
   }
 }

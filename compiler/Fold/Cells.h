@@ -9,26 +9,26 @@
 namespace tensorc {
 
 /// One element. A float of any type is held as a double, and an integer is sign-extended.
-union Lane {
+union Cell {
   int64_t integer;
   double real;
 };
-using LaneSpan = std::span<Lane>;
+using CellSpan = std::span<Cell>;
 
-struct LaneType {
+struct CellType {
   enum Kind : uint8_t { Integer, Float, BFloat };
   Kind kind;
   unsigned bits;
 };
 
 /// An op, with where its operands and result are.
-struct LaneStep {
-  using Function = void (*)(const LaneStep &, size_t count);
+struct CellStep {
+  using Function = void (*)(const CellStep &, size_t count);
   Function function;
-  Lane *result;
-  std::array<const Lane *, 3> operands;
-  LaneType operandType;
-  LaneType resultType;
+  Cell *result;
+  std::array<const Cell *, 3> operands;
+  CellType operandType;
+  CellType resultType;
   /// The number of a comparison's predicate.
   int64_t predicate;
 
@@ -37,14 +37,14 @@ struct LaneStep {
 
 /// The function for the op with this full name, or null. It gives what generated code gives, except
 /// that elementary functions are correctly rounded. No operand makes it trap.
-LaneStep::Function findLaneFunction(std::string_view name);
+CellStep::Function findCellFunction(std::string_view name);
 
-/// Lane `i` is element `offsets[i] + shift` of `data`, which may be unaligned.
-void loadLanes(LaneSpan lanes, LaneType type, const char *data, const Lane *offsets, int64_t shift);
-void storeLanes(LaneSpan lanes, LaneType type, char *data, const Lane *offsets);
+/// Cell `i` is element `offsets[i] + shift` of `data`, which may be unaligned.
+void loadCells(CellSpan cells, CellType type, const char *data, const Cell *offsets, int64_t shift);
+void storeCells(CellSpan cells, CellType type, char *data, const Cell *offsets);
 
-/// Sets lane `i` to `start + i * step`.
-void fillLanes(LaneSpan lanes, int64_t start, int64_t step);
+/// Sets cell `i` to `start + i * step`.
+void fillCells(CellSpan cells, int64_t start, int64_t step);
 
 /// Copies `count` elements of `bytes` bytes. Strides count elements.
 void copyStrided(char *to, int64_t toStride, const char *from, int64_t fromStride, int64_t count,
