@@ -136,6 +136,14 @@ static bool isLongAndRunsOnce(const llvm::Function &function) {
 }
 
 void tensorc::optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  auto isHurried = [](const llvm::Function &function) {
+    return function.isDeclaration() || isLongAndRunsOnce(function);
+  };
+  // The usual register allocator would take more than linear time, and so would merged blocks.
+  if (llvm::all_of(module, isHurried)) {
+    machine.setOptLevel(llvm::CodeGenOptLevel::None);
+    return runPasses(module, machine, "function(early-cse,dce),globaldce");
+  }
   runPasses(module, machine, optimizingPasses);
   for (llvm::Function &function : module) {
     if (isLongAndRunsOnce(function)) {

@@ -22,6 +22,7 @@ void configure(llvm::Module &module, const Target &target);
 /// Makes a function visible to the other objects of its library, and to nothing else.
 void hide(llvm::Function &function);
 
+/// May lower the effort of `machine`, for a module that holds only long host code.
 void optimize(llvm::Module &module, llvm::TargetMachine &machine);
 
 /// An object file or assembly.

@@ -71,6 +71,14 @@ def SinkReshapesPass : FusePass<"tensorc-sink-reshapes"> {
   }];
 }
 
+def AlignGathersPass : FusePass<"tensorc-align-gathers"> {
+  let summary = "Put last the axis of a tensor that its gathers walk along";
+  let description = [{
+    Applies to the result of an elementwise generic that only `tensor.extract` reads. It runs once
+    the transposes have merged, since they decide along which loop each gather writes.
+  }];
+}
+
 def ExposeCopiesPass : FusePass<"tensorc-expose-copies"> {
   let summary = "Give a generic to each slice, pad and concatenation that must move data";
   let description = [{

@@ -40,6 +40,7 @@ void tensorc::addFuseStage(OpPassManager &pm, ModuleRunner runner) {
   pm.addNestedPass<func::FuncOp>(createSinkReshapesPass());
   addCleanup(pm);
   pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
+  pm.addNestedPass<func::FuncOp>(createAlignGathersPass());
   // What is still made of constants alone would be a kernel.
   pm.addPass(createFoldConstantsPass(runner, {.isFused = true}));
   // All that lies between two quantised tensors is now in one body. A table is exact, so it goes

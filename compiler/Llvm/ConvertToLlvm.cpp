@@ -59,6 +59,22 @@ static LogicalResult lowerCreateMask(vector::CreateMaskOp op, PatternRewriter &b
   return success();
 }
 
+/// Lowering a branch or a loop moves the rest of its block, so a long one would take quadratic
+/// time.
+static void splitLongBody(func::FuncOp function) {
+  constexpr int64_t blockOps = 256;
+  if (function.isExternal())
+    return;
+  Block &entry = function.front();
+  int64_t count = 0;
+  for (Operation *op = entry.getTerminator(); op != &entry.front(); op = op->getPrevNode())
+    if (++count % blockOps == 0) {
+      Block *rest = entry.splitBlock(op);
+      auto b = OpBuilder::atBlockEnd(&entry);
+      op = cf::BranchOp::create(b, op->getLoc(), rest);
+    }
+}
+
 static LogicalResult lowerControlFlow(ModuleOp module) {
   ConversionTarget target(*module.getContext());
   target.addIllegalDialect<scf::SCFDialect>();
@@ -114,6 +130,7 @@ struct ConvertToLlvmPass : tensorc::impl::ConvertToLlvmPassBase<ConvertToLlvmPas
     ModuleOp module = getOperation();
     DenseSet<StringAttr> notInlined;
     for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+      splitLongBody(function);
       hoistStackSlots(function);
       if (function.getNoInline())
         notInlined.insert(function.getSymNameAttr());

@@ -442,10 +442,16 @@ Schedule Scheduler::forRows() const {
     s.cuts = {cutAt(last, runElements, runElements / 2), cut(*transposed)};
     return s;
   }
-  if (reducesColumns(kernel))
+  if (reducesColumns(kernel)) {
     s.cuts = {cut(last, runElements / 2, runElements)};
-  else
-    s.cuts = {cut(last, kernel.getRowElements() == 1 ? runElements : 1)};
+  } else if (kernel.getRowElements() == 1) {
+    s.cuts = {cut(last, runElements)};
+  } else {
+    s.cuts = {cut(last)};
+    // In short turns, one pass computes while the memory of the others is still on its way.
+    if (kernel.ops.size() > 2)
+      s.elements /= 4;
+  }
   // Each axis that is cut costs a loop, so more are taken only while the tile may be tiny.
   int64_t known = 1;
   for (size_t axis = last; axis-- > 0 && known < s.elements / 8;) {
