@@ -20,6 +20,7 @@ from models.zoo.folders import SMOLLM2, by_builder, by_optimum
 NAME = "llm"
 
 _ROWS = {"token after 64": 64, "token after 2048": 2048, "prompt of 512": 512}
+_REPEATS = {"token after 64": 3, "token after 2048": 1, "prompt of 512": 3}
 _TOKENS = 24
 
 
@@ -58,7 +59,10 @@ def _compare_engines(
         for name, load in loaders.items():
             try:
                 stream = load(threads)
-                speeds[name] = {row: _measure(stream, row) for row in _ROWS}
+                speeds[name] = {
+                    row: statistics.median(_measure(stream, row) for _ in range(_REPEATS[row]))
+                    for row in _ROWS
+                }
             except Exception as error:  # The peers' exceptions have no common base.
                 if name == "tensorc":
                     raise

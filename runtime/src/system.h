@@ -49,6 +49,11 @@ void tc_alarm_ring(tc_alarm *alarm);
 /* How many this process may use. At least 1. */
 int32_t tc_available_cpus(void);
 
+/* The one that runs this thread, or -1 if the system's scheduler needs no help. */
+int32_t tc_current_cpu(void);
+/* Moves this thread to another CPU, if it may use one. It is not tied there. */
+void tc_leave_cpu(int32_t cpu);
+
 /* An AArch64 CPU tells its features to the kernel alone. These are the low halves of Linux's
  * AT_HWCAP, for `word` 0, and AT_HWCAP2. Where they are 0, the compiler asks for none. */
 uint32_t tc_hardware_capabilities(int word);

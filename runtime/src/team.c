@@ -81,6 +81,14 @@ static bool spin(spinner *wait) {
   return now_ns - wait->start_ns < sleep_after_ns;
 }
 
+/* In a virtual machine, Linux may wake a worker on its caller's CPU while another is idle, and take
+ * a second to part them. */
+static void leave_caller(tc_team *team) {
+  int32_t cpu = tc_current_cpu();
+  if (cpu >= 0 && cpu == atomic_load_explicit(&team->caller_cpu, memory_order_relaxed))
+    tc_leave_cpu(cpu);
+}
+
 static void await_round_after(tc_team *team, uint64_t round) {
   spinner wait = {0, 0};
   while (atomic_load_explicit(&team->gate, memory_order_acquire) / gate_round == round) {
@@ -91,6 +99,7 @@ static void await_round_after(tc_team *team, uint64_t round) {
     atomic_fetch_add(&team->sleepers, 1);
     if (atomic_load(&team->gate) / gate_round == round)
       tc_alarm_wait(&team->alarm, rings);
+    leave_caller(team);
   }
 }
 
@@ -99,6 +108,7 @@ static void begin_round(tc_team *team, uint64_t open) {
   /* Clearing the count here means one system call for a sleeper, however slowly it wakes. */
   if (atomic_load(&team->sleepers) > 0) {
     atomic_store(&team->sleepers, 0);
+    atomic_store(&team->caller_cpu, tc_current_cpu());
     tc_alarm_ring(&team->alarm);
   }
 }
@@ -106,6 +116,7 @@ static void begin_round(tc_team *team, uint64_t open) {
 static void worker_main(void *argument) {
   tc_worker *self = argument;
   tc_team *team = self->team;
+  leave_caller(team);
   for (;;) {
     uint64_t gate = atomic_fetch_add_explicit(&team->gate, 1, memory_order_acquire);
     if (gate & gate_open)
@@ -130,6 +141,7 @@ static void forget_threads_of_parent(tc_team *team) {
 /* If the system refuses a thread, the others do its share. */
 static void start_threads(tc_team *team) {
   tc_alarm_init(&team->alarm);
+  atomic_store(&team->caller_cpu, tc_current_cpu());
   for (; team->started + 1 < team->size; ++team->started) {
     tc_worker *worker = &team->workers[team->started + 1];
     worker->team = team;

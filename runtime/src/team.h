@@ -38,6 +38,7 @@ typedef struct tc_team {
   uint64_t float_mode;
 
   _Atomic uint32_t sleepers;
+  _Atomic int32_t caller_cpu; /* When it last woke or started workers. */
   _Atomic bool stopping;
 
   int32_t size;

@@ -111,6 +111,24 @@ int32_t tc_available_cpus(void) {
   return quota < cpus ? quota : cpus;
 }
 
+int32_t tc_current_cpu(void) {
+  unsigned cpu = 0;
+  return syscall(SYS_getcpu, &cpu, NULL, NULL) == 0 ? (int32_t)cpu : -1;
+}
+
+void tc_leave_cpu(int32_t cpu) {
+  uint64_t mask[128] = {0};
+  uint64_t bit = (uint64_t)1 << cpu % 64;
+  if (sched_getaffinity(0, sizeof mask, (cpu_set_t *)mask) != 0 || !(mask[cpu / 64] & bit))
+    return;
+  mask[cpu / 64] ^= bit;
+  /* The system refuses an empty mask. */
+  if (syscall(SYS_sched_setaffinity, 0, sizeof mask, mask) != 0)
+    return;
+  mask[cpu / 64] ^= bit;
+  syscall(SYS_sched_setaffinity, 0, sizeof mask, mask);
+}
+
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22 /* Linux 5.14. Older kernels refuse it, which is harmless. */
 #endif

@@ -35,6 +35,9 @@ void tc_alarm_ring(tc_alarm *alarm) {
   pthread_cond_broadcast(&all->rung);
 }
 
+int32_t tc_current_cpu(void) { return -1; }
+void tc_leave_cpu(int32_t cpu) { (void)cpu; }
+
 int32_t tc_available_cpus(void) {
   long cpus = sysconf(_SC_NPROCESSORS_ONLN);
   return cpus > 1 ? (int32_t)cpus : 1;

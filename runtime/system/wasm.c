@@ -17,6 +17,9 @@ void tc_alarm_init(tc_alarm *alarm) { (void)alarm; }
 void tc_alarm_wait(tc_alarm *alarm, uint32_t rings) { (void)alarm, (void)rings; }
 void tc_alarm_ring(tc_alarm *alarm) { (void)alarm; }
 
+int32_t tc_current_cpu(void) { return -1; }
+void tc_leave_cpu(int32_t cpu) { (void)cpu; }
+
 int32_t tc_available_cpus(void) { return 1; }
 
 void *tc_system_allocate(size_t bytes, size_t alignment) {

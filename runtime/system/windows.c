@@ -57,6 +57,9 @@ void tc_alarm_ring(tc_alarm *alarm) {
   WakeAllConditionVariable(&all->rung);
 }
 
+int32_t tc_current_cpu(void) { return -1; }
+void tc_leave_cpu(int32_t cpu) { (void)cpu; }
+
 /* The masks are empty if the process has threads in several groups of processors. */
 int32_t tc_available_cpus(void) {
   uint64_t of_process = 0;

@@ -1,7 +1,9 @@
 extern "C" {
 #include "runtime/system/linux.h"
 
-int32_t tc_available_cpus(); // Its header has C's atomics, which C++20 lacks.
+int32_t tc_available_cpus();
+int32_t tc_current_cpu();
+void tc_leave_cpu(int32_t cpu); // Its header has C's atomics, which C++20 lacks.
 }
 
 #include <gtest/gtest.h>
@@ -28,6 +30,22 @@ TEST(LinuxTest, FindsTheTightestQuotaUpTheHierarchy) {
   EXPECT_EQ(tc_cgroup_cpus(mount.c_str(), "5:cpuset:/\n4:cpu,cpuacct:/old\n0::/pod\n"), 1);
   EXPECT_EQ(tc_cgroup_cpus(mount.c_str(), "4:cpuacct,cpu:/unlimited\n"), INT32_MAX);
   std::filesystem::remove_all(mount);
+}
+
+TEST(LinuxTest, AThreadLeavesItsCpuAndKeepsItsMask) {
+  cpu_set_t before, after;
+  ASSERT_EQ(sched_getaffinity(0, sizeof before, &before), 0);
+  int32_t cpu = tc_current_cpu();
+  EXPECT_TRUE(CPU_ISSET(cpu, &before));
+  // The scheduler may bring it back at any time, but not every time.
+  bool hasLeft = false;
+  for (int attempt = 0; attempt < 100 && !hasLeft; ++attempt) {
+    tc_leave_cpu(cpu = tc_current_cpu());
+    hasLeft = tc_current_cpu() != cpu;
+  }
+  EXPECT_EQ(hasLeft, CPU_COUNT(&before) > 1);
+  ASSERT_EQ(sched_getaffinity(0, sizeof after, &after), 0);
+  EXPECT_TRUE(CPU_EQUAL(&before, &after));
 }
 
 TEST(LinuxTest, HonoursTheAffinityMask) {
