@@ -47,17 +47,36 @@ static std::optional<double> evaluate(GenericOp op, Value scalar) {
   return getConstantReal(hoistParameter(op, scalar));
 }
 
+/// `x < limit ? limit : x`, as Clip and OpenVINO's Relu have it, or the same with `>`. Gives the
+/// comparison.
+static arith::CmpFOp matchSelectedBound(Operation *step) {
+  auto choice = dyn_cast<arith::SelectOp>(step);
+  auto test = choice ? choice.getCondition().getDefiningOp<arith::CmpFOp>() : nullptr;
+  return test && test.getLhs() == choice.getFalseValue() &&
+                 test.getRhs() == choice.getTrueValue() &&
+                 llvm::is_contained({arith::CmpFPredicate::OLT, arith::CmpFPredicate::OGT},
+                                    test.getPredicate())
+             ? test
+             : nullptr;
+}
+
 Ramp Ramp::peel(GenericOp op, Value x, bool mayScale) {
   Ramp ramp{x};
   while (Operation *step = ramp.x.getDefiningOp()) {
+    // That passes a NaN on, which integers cannot make.
+    arith::CmpFOp test = mayScale ? matchSelectedBound(step) : nullptr;
+    step = test ? test : step;
     if (step->getNumOperands() != 2 || step->getBlock() != op.getBody())
       break;
-    unsigned side = step->hasTrait<OpTrait::IsCommutative>() && evaluate(op, step->getOperand(0));
+    unsigned side =
+        !test && step->hasTrait<OpTrait::IsCommutative>() && evaluate(op, step->getOperand(0));
     std::optional<double> constant = evaluate(op, step->getOperand(1 - side));
     if (!constant || !std::isfinite(*constant))
       break;
     double bound = std::clamp(*constant * ramp.getSlope() + ramp.shift, ramp.low, ramp.high);
-    if (isa<arith::AddFOp, arith::SubFOp>(step))
+    if (test)
+      (test.getPredicate() == arith::CmpFPredicate::OLT ? ramp.low : ramp.high) = bound;
+    else if (isa<arith::AddFOp, arith::SubFOp>(step))
       ramp.shift += (isa<arith::AddFOp>(step) ? 1 : -1) * *constant * ramp.getSlope();
     else if (isa<arith::MaxNumFOp, arith::MaximumFOp>(step))
       ramp.low = bound;
@@ -78,7 +97,12 @@ static bool comesFromIntegers(GenericOp op, Value value, int depth = 12) {
   Operation *step = value.getDefiningOp();
   if (isConstantParameter(op, value) || isa_and_nonnull<arith::SIToFPOp, arith::UIToFPOp>(step))
     return true;
-  if (!step || depth == 0 || step->getNumOperands() != 2)
+  if (!step || depth == 0)
+    return false;
+  if (arith::CmpFOp test = matchSelectedBound(step))
+    return isConstantParameter(op, test.getRhs()) &&
+           comesFromIntegers(op, test.getLhs(), depth - 1);
+  if (step->getNumOperands() != 2)
     return false;
   auto holds = [&](unsigned side) {
     return comesFromIntegers(op, step->getOperand(side), depth - 1);

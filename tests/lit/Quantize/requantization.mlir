@@ -29,6 +29,30 @@ func.func @scales_and_relu_are_merged(%sums: tensor<?xi32>, %e: tensor<?xi8>) ->
   return %y : tensor<?xi8>
 }
 
+// CHECK-LABEL: func @relu_by_a_select_is_a_bound_too
+// CHECK-NOT:     arith.select
+// CHECK-NOT:     arith.divf
+// CHECK:         linalg.yield
+func.func @relu_by_a_select_is_a_bound_too(%sums: tensor<?xi32>, %e: tensor<?xi8>) -> tensor<?xi8> {
+  %zero = arith.constant 0.0 : f32
+  %three = arith.constant 3.0 : f32
+  %top = arith.constant 255.0 : f32
+  %y = linalg.generic #each ins(%sums : tensor<?xi32>) outs(%e : tensor<?xi8>) {
+  ^bb0(%sum: i32, %old: i8):
+    %0 = arith.sitofp %sum : i32 to f32
+    %negative = arith.cmpf olt, %0, %zero : f32
+    %1 = arith.select %negative, %zero, %0 : f32
+    %2 = arith.divf %1, %three : f32
+    %3 = math.roundeven %2 : f32
+    %4 = arith.maxnumf %3, %zero : f32
+    %5 = arith.minnumf %4, %top : f32
+    %6 = arith.fptosi %5 : f32 to i32
+    %7 = arith.trunci %6 : i32 to i8
+    linalg.yield %7 : i8
+  } -> tensor<?xi8>
+  return %y : tensor<?xi8>
+}
+
 // CHECK-LABEL: func @real_activations_keep_their_division
 // CHECK:         arith.divf
 func.func @real_activations_keep_their_division(%x: tensor<?xf32>, %e: tensor<?xi8>) -> tensor<?xi8> {
