@@ -128,7 +128,6 @@ LogicalResult Compilation::chooseTargets() {
                            .Case("bf16", Precision::Bf16)
                            .Case("f16", Precision::F16)
                            .Default(recorded.precision);
-    target.cpuIsNamed |= !flags.cpus.empty();
   }
   writeTarget(getModule(), targets.front());
   return success();

@@ -43,8 +43,7 @@ Target tensorc::readTarget(Operation *op) {
           .l2Bytes = fields.getL2Bytes().value_or(target.l2Bytes),
           .precision = !precision           ? Precision::F32
                        : precision.isBF16() ? Precision::Bf16
-                                            : Precision::F16,
-          .cpuIsNamed = fields.getCpuIsNamed()};
+                                            : Precision::F16};
 }
 
 void tensorc::writeTarget(ModuleOp module, const Target &target) {
@@ -53,10 +52,10 @@ void tensorc::writeTarget(ModuleOp module, const Target &target) {
   FloatType precision;
   if (target.precision != Precision::F32)
     precision = target.precision == Precision::Bf16 ? b.getBF16Type() : b.getF16Type();
-  module->setAttr(targetName, b.getAttr<TargetAttr>(
-                                  b.getStringAttr(target.triple), b.getStringAttr(target.cpu),
-                                  b.getStringAttr(target.features), target.strictMath,
-                                  target.l1Bytes, target.l2Bytes, precision, target.cpuIsNamed));
+  module->setAttr(targetName,
+                  b.getAttr<TargetAttr>(b.getStringAttr(target.triple), b.getStringAttr(target.cpu),
+                                        b.getStringAttr(target.features), target.strictMath,
+                                        target.l1Bytes, target.l2Bytes, precision));
 }
 
 /// Sizes are multiplied with each other, so they must be far from overflow too.
@@ -70,7 +69,7 @@ static LogicalResult verifySizes(EmitError emitError, ArrayRef<std::optional<int
 
 LogicalResult TargetAttr::verify(EmitError emitError, StringAttr, StringAttr, StringAttr, bool,
                                  std::optional<int64_t> l1Bytes, std::optional<int64_t> l2Bytes,
-                                 FloatType precision, bool) {
+                                 FloatType precision) {
   if (precision && precision.getWidth() != 16)
     return emitError() << "the precision must be bf16 or f16, or be left out";
   constexpr int64_t smallestCache = 1024;

@@ -22,8 +22,7 @@ def Tensorc_TargetAttr : Tensorc_Attr<"Target", "target"> {
     DefaultValuedParameter<"bool", "false">:$strict_math,
     OptionalParameter<"std::optional<int64_t>">:$l1_bytes,
     OptionalParameter<"std::optional<int64_t>">:$l2_bytes,
-    OptionalParameter<"::mlir::FloatType">:$precision,
-    DefaultValuedParameter<"bool", "false">:$cpu_is_named);
+    OptionalParameter<"::mlir::FloatType">:$precision);
   let genVerifyDecl = 1;
 }
 

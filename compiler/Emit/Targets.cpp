@@ -93,7 +93,7 @@ static constexpr Feature wasmFeatures[] = {{"relaxed-simd", 0, 1}};
 static Cpus getCpus(const Target &target) {
   switch (Platform::of(target).cpus) {
   case CpuFamily::X86:
-    return {"x86-64", "+sse2", "x86-64,x86-64-v2,x86-64-v3,x86-64-v4", x86Features};
+    return {"x86-64", "+sse2", "x86-64,x86-64-v2,x86-64-v3,x86-64-v4,cascadelake", x86Features};
   case CpuFamily::Arm:
     return {"generic", "+neon", "generic,neoverse-n1", armFeatures};
   case CpuFamily::AppleArm: // POSIX has no way to ask what a later one adds.

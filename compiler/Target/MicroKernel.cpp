@@ -31,11 +31,10 @@ bool MicroKernel::Element::holds(Element other) const {
 }
 
 SmallVector<const MicroKernel *> MicroKernel::list(const Target &target, bool mayFuse) {
-  return llvm::filter_to_vector(
-      llvm::make_pointer_range(getMicroKernels(target)), [&](const MicroKernel *kernel) {
-        return kernel->runsOn(target) && (kernel->hasRun || target.cpuIsNamed) &&
-               (mayFuse || !kernel->isFused());
-      });
+  return llvm::filter_to_vector(llvm::make_pointer_range(getMicroKernels(target)),
+                                [&](const MicroKernel *kernel) {
+                                  return kernel->runsOn(target) && (mayFuse || !kernel->isFused());
+                                });
 }
 
 const MicroKernel *MicroKernel::find(StringRef name) {
@@ -48,10 +47,15 @@ const MicroKernel *MicroKernel::find(StringRef name) {
 }
 
 bool MicroKernel::runsOn(const Target &target) const {
+  // AVX-512 has the same instruction in another encoding.
+  if (feature == "avxvnni" && target.has("avx512vnni") && target.has("avx512vl"))
+    return true;
   return llvm::is_contained(llvm::make_pointer_range(getMicroKernels(target)), this) &&
          (feature.empty() || target.has(feature));
 }
 
-bool MicroKernel::isFused() const { return step == emitFusedStep; }
+bool MicroKernel::isFused() const { return step == emitFusedStep || step == emitArmFusedStep; }
+
+bool MicroKernel::pairsRows() const { return step == emitArmMatrixStep; }
 
 bool MicroKernel::mayOverflow() const { return step == emitByteStep && types.rhs.bits == 8; }

@@ -47,6 +47,8 @@ struct MicroKernel {
   bool isFused() const;
   /// Whether a step adds products of bytes in 16 bits, which large weights would overflow.
   bool mayOverflow() const;
+  /// Whether a step takes two rows of the tile, whose sums it holds in blocks of 2x2.
+  bool pairsRows() const;
   /// Whether it is for products of many columns only. A narrower row has the same types.
   bool isWide() const { return name.ends_with("-w"); }
   /// How many values of k one step takes.
@@ -68,8 +70,6 @@ struct MicroKernel {
   int64_t groups = 1;
   /// The multiply-adds of a register in a given time, against those of 16-bit integers.
   double speed = 1;
-  /// Whether its instructions have been executed in a test. Others are used only for a named CPU.
-  bool hasRun = true;
 };
 
 /// The micro-kernels of each architecture. Of those for the same types, the best comes first.

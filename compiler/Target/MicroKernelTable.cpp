@@ -14,7 +14,6 @@ static constexpr Element f16{Element::Float, 16}, bf16{Element::BFloat, 16};
 static constexpr Element i8{Element::Signed, 8}, i16{Element::Signed, 16};
 static constexpr Element i32{Element::Signed, 32}, i64{Element::Signed, 64};
 static constexpr Element u4{Element::Unsigned, 4}, u8{Element::Unsigned, 8};
-static constexpr bool notRun = false;
 
 // clang-format off
 static constexpr MicroKernel x86[] = {
@@ -29,9 +28,9 @@ static constexpr MicroKernel x86[] = {
   {"avx512-u8-i8",       "avx512bw",   {u8,   i8,   i32},   6, 32,  32,   4,  emitByteStep,     1,    1.25},
   {"avx512-i8-u4",       "avx512bw",   {i8,   u4,   i32},   6, 32,  32,   8,  emitByteStep,     4,    1.5},
 
-  {"avxvnni-u8-i8",      "avxvnni",    {u8,   i8,   i32},   6, 16,  16,   4,  emitX86DotStep,   1,    2,    notRun},
-  {"avxvnni-i8-u8",      "avxvnni",    {i8,   u8,   i32},   6, 16,  16,   4,  emitX86DotStep,   1,    2,    notRun},
-  {"avxvnni-i8-u4",      "avxvnni",    {i8,   u4,   i32},   4, 16,  16,   8,  emitX86DotStep,   1,    2,    notRun},
+  {"avxvnni-u8-i8",      "avxvnni",    {u8,   i8,   i32},   6, 16,  16,   4,  emitX86DotStep,   1,    2},
+  {"avxvnni-i8-u8",      "avxvnni",    {i8,   u8,   i32},   6, 16,  16,   4,  emitX86DotStep,   1,    2},
+  {"avxvnni-i8-u4",      "avxvnni",    {i8,   u4,   i32},   4, 16,  16,   8,  emitX86DotStep,   1,    2},
   {"avx-u8-i8-x2",       "avx2",       {u8,   i8,   i32},   3, 16,  16,   4,  emitByteStep,     2,    1.5},
   {"avx-u8-i8",          "avx2",       {u8,   i8,   i32},   4, 16,  16,   4,  emitByteStep,     1,    1.25},
   {"avx-i8-u4",          "avx2",       {i8,   u4,   i32},   4, 16,  16,   8,  emitByteStep,     4,    1.5},
@@ -65,11 +64,12 @@ static constexpr MicroKernel x86[] = {
 static constexpr MicroKernel aarch64[] = {
   {"bf16-bf16",          "bf16",       {bf16, bf16, f32},   6, 16,  16,   2,  emitArmDotStep},
   {"fp16fml-f16",        "fp16fml",    {f16,  f16,  f32},   6, 16,  16,   1,  emitArmHalfStep},
+  {"i8mm-i8-i8",         "i8mm",       {i8,   i8,   i32},   4, 16,  16,   8,  emitArmMatrixStep, 1,   6},
   {"dotprod-i8-i8",      "dotprod",    {i8,   i8,   i32},   6, 16,  16,   4,  emitArmDotStep,   1,    4},
   {"dotprod-i8-u4",      "dotprod",    {i8,   u4,   i32},   4, 16,  16,   8,  emitArmDotStep,   1,    4},
 
-  {"neon-f32-fma",    "",        {f32, f32, f32},   6, 16,  16,   1,     emitFusedStep},
-  {"neon-f64-fma",    "",        {f64, f64, f64},   6,  8,   8,   1,     emitFusedStep},
+  {"neon-f32-fma",    "",        {f32, f32, f32},   6, 16,  16,   1,     emitArmFusedStep},
+  {"neon-f64-fma",    "",        {f64, f64, f64},   6,  8,   8,   1,     emitArmFusedStep},
   {"neon-f32",        "",        {f32, f32, f32},   6, 16,  16,   1,     emitPlainStep},
   {"neon-f64",        "",        {f64, f64, f64},   6,  8,   8,   1,     emitPlainStep},
   {"neon-i16-i8",     "",        {i16, i8,  i32},   6, 16,  16,   2,     emitPairStep},

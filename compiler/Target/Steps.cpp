@@ -63,6 +63,15 @@ Value tensorc::emitFusedStep(ImplicitLocOpBuilder &b, const MicroKernel &, Value
   return vector::FMAOp::create(b, spread(b, lhs[0], getLength(sums)), rhs[0], sums);
 }
 
+/// Frozen, the element stays a plain load, and `fmla` takes it as a lane. LLVM would otherwise load
+/// it by `ld1r`, which occupies a multiplier.
+Value tensorc::emitArmFusedStep(ImplicitLocOpBuilder &b, const MicroKernel &, ValueRange lhs,
+                                ValueRange rhs, Value sums) {
+  Value element = LLVM::FreezeOp::create(b, vector::ExtractOp::create(b, lhs[0], 0));
+  return vector::FMAOp::create(b, vector::BroadcastOp::create(b, sums.getType(), element), rhs[0],
+                               sums);
+}
+
 Value tensorc::emitPlainStep(ImplicitLocOpBuilder &b, const MicroKernel &, ValueRange lhs,
                              ValueRange rhs, Value sums) {
   return add(b, multiply(b, spread(b, lhs[0], getLength(sums)), rhs[0]), sums);
@@ -173,6 +182,15 @@ Value tensorc::emitArmDotStep(ImplicitLocOpBuilder &b, const MicroKernel &kernel
     for (auto [x, y] : llvm::zip(left, right))
       own = call(b, name, own.getType(), {own, y, x});
     return own;
+  });
+}
+
+Value tensorc::emitArmMatrixStep(ImplicitLocOpBuilder &b, const MicroKernel &, ValueRange lhs,
+                                 ValueRange rhs, Value sums) {
+  Value rows =
+      vector::ShuffleOp::create(b, lhs[0], lhs[1], llvm::to_vector(llvm::seq<int64_t>(16)));
+  return forEachRegister(b, 4, rhs, sums, [&](ValueRange columns, Value own) {
+    return call(b, "llvm.aarch64.neon.smmla", own.getType(), {own, rows, columns[0]});
   });
 }
 

@@ -8,7 +8,7 @@ namespace tensorc {
 using StepFunction = std::remove_pointer_t<MicroKernel::Step>;
 
 /// A fused multiply-add of floats.
-StepFunction emitFusedStep;
+StepFunction emitFusedStep, emitArmFusedStep;
 /// A multiplication and then an addition, of floats or integers.
 StepFunction emitPlainStep;
 /// Two products of 16-bit integers for each 32-bit sum, which is exact. LLVM selects `pmaddwd` for
@@ -25,6 +25,8 @@ Value addHalves(ImplicitLocOpBuilder &b, const MicroKernel &kernel, Value halves
 /// One instruction that adds a whole group's products to each sum: `vpdpbusd` or `sdot` for bytes,
 /// and `vdpbf16ps` or `bfdot` for bf16.
 StepFunction emitX86DotStep, emitArmDotStep;
+/// Arm's `smmla`, which multiplies two rows by two columns. `lhs` has a group of each row.
+StepFunction emitArmMatrixStep;
 /// Arm's multiply-add of f16 into f32.
 StepFunction emitArmHalfStep;
 /// What `emitPairStep` computes, with WebAssembly's `i32x4.dot_i16x8_s`.

@@ -23,8 +23,6 @@ struct Target {
   int64_t l1Bytes = int64_t(32) * 1024;
   int64_t l2Bytes = int64_t(512) * 1024;
   Precision precision = Precision::F32;
-  /// Whether the user asked for this CPU, and so for micro-kernels that have never been run.
-  bool cpuIsNamed = false;
 
   bool has(StringRef feature) const;
   bool isArm() const { return StringRef(triple).starts_with("aarch64"); }

@@ -91,12 +91,16 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
   Values sums(initial);
   sums.append((sets - 1) * rows, arith::ConstantOp::create(b, b.getZeroAttr(sums[0].getType())));
 
-  // V8 loads all that an iteration reads before it multiplies, so a second step would spill. LLVM
-  // does that to the neighbouring elements of a wide tile's rows.
-  if (target.has("simd128") || (kernel.isWide() && rows > 3))
+  // V8 loads all that an iteration reads before it multiplies, so a second step would spill. So
+  // does LLVM, with the neighbouring elements of A, where the sums fill most of 32 registers.
+  int64_t sumBits = rows * lanes.count * kernel.types.sum.bits;
+  if (target.has("simd128") || sumBits > 12 * 8 * target.getVectorBytes())
     unroll = 1;
   // Text that was tiled for one CPU may be compiled on for another.
   bool isNative = kernel.runsOn(target);
+  bool isPaired = isNative && kernel.pairsRows();
+  if (isPaired)
+    sums = pairRows(b, sums);
   Index whole = gemm.depth - gemm.depth % unroll;
   sums = emitLoop(b, 0, gemm.taps, 1, sums, [&](const Index &tap, ValueRange before) {
     StridedAccess left = gemm.a.from({tap, corner[0], 0}), right = gemm.b.from({tap, 0, corner[1]});
@@ -108,8 +112,12 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
         if (gemm.streams)
           prefetchPanel(b, gemm, ahead + k * prefetch.step, count);
         for (int64_t i = 0; i < count; ++i) {
-          StepEmitter(b, kernel, leftAtK.from({0, 0, i}), rightAtK.from({0, i, 0}), lanes.count)
-              .emit(isNative, MutableArrayRef(next).slice(i % sets * rows, rows));
+          StepEmitter step(b, kernel, leftAtK.from({0, 0, i}), rightAtK.from({0, i, 0}),
+                           lanes.count);
+          if (isPaired)
+            step.emitPaired(rows, next);
+          else
+            step.emit(isNative, MutableArrayRef(next).slice(i % sets * rows, rows));
         }
         return next;
       };
@@ -117,6 +125,8 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
     Values after = emitLoop(b, 0, whole, unroll, before, emitSteps(unroll));
     return emitLoop(b, whole, gemm.depth, 1, after, emitSteps(1));
   });
+  if (isPaired)
+    return unpairRows(b, sums, rows);
   for (int64_t i = rows; i < std::ssize(sums); ++i)
     sums[i % rows] = arith::AddFOp::create(b, sums[i % rows], sums[i]);
   sums.truncate(rows);

@@ -66,3 +66,32 @@ void StepEmitter::emit(bool isNative, MutableArrayRef<Value> sums) const {
     sum = (isNative ? kernel.step : emitPortableStep)(
         b, kernel, loadLhs(int64_t(row), 0, kernel.groups), right, sum);
 }
+
+void StepEmitter::emitPaired(int64_t rows, MutableArrayRef<Value> pairs) const {
+  Values right = loadRhs(0, 1);
+  for (int64_t row = 0; row < rows; row += 2) {
+    Values left = loadLhs(row, 0, 1);
+    left.append(loadLhs(std::min(row + 1, rows - 1), 0, 1));
+    pairs[row / 2] = kernel.step(b, kernel, left, right, pairs[row / 2]);
+  }
+}
+
+Values tensorc::pairRows(ImplicitLocOpBuilder &b, ValueRange sums) {
+  int64_t lanes = cast<VectorType>(sums[0].getType()).getNumElements();
+  auto mask = llvm::map_to_vector(llvm::seq(2 * lanes),
+                                  [&](int64_t i) { return i / 2 % 2 * lanes + i / 4 * 2 + i % 2; });
+  Values pairs;
+  for (size_t row = 0; row < sums.size(); row += 2)
+    pairs.push_back(
+        vector::ShuffleOp::create(b, sums[row], sums[std::min(row + 1, sums.size() - 1)], mask));
+  return pairs;
+}
+
+Values tensorc::unpairRows(ImplicitLocOpBuilder &b, ValueRange pairs, int64_t rows) {
+  int64_t lanes = cast<VectorType>(pairs[0].getType()).getNumElements() / 2;
+  return llvm::map_to_vector(llvm::seq(rows), [&](int64_t row) -> Value {
+    auto mask = llvm::map_to_vector(llvm::seq(lanes),
+                                    [&](int64_t i) { return i / 2 * 4 + row % 2 * 2 + i % 2; });
+    return vector::ShuffleOp::create(b, pairs[row / 2], pairs[row / 2], mask);
+  });
+}

@@ -15,6 +15,8 @@ public:
 
   /// Unless `isNative`, the kernel's instructions are written out in plain arithmetic.
   void emit(bool isNative, MutableArrayRef<Value> sums) const;
+  /// For a kernel that pairs rows. An odd last one of the `rows` is paired with itself.
+  void emitPaired(int64_t rows, MutableArrayRef<Value> pairs) const;
 
 private:
   /// How many vectors of bytes one group of B comes as.
@@ -28,5 +30,9 @@ private:
   StridedAccess lhs, rhs;
   int64_t lanes;
 };
+
+/// The sums of each two rows as one vector of 2x2 blocks, and back.
+Values pairRows(ImplicitLocOpBuilder &b, ValueRange sums);
+Values unpairRows(ImplicitLocOpBuilder &b, ValueRange pairs, int64_t rows);
 
 } // namespace tensorc

@@ -9,8 +9,10 @@ from op_cases import make_graph
 from openvino_support import Pair, constant, op, parameter, save
 from support import BIN, on_x86, random, reference_session, save_model, tensorc
 
+from models.layout import DataSet, write_data_sets
+
 RANDOM = np.random.default_rng(0)
-CPUS = [(), pytest.param(("--cpu", "x86-64-v2"), marks=on_x86, id="sse")]
+CPUS = [(), *(pytest.param(("--cpu", f"x86-64-{v}"), marks=on_x86, id=v) for v in ("v2", "v3"))]
 
 
 def full_range(shape, dtype):
@@ -88,6 +90,23 @@ def test_convolution_pads_with_its_zero_point(compile_model, name, deviation, fl
     model = compile_model(make_graph(f"uint8[n, {channels}, h, 13] x", body, weights), *flags)
     for n, height in ((1, 3), (2, 14)):
         model.check(x=full_range((n, channels, height, 13), np.uint8))
+
+
+@on_x86
+@pytest.mark.parametrize("name", ["pointwise", "winograd", "narrow", "dilated"])
+def test_arm_multiplies_two_rows_at_once(tmp_path, name):
+    shape, attributes = CONVOLUTIONS[name]
+    weights = {"w": full_range(shape, np.uint8), "z": np.uint8(201), "wz": np.uint8(128)}
+    body = f"y = ConvInteger<{attributes}>(x, w, z, wz)"
+    path = save_model(
+        make_graph(f"uint8[1, {shape[1]}, 5, n] x", body, weights), tmp_path / "model"
+    )
+    feeds = [{"x": full_range((1, shape[1], 5, n), np.uint8)} for n in range(2, 16)]
+    run = reference_session(path).run
+    write_data_sets(tmp_path, [DataSet(x, {"y": run(None, x)[0]}) for x in feeds])
+    flags = ["--target", "aarch64-linux-gnu", "--cpu", "neoverse-v1"]
+    assert "smmla" in tensorc("compile", path, *flags, "--emit", "asm", "-o", "-").stdout
+    assert "1 pass" in tensorc("check", tmp_path, *flags).stdout
 
 
 @on_x86

@@ -27,6 +27,7 @@ TARGETS = {
     "sse": (X86, "x86-64-v2"),
     "bf16": (ARM, "neoverse-v1"),
     "fp16fml": (ARM, "neoverse-v1"),
+    "i8mm": (ARM, "neoverse-v1"),
     "dotprod": (ARM, "neoverse-n1"),
     "neon": (ARM, "generic"),
     "relaxed": ("wasm32", "relaxed-simd"),
@@ -71,6 +72,7 @@ INSTRUCTIONS = {
     "sse-i64": r"\tpmuludq",
     "bf16-bf16": r"bfdot\tv\d+\.4s",
     "fp16fml-f16": r"fmlal2?\tv\d+\.4s",
+    "i8mm-i8-i8": r"smmla\tv\d+\.4s",
     "dotprod-i8-i8": r"sdot\tv\d+\.4s",
     "dotprod-i8-u4": r"sdot\tv\d+\.4s",
     "neon-f32-fma": r"fmla\tv\d+\.4s",
@@ -180,17 +182,6 @@ def test_row_of_narrow_types_gives_the_right_sums(tmp_path, name):
     np.save(tmp_path / "x.npy", x)
     tensorc("run", path, *flags, "-i", tmp_path / "x.npy", "--output-dir", tmp_path)
     assert_close([np.load(tmp_path / "y.npy")], [expected], atol=1e-6 * np.abs(expected).max())
-
-
-@on_x86
-def test_a_row_that_has_never_run_needs_its_cpu_named(tmp_path):
-    path, _, flags = prepare(tmp_path, "avxvnni-u8-i8")
-    text = tensorc("compile", path, *flags, "--stop-after", "fuse", "-o", "-").stdout
-    for named in ("true", "false"):
-        resumed = tmp_path / "fused.mlir"
-        resumed.write_text(text.replace("cpu_is_named = true", f"cpu_is_named = {named}"))
-        tiled = tensorc("compile", resumed, "--stop-after", "tile", "-o", "-").stdout
-        assert ("avxvnni-u8-i8" in tiled) == (named == "true")
 
 
 def dense_layer():
