@@ -3,6 +3,7 @@
 import functools
 import platform
 import re
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -17,7 +18,9 @@ from .sizes import is_static
 AVX512 = ["--cpu=x86-64-v4"]
 TARGETS = {
     "x86_64": (*[[]] * 8, ["--cpu=x86-64"], ["--cpu=x86-64-v2"], ["--cpu=sandybridge"], AVX512),
-    "aarch64": (["--target=aarch64", "--cpu=generic"], ["--target=aarch64", "--cpu=neoverse-n1"]),
+    "aarch64": tuple(
+        ["--target=aarch64", f"--cpu={cpu}"] for cpu in ("generic", "neoverse-n1", "neoverse-v1")
+    ),
     "windows": tuple(["--target=x86_64-windows", f"--cpu=x86-64{v}"] for v in ("", "-v2", "-v3")),
     "wasm": (["--target=wasm32"], ["--target=wasm32", "--cpu=all"]),
 }
@@ -64,11 +67,11 @@ class Trial:
     def compile(self, model):
         library, text = self.folder / "libmodel.so", self.folder / "model.mlir"
         run = functools.partial(COMPILER.compile, timeout_seconds=self.graph.timeout_seconds)
-        if self.target != AVX512:
+        if self.target != AVX512 or "avx512bw" in Path("/proc/cpuinfo").read_text():
             run(model, "-o", library, *self.flags)
             return library
-        # Few machines have AVX-512. LLVM can split its vectors, which leaves all of our choices.
-        run(model, "-o", text, "--stop-after=llvm", *self.flags)
+        # Its tiles and packed weights also run on narrower vectors.
+        run(model, "-o", text, "--stop-after=bufferize", *self.flags)
         text.write_text(
             re.sub(r",\+avx512\w+", "", text.read_text()).replace("x86-64-v4", "x86-64")
         )
