@@ -27,6 +27,7 @@ struct Target {
   bool has(StringRef feature) const;
   bool isArm() const { return StringRef(triple).starts_with("aarch64"); }
   bool hasFma() const { return isArm() || has("fma"); }
+  bool widensF16() const { return isArm() || has("f16c"); }
   int64_t getVectorBytes() const { return has("avx512f") ? 64 : has("avx") ? 32 : 16; }
 };
 

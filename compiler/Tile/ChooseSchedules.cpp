@@ -223,9 +223,9 @@ FloatType Scheduler::chooseStorage(const Kernel &owner, const Contraction &c) co
     return {};
   if (c.canStoreAs(owner, calls, owner.b.getBF16Type()))
     return owner.b.getBF16Type();
-  bool widensF16 = owner.target.has("f16c") || owner.target.isArm();
-  return widensF16 && c.canStoreAs(owner, calls, owner.b.getF16Type()) ? owner.b.getF16Type()
-                                                                       : FloatType();
+  return owner.target.widensF16() && c.canStoreAs(owner, calls, owner.b.getF16Type())
+             ? owner.b.getF16Type()
+             : FloatType();
 }
 
 void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {

@@ -19,8 +19,6 @@ using namespace tensorc;
 
 /// With fewer rows than this, expanding a panel costs more than it saves.
 static constexpr int64_t expandedRowMinimum = 3;
-/// The same for weights of 16 bits, which the micro-kernel can widen as it loads them.
-static constexpr int64_t widenedRowMinimum = 19;
 
 void tensorc::emitBatchReduce(ImplicitLocOpBuilder &b, const MicroKernel &microKernel,
                               const StridedAccess &lhs, const StridedAccess &rhs,
@@ -93,11 +91,8 @@ private:
         };
         if (source != Source::CompressedWeights)
           emitExpanded();
-        else if (hasHalfWeights())
-          emitIfLess(
-              b, getRowCount(op), widenedRowMinimum,
-              [&] { emitPanel(point, width, operands.getRhsAt(point).front(), epilogue); },
-              emitExpanded);
+        else if (widensAsItLoads())
+          emitPanel(point, width, operands.getRhsAt(point).front(), epilogue);
         else
           emitIfLess(
               b, getRowCount(op), expandedRowMinimum,
@@ -116,10 +111,14 @@ private:
     });
   }
 
-  bool hasHalfWeights() const {
-    std::optional<MicroKernel::Element> stored = getStoredType(op, rhs);
-    return storedAs ||
-           (elementType.isF32() && stored && stored->kind >= MicroKernel::Element::Float);
+  /// Whether B has 16-bit floats that the CPU widens in an instruction or two. Expanding a panel
+  /// first would leave the multipliers idle while it comes from memory.
+  bool widensAsItLoads() const {
+    using Element = MicroKernel::Element;
+    std::optional<Element> stored = storedAs ? Element::of(storedAs) : getStoredType(op, rhs);
+    return elementType.isF32() && stored &&
+           (stored->kind == Element::BFloat ||
+            (stored->kind == Element::Float && task.kernel.target.widensF16()));
   }
 
   void emitPanel(Indices point, const Index &width, const StridedAccess &panel,

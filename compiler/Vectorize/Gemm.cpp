@@ -7,6 +7,7 @@
 
 #include "compiler/Vectorize/Gemm.h"
 
+#include "compiler/Support/Constants.h"
 #include "compiler/Vectorize/GemmStep.h"
 #include "compiler/Vectorize/Loops.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -17,6 +18,7 @@ using namespace tensorc;
 
 static constexpr int64_t depthUnroll = 4;
 static constexpr int64_t shortEpilogueOps = 10;
+static constexpr int64_t thinRows = 3, thinLeadBytes = 4096;
 /// In place of a number of rows: fewer than the micro-kernel's, known at run time.
 static constexpr int64_t anyRows = 0;
 
@@ -66,13 +68,13 @@ void GemmEmitter::prefetchRow(ImplicitLocOpBuilder &b, const Computation &epilog
                                  /*isWrite=*/false, /*localityHint=*/3, /*isDataCache=*/true);
 }
 
-/// Asks for as much of B, from `offset` on, as one tile's share of so many steps can be.
-static void prefetchPanel(ImplicitLocOpBuilder &b, const Gemm &gemm, const Index &offset,
-                          int64_t steps) {
+/// Asks for what so many steps read of a panel, or for an even share of that.
+static void prefetchSteps(ImplicitLocOpBuilder &b, const Gemm &gemm, const Index &offset,
+                          int64_t steps, int64_t sharers) {
   const MicroKernel &kernel = *gemm.microKernel;
   int64_t line = 512 / gemm.b.getElementType().getIntOrFloatBitWidth();
   int64_t elements = kernel.panelWidth * kernel.getStepDepth() >> (kernel.types.rhs.bits == 4);
-  for (int64_t first = 0; first < steps * elements / getLeastSharers(gemm); first += line)
+  for (int64_t first = 0; first < steps * elements / sharers; first += line)
     memref::PrefetchOp::create(b, gemm.b.buffer, (offset + first).toValue(b), /*isWrite=*/false,
                                /*localityHint=*/2, /*isDataCache=*/true);
 }
@@ -110,7 +112,13 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
         Values next(current);
         StridedAccess leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
         if (gemm.streams)
-          prefetchPanel(b, gemm, ahead + k * prefetch.step, count);
+          prefetchSteps(b, gemm, ahead + k * prefetch.step, count, getLeastSharers(gemm));
+        // A thin tile waits for its own panel. LLVM may order the loads backwards, which the
+        // processor's prefetchers do not follow.
+        if (gemm.streams && rows <= thinRows && rows < kernel.rows)
+          prefetchSteps(b, gemm,
+                        rightAtK.offset + thinLeadBytes / getElementBytes(gemm.b.getElementType()),
+                        count, 1);
         for (int64_t i = 0; i < count; ++i) {
           StepEmitter step(b, kernel, leftAtK.from({0, 0, i}), rightAtK.from({0, i, 0}),
                            lanes.count);
