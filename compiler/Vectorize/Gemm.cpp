@@ -79,25 +79,35 @@ static void prefetchSteps(ImplicitLocOpBuilder &b, const Gemm &gemm, const Index
                                /*localityHint=*/2, /*isDataCache=*/true);
 }
 
+/// The steps in one trip of a tile's loop.
+static int64_t getUnroll(const Target &target, const MicroKernel &kernel, int64_t rows,
+                         int64_t columns) {
+  // V8 loads all that an iteration reads before it multiplies, so a second step would spill. So
+  // does LLVM, with the neighbouring elements of A, where the sums fill most of 32 registers. It
+  // may also load wide rows of B backwards, which the processor's prefetchers do not follow.
+  int64_t registers = rows * columns * kernel.types.sum.bits / (8 * target.getVectorBytes());
+  if (target.has("simd128") || registers > 12 || kernel.isWide())
+    return 1;
+  // LLVM reorders long runs of integer sums until they spill. Their additions take one cycle
+  // anyway.
+  return kernel.types.sum.kind == MicroKernel::Element::Float ? depthUnroll
+         : kernel.groups > 1                                  ? 1
+                                                              : 2;
+}
+
 /// The sums of the tile whose first row and column are `corner`: a vector for each row.
 Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Prefetch &prefetch,
                              const Lanes &lanes, ArrayRef<Index> corner, ValueRange initial) {
-  // LLVM reorders long runs of integer sums until they spill. Their additions take one cycle
-  // anyway.
-  bool isInteger = gemm.c.getElementType().isInteger();
   const MicroKernel &kernel = *gemm.microKernel;
-  int64_t unroll = !isInteger ? depthUnroll : kernel.groups > 1 ? 1 : 2;
+  int64_t rows = std::ssize(initial), unroll = getUnroll(target, kernel, rows, lanes.count);
   // A tile of few rows has too few sums to keep the multipliers busy, so it keeps several sets.
-  int64_t rows = std::ssize(initial);
-  int64_t sets = target.strictMath || isInteger ? 1 : rows == 1 ? 4 : rows <= 3 ? 2 : 1;
+  int64_t sets = target.strictMath || unroll < depthUnroll ? 1 : rows == 1 ? 4 : rows <= 3 ? 2 : 1;
   Values sums(initial);
   sums.append((sets - 1) * rows, arith::ConstantOp::create(b, b.getZeroAttr(sums[0].getType())));
-
-  // V8 loads all that an iteration reads before it multiplies, so a second step would spill. So
-  // does LLVM, with the neighbouring elements of A, where the sums fill most of 32 registers.
-  int64_t sumBits = rows * lanes.count * kernel.types.sum.bits;
-  if (target.has("simd128") || sumBits > 12 * 8 * target.getVectorBytes())
-    unroll = 1;
+  // A thin tile waits for its own panel. Measured: only a compressed one also gains by the next.
+  bool isThin = rows <= thinRows && rows < kernel.rows;
+  int64_t sharers = getLeastSharers(gemm);
+  int64_t lead = thinLeadBytes / getElementBytes(gemm.b.getElementType());
   // Text that was tiled for one CPU may be compiled on for another.
   bool isNative = kernel.runsOn(target);
   bool isPaired = isNative && kernel.pairsRows();
@@ -111,14 +121,10 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
       return [&, count](const Index &k, ValueRange current) {
         Values next(current);
         StridedAccess leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
-        if (gemm.streams)
-          prefetchSteps(b, gemm, ahead + k * prefetch.step, count, getLeastSharers(gemm));
-        // A thin tile waits for its own panel. LLVM may order the loads backwards, which the
-        // processor's prefetchers do not follow.
-        if (gemm.streams && rows <= thinRows && rows < kernel.rows)
-          prefetchSteps(b, gemm,
-                        rightAtK.offset + thinLeadBytes / getElementBytes(gemm.b.getElementType()),
-                        count, 1);
+        if (gemm.streams && (!isThin || sharers == 1))
+          prefetchSteps(b, gemm, ahead + k * prefetch.step, count, sharers);
+        if (gemm.streams && isThin)
+          prefetchSteps(b, gemm, rightAtK.offset + lead, count, 1);
         for (int64_t i = 0; i < count; ++i) {
           StepEmitter step(b, kernel, leftAtK.from({0, 0, i}), rightAtK.from({0, i, 0}),
                            lanes.count);
