@@ -83,11 +83,16 @@ def run_builder(
     scripts = Path(package.origin).parent / "models"
     command = ["builder.py", "-i", checkpoint, "-o", folder, "-c", folder / "cache"]
     command += ["-p", precision, "-e", "cpu", "--extra_options", "hf_token=false", *options]
-    with (
-        mock.patch.multiple(sys, argv=list(map(str, command)), path=[str(scripts), *sys.path]),
-        contextlib.redirect_stdout(io.StringIO()),
-    ):
-        runpy.run_path(str(scripts / "builder.py"), run_name="__main__")
+    # What the builder's imports add to the path must stay, since they will not run again.
+    sys.path.insert(0, str(scripts))
+    try:
+        with (
+            mock.patch.object(sys, "argv", list(map(str, command))),
+            contextlib.redirect_stdout(io.StringIO()),
+        ):
+            runpy.run_path(str(scripts / "builder.py"), run_name="__main__")
+    finally:
+        sys.path.remove(str(scripts))
 
 
 def build_for_cpu(architecture: str, precision: str, options: Sequence[str], scratch: Path) -> Path:
