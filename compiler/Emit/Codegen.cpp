@@ -25,11 +25,11 @@ static constexpr StringLiteral hostAttribute = "tensorc-host";
 static constexpr StringLiteral inliningPasses = "always-inline,cgscc(inline),globaldce";
 
 /// What is left to do is to clean up index arithmetic and hoist it out of loops. No vectoriser
-/// runs.
+/// runs. Unrolling lets the stack slots of small matrices become registers.
 static constexpr StringLiteral optimizingPasses =
     "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-deletion,loop-unroll-full),"
-    "early-cse,simplifycfg,adce),globaldce";
+    "sroa,early-cse,simplifycfg,adce),globaldce";
 
 static void runPasses(llvm::Module &module, llvm::TargetMachine &machine, StringRef pipeline) {
   llvm::LoopAnalysisManager loops;
