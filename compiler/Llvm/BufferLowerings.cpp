@@ -91,6 +91,13 @@ static LogicalResult lower(PointerLowering &l, memref::DimOp op) {
   return success();
 }
 
+static LogicalResult lower(PointerLowering &l, memref::ExtractAlignedPointerAsIndexOp op) {
+  Value address =
+      LLVM::PtrToIntOp::create(l.b, l.loc, l.b.getI64Type(), l.getBuffer(op.getSource()).base);
+  l.b.replaceOpWithNewOp<arith::IndexCastOp>(op, op.getType(), address);
+  return success();
+}
+
 static LogicalResult lower(PointerLowering &l, arith::SelectOp op) {
   SmallVector<Value> parts;
   for (auto [ifTrue, ifFalse] :
@@ -196,10 +203,10 @@ static LogicalResult lower(PointerLowering &l, memref::PrefetchOp op) {
 LogicalResult tensorc::lowerBufferOp(PointerLowering &lowering, Operation *op) {
   return llvm::TypeSwitch<Operation *, LogicalResult>(op)
       .Case<arith::SelectOp, memref::CastOp, memref::CollapseShapeOp, memref::CopyOp, memref::DimOp,
-            memref::ExpandShapeOp, memref::GetGlobalOp, memref::LoadOp, memref::PrefetchOp,
-            memref::ReinterpretCastOp, memref::StoreOp, memref::SubViewOp, memref::ViewOp,
-            vector::GatherOp, vector::LoadOp, vector::MaskedLoadOp, vector::MaskedStoreOp,
-            vector::StoreOp, UnrealizedConversionCastOp>(
-          [&](auto known) { return lower(lowering, known); })
+            memref::ExpandShapeOp, memref::ExtractAlignedPointerAsIndexOp, memref::GetGlobalOp,
+            memref::LoadOp, memref::PrefetchOp, memref::ReinterpretCastOp, memref::StoreOp,
+            memref::SubViewOp, memref::ViewOp, vector::GatherOp, vector::LoadOp,
+            vector::MaskedLoadOp, vector::MaskedStoreOp, vector::StoreOp,
+            UnrealizedConversionCastOp>([&](auto known) { return lower(lowering, known); })
       .Default(failure());
 }

@@ -54,7 +54,18 @@ bool MicroKernel::runsOn(const Target &target) const {
          (feature.empty() || target.has(feature));
 }
 
-bool MicroKernel::isFused() const { return step == emitFusedStep || step == emitArmFusedStep; }
+bool MicroKernel::isFused() const {
+  return step == emitFusedStep || step == emitArmFusedStep || crossesPairs();
+}
+
+bool MicroKernel::crossesPairs() const { return step == emitCrossedStep; }
+
+const MicroKernel &MicroKernel::getUncrossed() const {
+  return *llvm::find_if(getX86MicroKernels(), [&](const MicroKernel &other) {
+    return other.feature == feature && other.types == types && other.panelWidth == panelWidth &&
+           !other.crossesPairs();
+  });
+}
 
 bool MicroKernel::pairsRows() const { return step == emitArmMatrixStep; }
 

@@ -49,6 +49,11 @@ struct MicroKernel {
   bool mayOverflow() const;
   /// Whether a step takes two rows of the tile, whose sums it holds in blocks of 2x2.
   bool pairsRows() const;
+  /// Whether a step also adds the product of two neighbours in A, and that of two in B, which the
+  /// operands must cancel; see Tile/CrossedProduct.cpp.
+  bool crossesPairs() const;
+  /// The row that multiplies such operands as usual.
+  const MicroKernel &getUncrossed() const;
   /// Whether it is for products of many columns only. A narrower row has the same types.
   bool isWide() const { return name.ends_with("-w"); }
   /// How many values of k one step takes.

@@ -36,6 +36,7 @@ static constexpr MicroKernel x86[] = {
   {"avx-i8-u4",          "avx2",       {i8,   u4,   i32},   4, 16,  16,   8,  emitByteStep,     4,    1.5},
 
   // Name             Feature     A    B    C      Tile    Panel  Group  Step
+  {"avx512-f32-cross","avx512f", {f32, f32, f32},   6, 32,  32,   1,     emitCrossedStep, 3},
   {"avx512-f32-fma-w","avx512f", {f32, f32, f32},   6, 64,  64,   1,     emitFusedStep},
   {"avx512-f32-fma",  "avx512f", {f32, f32, f32},   6, 32,  32,   1,     emitFusedStep},
   {"avx512-f64-fma",  "avx512f", {f64, f64, f64},   6, 16,  16,   1,     emitFusedStep},

@@ -1,5 +1,7 @@
 #include "compiler/Target/Packing.h"
 
+#include "compiler/Target/Balance.h"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -51,12 +53,21 @@ WinogradTransform::WinogradTransform(int64_t tile, int64_t taps) : output(tile) 
     output[power].push_back(power == tile - 1);
 }
 
+int64_t PackedLayout::getDepth() const {
+  int64_t rows = 1;
+  for (const StridedLoop &loop : depth)
+    rows *= loop.size;
+  return rows;
+}
+
 std::vector<int64_t> PackedLayout::getShape() const {
   std::vector<int64_t> shape;
   shape.reserve(batch.size() + depth.size() + 2);
   for (const StridedLoop &loop : batch)
     shape.push_back(loop.size);
   shape.push_back((columns.size + width - 1) / width);
+  if (conversion == Conversion::Balance)
+    return {shape.back(), BalancedRows::header + BalancedRows(getDepth()).count, width};
   if (winogradTile && depth.size() == 2) {
     int64_t taps = getWinogradGroupTaps(depth[0].size);
     shape.insert(shape.end(), {winogradTile + taps - 1, (depth[0].size + taps - 1) / taps});
@@ -89,7 +100,7 @@ std::optional<PackedLayout> PackedLayout::fromKey(std::span<const int64_t> key) 
   constexpr size_t scalars = 11;
   if (key.size() < scalars || (key.size() - scalars) % 2 != 0 ||
       uint64_t(key[7]) >= (key.size() - scalars) / 2 ||
-      uint64_t(key[9]) > uint64_t(Conversion::ToBf16) || key[10] != int64_t(Part::Whole))
+      uint64_t(key[9]) > uint64_t(Conversion::Balance) || key[10] != int64_t(Part::Whole))
     return std::nullopt;
   PackedLayout layout{.offset = key[0],
                       .columns = {key[5], key[6]},
@@ -125,8 +136,10 @@ bool PackedLayout::suits(int64_t elements, int64_t elementBytes) const {
       depth.size() == 2 && depth[0].size > 1 && isPlain && elementBytes == 4 && winogradTile == 4;
   bool isTransformable = isPlain ? elementBytes == 4 && (winogradTile == 2 || winogradTile == 4)
                                  : bits == 16 && depthGroup > 1 && winogradTile == 2;
+  bool isBalanceable = isPlain && elementBytes == 4 && batch.empty() && !winogradTile;
   return first >= 0 && last < double(elements) && isCount(width) && isCount(depthGroup) &&
          isCount(groups) && (isPlain || isGrouped) &&
+         (conversion != Conversion::Balance || isBalanceable) &&
          (!winogradTile || isLine || (isWindow && isTransformable));
 }
 
@@ -274,12 +287,17 @@ void PackedLayout::pack(const char *source, int64_t elementBytes,
   std::vector<char> panel(offsets.size() * width * elementBytes);
   std::vector<char> converted(std::reduce(shape.begin() + std::ssize(batch) + 1, shape.end(),
                                           getPackedBytes(elementBytes), std::multiplies<>()));
+  bool balances = conversion == Conversion::Balance;
+  std::vector<float> rowScales = balances ? findRowScales(*this, source) : std::vector<float>();
   for (int64_t matrix : getOffsets(batch))
     for (int64_t first = 0; first < columns.size; first += width) {
       const char *start = source + (offset + matrix + first * columns.stride) * elementBytes;
       packOne(start, offsets, {std::min(width, columns.size - first), columns.stride}, width,
               panel.data());
-      if (winogradTile && depthGroup > 1)
+      if (balances)
+        balancePanel(rowScales, reinterpret_cast<float *>(panel.data()), width,
+                     reinterpret_cast<float *>(converted.data()));
+      else if (winogradTile && depthGroup > 1)
         transformIntegerWindows(*this, panel, elementBytes, converted.data());
       else if (winogradTile && depth.size() == 2)
         transformLines(WinogradTransform(winogradTile, getWinogradGroupTaps(depth[0].size)).filter,
@@ -291,7 +309,7 @@ void PackedLayout::pack(const char *source, int64_t elementBytes,
                          reinterpret_cast<float *>(converted.data()));
       else if (bits != 0)
         interleaveRows(*this, panel, elementBytes, converted.data());
-      write(winogradTile || bits != 0 ? converted : panel);
+      write(balances || winogradTile || bits != 0 ? converted : panel);
     }
 }
 

@@ -32,15 +32,24 @@ struct PackedLayout {
   /// The bits of each element of a group: 4, 8 or 16. 0 to keep the elements as they are. With 4,
   /// the first half of a group has the low nibbles, and the second half the high ones.
   int64_t bits = 0;
-  /// What is done to each element on the way. Integers otherwise keep their low bits.
-  enum class Conversion : uint8_t { None, FlipSign, ToF16, ToBf16 } conversion = Conversion::None;
-  /// Which of the three arrays of Overflow.h is meant, if the weights are split.
-  enum class Part : uint8_t { Whole, Fitting, Excess, ExcessIndex } part = Part::Whole;
+  /// What is done to each element on the way. Integers otherwise keep their low bits. Balanced
+  /// floats have the panels of Balance.h.
+  enum class Conversion : uint8_t {
+    None,
+    FlipSign,
+    ToF16,
+    ToBf16,
+    Balance
+  } conversion = Conversion::None;
+  /// Which of the three arrays of Overflow.h is meant, if the weights are split. Balanced
+  /// ones come with the scale of each row, and then with 1 for each row that starts a pair.
+  enum class Part : uint8_t { Whole, Fitting, Excess, ExcessIndex, RowScales } part = Part::Whole;
   /// When not 0, `depth` is a window and the channels, and the window is replaced by its Winograd
   /// transform for output tiles of this side. A 3x3 window becomes a square of points, and a line
   /// of taps becomes `[point][group]`.
   int64_t winogradTile = 0;
 
+  int64_t getDepth() const;
   std::vector<int64_t> getShape() const;
   /// The bytes of each element of that shape.
   int64_t getPackedBytes(int64_t elementBytes) const;

@@ -63,6 +63,19 @@ Value tensorc::emitFusedStep(ImplicitLocOpBuilder &b, const MicroKernel &, Value
   return vector::FMAOp::create(b, spread(b, lhs[0], getLength(sums)), rhs[0], sums);
 }
 
+Value tensorc::emitCrossedStep(ImplicitLocOpBuilder &b, const MicroKernel &, ValueRange lhs,
+                               ValueRange rhs, Value sums) {
+  auto left = llvm::map_to_vector(lhs, [&](Value one) {
+    return vector::ShuffleOp::create(
+               b, one, one,
+               llvm::map_to_vector(llvm::seq(getLength(sums)),
+                                   [&](int64_t i) { return i % getLength(one); }))
+        .getResult();
+  });
+  sums = vector::FMAOp::create(b, left[2], rhs[2], sums);
+  return vector::FMAOp::create(b, add(b, left[0], rhs[1]), add(b, left[1], rhs[0]), sums);
+}
+
 /// Frozen, the element stays a plain load, and `fmla` takes it as a lane. LLVM would otherwise load
 /// it by `ld1r`, which occupies a multiplier.
 Value tensorc::emitArmFusedStep(ImplicitLocOpBuilder &b, const MicroKernel &, ValueRange lhs,

@@ -9,6 +9,8 @@ using StepFunction = std::remove_pointer_t<MicroKernel::Step>;
 
 /// A fused multiply-add of floats.
 StepFunction emitFusedStep, emitArmFusedStep;
+/// Three terms in two fused multiply-adds and two additions, by Winograd's inner product.
+StepFunction emitCrossedStep;
 /// A multiplication and then an addition, of floats or integers.
 StepFunction emitPlainStep;
 /// Two products of 16-bit integers for each 32-bit sum, which is exact. LLVM selects `pmaddwd` for

@@ -1,11 +1,9 @@
 // Decides how each kernel runs, and writes that on it for the tiling pass to obey.
-//
-// A tile is large enough to hide the cost of dispatching it, and small enough that what it reuses
-// stays in cache. The shares of the caches below were measured on a core with 32 KB and 512 KB.
 
 #include "compiler/Support/Blame.h"
 #include "compiler/Support/Winograd.h"
-#include "compiler/Tile/Overflow.h"
+#include "compiler/Tile/Budgets.h"
+#include "compiler/Tile/ChooseGemms.h"
 #include "compiler/Tile/Passes.h"
 #include "compiler/Tile/ThinTile.h"
 #include "compiler/Tile/TiledFunction.h"
@@ -21,30 +19,8 @@ using namespace tensorc;
 
 /// A run of elements that fills a few vectors and cache lines.
 static constexpr int64_t runElements = 64;
-/// The most terms in one block of a product's sum. More would lose accuracy, whatever the cache
-/// holds.
-static constexpr int64_t depthLimit = 1536;
 
 namespace {
-/// The f32 elements of each kind that a tile may hold.
-struct Budgets {
-  explicit Budgets(const Target &target) : l1(target.l1Bytes / 4), l2(target.l2Bytes / 4) {}
-
-  int64_t l1, l2;
-  /// A tile without a contraction, which is about a microsecond of work.
-  int64_t plain = l1;
-  /// The rows of A, which each panel of B passes.
-  int64_t lhs = l2 * 3 / 8;
-  /// One block of a panel, which those rows pass.
-  int64_t panel = l2 * 3 / 16;
-  /// Weights that stay in cache as a whole.
-  int64_t weights = l2 / 2;
-  /// The scores of attention.
-  int64_t scores = l2 * 9 / 64;
-  /// The inputs that a window computes for itself.
-  int64_t band = l2 / 4;
-};
-
 /// The fields of a ScheduleAttr.
 struct Schedule {
   Algorithm algorithm;
@@ -58,16 +34,17 @@ struct Schedule {
 class Scheduler {
 public:
   Scheduler(Kernel &kernel, ArrayRef<func::CallOp> calls, DimAnalysis &dims)
-      : kernel(kernel), calls(calls), dims(dims), budgets(kernel.target) {}
+      : kernel(kernel), guess{kernel, calls, dims}, budgets(kernel.target) {}
 
   ScheduleAttr choose() {
     if (kernel.producer)
-      chooseGemms(*kernel.producer);
+      chooseGemms(*kernel.producer, guess);
     std::optional<Winograd> winograd = Winograd::match(kernel);
     if (winograd && !pays(*winograd))
       winograd.reset();
-    // Along one axis, some tiles take the ordinary product.
-    chooseGemms(kernel, winograd && winograd->heightAxis);
+    chooseGemms(kernel, guess,
+                winograd ? winograd->heightAxis ? Transform::Squares : Transform::Line
+                         : Transform::None);
     Schedule s = winograd ? forWinograd(*winograd) : forRoot();
     return kernel.b.getAttr<ScheduleAttr>(s.algorithm, s.cuts, s.elements, s.leastPoints,
                                           s.mostPoints, s.parallelAxis, s.tasksPerThread);
@@ -89,20 +66,12 @@ private:
     return cutAt(axis, most, 4);
   }
 
-  /// The nearest to `usual` that the model's bounds allow a size to be.
-  int64_t guess(const Index &size, int64_t usual) const;
-  /// The shorter side of the image, likewise.
+  /// The shorter side of the image.
   int64_t guessSide(const Contraction &c, int64_t usual) const {
     const KernelOp &op = kernel.ops[0];
     return std::min(guess(op.sizes[*c.m], usual), guess(op.sizes[c.outerRows.back()], usual));
   }
-  bool fillsPanels(const Kernel &owner, const Contraction &c, int64_t width) const;
   bool paysAlongLine(const Winograd &winograd) const;
-  double estimateSpeed(const Kernel &owner, const Contraction &c) const;
-  /// Sets the micro-kernel, or null, and how it is kept exact. Gives its speed.
-  double chooseMicroKernel(const Kernel &owner, Contraction &c, bool isWinograd) const;
-  FloatType chooseStorage(const Kernel &owner, const Contraction &c) const;
-  void chooseGemms(Kernel &owner, bool isWinograd = false) const;
   bool pays(const Winograd &winograd) const;
   Schedule forRoot() const;
   Schedule forWinograd(const Winograd &winograd) const;
@@ -113,143 +82,10 @@ private:
   Schedule forRows() const;
 
   Kernel &kernel;
-  ArrayRef<func::CallOp> calls;
-  DimAnalysis &dims;
+  SizeGuess guess;
   Budgets budgets;
 };
 } // namespace
-
-int64_t Scheduler::guess(const Index &size, int64_t usual) const {
-  std::optional<Bounds> hull;
-  for (func::CallOp call : calls) {
-    Dim dim = size.getCoefficient();
-    for (Value factor : size.getFactors()) {
-      std::optional<Dim> argument = kernel.parameters.findArgument(factor, call, dims);
-      if (!argument)
-        return usual;
-      dim = dim * *argument;
-    }
-    hull = dim.getBounds().hull(hull.value_or(dim.getBounds()));
-  }
-  return hull ? std::max(std::min(usual, hull->max), hull->min) : size.estimate(usual);
-}
-
-/// A narrow image leaves much of each register tile empty. Gathering its windows pays if there are
-/// enough filters to use them.
-static bool shouldGatherWindows(const Kernel &kernel, const Contraction &c, int64_t tileRows) {
-  constexpr int64_t filterMinimum = 128, widthLimit = 24;
-  if (!c.canGatherWindows(kernel))
-    return false;
-  const KernelOp &op = kernel.ops[c.position];
-  int64_t width = op.sizes[*c.m].estimate(INT32_MAX);
-  return width < widthLimit && width % tileRows != 0 && op.sizes[c.n].estimate(0) >= filterMinimum;
-}
-
-/// The windows of a dilated convolution of an image reach far outside a tile, and often outside the
-/// image.
-static bool shouldSkipPadding(const Kernel &kernel, const Contraction &c) {
-  constexpr int64_t dilationMinimum = 4, channelMinimum = 16;
-  const KernelOp &op = kernel.ops[c.position];
-  if (!c.canSkipPadding(kernel) || op.sizes[c.depth.back()].estimate(0) < channelMinimum)
-    return false;
-  Indices steps = getWindowSteps(op.getMap(c.lhs));
-  return llvm::count_if(c.depth, [&](unsigned loop) {
-           return steps[loop].estimate(0) >= dilationMinimum;
-         }) >= 2;
-}
-
-/// The useful multiply-adds of its micro-kernel in a given time.
-double Scheduler::estimateSpeed(const Kernel &owner, const Contraction &c) const {
-  // A step of the excess also loads and stores its sums.
-  constexpr double excessCost = 1.5;
-  constexpr size_t sampledCalls = 4;
-  const KernelOp &op = owner.ops[c.position];
-  double speed = c.microKernel->speed * double(c.microKernel->columns) *
-                 double(op.sizes[c.depth.back()].estimate(1)) /
-                 double(std::max<int64_t>(c.getLastDepth(op).estimate(1), 1));
-  if (!c.microKernel->mayOverflow())
-    return speed;
-  // The search takes as long as a few more columns would, and the outliers a twentieth.
-  constexpr double searchColumns = 6, outlierShare = 0.05;
-  if (c.findsOutliers)
-    return speed / (1 + outlierShare + searchColumns / double(op.sizes[c.n].estimate(1)));
-  double excess = 0;
-  ArrayRef<func::CallOp> sample = calls.take_front(sampledCalls);
-  for (func::CallOp call : sample)
-    if (FailureOr<ConstantData> data = c.findWeights(owner, call); succeeded(data))
-      excess += estimateExcess(c.getLayout(owner, c.rhs), data->getBytes().data()) /
-                double(sample.size());
-  return speed / (1 + excessCost * excess);
-}
-
-/// A band of an image has few channels, so that it can be tall.
-bool Scheduler::fillsPanels(const Kernel &owner, const Contraction &c, int64_t width) const {
-  const Index &columns = owner.ops[c.position].sizes[c.n];
-  return !owner.isProducer && (columns.isMultipleOf(width) || guess(columns, 0) >= 16 * width);
-}
-
-/// Floats take the first row that suits them, and small integers the fastest.
-double Scheduler::chooseMicroKernel(const Kernel &owner, Contraction &c, bool isWinograd) const {
-  double best = -1;
-  Contraction trial = c;
-  c.microKernel = nullptr;
-  for (const MicroKernel *candidate : MicroKernel::list(owner.target, c.mayFuse)) {
-    if (!trial.suits(owner, *candidate, isWinograd) ||
-        (candidate->isWide() && !fillsPanels(owner, trial, candidate->panelWidth)))
-      continue;
-    trial.microKernel = candidate;
-    for (bool finds : {false, true}) {
-      trial.findsOutliers = finds;
-      if (finds && !(candidate->mayOverflow() &&
-                     owner.ops[c.position].generic->hasAttr(smallActivationsName)))
-        continue;
-      if (double speed = estimateSpeed(owner, trial); speed > best) {
-        best = speed;
-        c = trial;
-      }
-    }
-    if (candidate->types.sum.kind == MicroKernel::Element::Float)
-      break;
-  }
-  return best;
-}
-
-/// Weights that leave the cache are worth compressing, unless each is known to serve many rows.
-FloatType Scheduler::chooseStorage(const Kernel &owner, const Contraction &c) const {
-  constexpr int64_t manyRows = 64;
-  const KernelOp &op = owner.ops[c.position];
-  if ((c.getDepth(op) * op.sizes[c.n]).estimate(0) <= budgets.weights ||
-      guess(c.getRowCount(op), c.getRowCount(op).getCoefficient()) >= manyRows)
-    return {};
-  if (c.canStoreAs(owner, calls, owner.b.getBF16Type()))
-    return owner.b.getBF16Type();
-  return owner.target.widensF16() && c.canStoreAs(owner, calls, owner.b.getF16Type())
-             ? owner.b.getF16Type()
-             : FloatType();
-}
-
-void Scheduler::chooseGemms(Kernel &owner, bool isWinograd) const {
-  constexpr int64_t lineElements = 16;
-  for (auto [position, op] : llvm::enumerate(owner.ops)) {
-    op.generic->removeAttr(gemmName);
-    std::optional<Contraction> c = Contraction::match(owner, position);
-    bool isTransformed = isWinograd && position == 0;
-    if (c)
-      chooseMicroKernel(owner, *c, isTransformed);
-    const MicroKernel *microKernel = c ? c->microKernel : nullptr;
-    if (!microKernel)
-      continue;
-    std::optional<int64_t> blockDepth;
-    if (microKernel->depthGroup == 1 && !isTransformed)
-      blockDepth = std::min(budgets.panel / lineElements, depthLimit);
-    bool skips = !isTransformed && shouldSkipPadding(owner, *c);
-    bool gathers = !isTransformed && !skips && shouldGatherWindows(owner, *c, microKernel->rows);
-    op.generic->setAttr(gemmName,
-                        owner.b.getAttr<GemmAttr>(microKernel->name, blockDepth, gathers, skips,
-                                                  c->findsOutliers, chooseStorage(owner, *c),
-                                                  /*streams=*/false));
-  }
-}
 
 /// The weights take three times the space, so the largest stay as they are. Those are mostly for
 /// short signals anyway.
@@ -277,8 +113,8 @@ bool Scheduler::pays(const Winograd &winograd) const {
   // does.
   constexpr double integerGain = 1.45;
   if (c.elementType.isInteger() &&
-      chooseMicroKernel(kernel, c, /*isWinograd=*/false) >
-          integerGain * chooseMicroKernel(kernel, c, /*isWinograd=*/true))
+      chooseMicroKernel(kernel, guess, c, /*isWinograd=*/false) >
+          integerGain * chooseMicroKernel(kernel, guess, c, /*isWinograd=*/true))
     return false;
   return guessSide(c, sideMinimum) >= sideMinimum &&
          op.sizes[c.n].estimate(0) >= winogradChannelMinimum &&
@@ -311,9 +147,9 @@ Schedule Scheduler::forGemm(const Contraction &c) const {
                                                 : rowMaximum,
              .mostPoints = rowMaximum,
              .parallelAxis = columnAxis,
-             .tasksPerThread = c.getTrip(kernel)  ? 1
-                               : c.gathersWindows ? 2
-                                                  : 6};
+             .tasksPerThread = c.getTrip(kernel) || c.microKernel->crossesPairs() ? 1
+                               : c.gathersWindows                                 ? 2
+                                                                                  : 6};
   // Weights that stay in cache need no tall tile to be reused by, and a flat one walks through
   // the rows of the result, and of a residual, in the order in which they lie.
   int64_t weights = (c.getDepth(op) * op.sizes[c.n]).estimate(INT64_MAX);

@@ -76,6 +76,9 @@ bool Contraction::suits(const Kernel &kernel, const MicroKernel &candidate, bool
   if (types.sum != sum)
     return false;
   std::optional<Element> a = getStoredType(op, lhs), w = getStoredType(op, rhs);
+  if (candidate.crossesPairs())
+    return source == Source::Weights && w == sum && m && batch.empty() && !isWinograd &&
+           !skipsPadding && !kernel.target.strictMath;
   if (source == Source::IntegerWeights && isWinograd)
     return types.lhs == half && types.rhs == half;
   if (source == Source::IntegerWeights)
@@ -296,6 +299,8 @@ PackedLayout Contraction::getLayout(const Kernel &kernel, unsigned input) const 
                                                            : PackedLayout::Conversion::ToBf16;
     if (microKernel->mayOverflow() && !findsOutliers)
       layout.part = PackedLayout::Part::Fitting;
+  } else if (microKernel->crossesPairs()) {
+    layout.conversion = PackedLayout::Conversion::Balance;
   } else if (storedAs) {
     layout.bits = 16;
     layout.conversion =

@@ -60,7 +60,8 @@ struct Contraction {
   /// The trips of the last reduction as the micro-kernel runs it. Those that complete its last
   /// step have weights of zero.
   Index getLastDepth(const KernelOp &op) const {
-    return roundUp(op.sizes[depth.back()], microKernel->getStepDepth());
+    return roundUp(op.sizes[depth.back()],
+                   microKernel->crossesPairs() ? 1 : microKernel->getStepDepth());
   }
   /// A or B, and the parameters with which it is dequantised.
   static SmallVector<unsigned> getInputs(const KernelOp &op, unsigned factor) {

@@ -10,6 +10,7 @@
 // A long sum goes a block at a time, both for the cache and for its accuracy.
 
 #include "compiler/Support/SumBlocks.h"
+#include "compiler/Tile/CrossedProduct.h"
 #include "compiler/Tile/Epilogue.h"
 #include "compiler/Tile/Outliers.h"
 #include "compiler/Tile/ScaledBlocks.h"
@@ -46,6 +47,8 @@ public:
         accumulator(operands.allocate(getRegisterLoops(), elementType)) {
     if (source == Source::ScaledBlocks)
       scaledBlocks.emplace(contraction, task, tile, operands);
+    if (microKernel->crossesPairs())
+      crossed.emplace(contraction, task, tile, operands);
   }
 
   /// The whole op's rows decide how, not the tile's, so that every tile sums in one order.
@@ -65,12 +68,16 @@ private:
     Index columnStride;
     /// The row of the accumulator that the first one goes to.
     Index firstRow = 0;
+    /// In place of the contraction's, if set.
+    const MicroKernel *microKernel = nullptr;
   };
 
   void emitPanels() {
     SmallVector<unsigned> outer = batch;
     llvm::append_range(outer, getRowsByTurns());
     Epilogue epilogue(*this, task, tile, accumulator, outer, getRegisterLoops());
+    if (crossed)
+      crossed->unscale(epilogue);
     if (findsOutliers) {
       SmallVector<unsigned> rows = getRegisterLoops();
       rows.pop_back();
@@ -89,7 +96,9 @@ private:
         auto emitExpanded = [&] {
           emitPanel(point, width, operands.getPanel(point, width), epilogue);
         };
-        if (source != Source::CompressedWeights)
+        if (crossed)
+          forEach(getRowsByTurns(), point, [&] { emitCrossed(point, width, epilogue); });
+        else if (source != Source::CompressedWeights)
           emitExpanded();
         else if (widensAsItLoads())
           emitPanel(point, width, operands.getRhsAt(point).front(), epilogue);
@@ -163,6 +172,25 @@ private:
     });
   }
 
+  void emitCrossed(ArrayRef<Index> point, const Index &width, const Epilogue &epilogue) {
+    Product product = {crossed->getReduction(point), getRegisterRows(), crossed->getRowStride(),
+                       panelWidth, 1};
+    Value zero = arith::ConstantOp::create(b, b.getZeroAttr(elementType));
+    std::optional<SumBlocks> blocks = crossed->planBlocks();
+    auto emitWith = [&](const MicroKernel *chosen) {
+      product.microKernel = chosen;
+      blocks ? multiplyInBlocks(product, *blocks, zero) : multiply(product, zero);
+    };
+    emitIfLess(
+        b, 0, crossed->openPanel(point), [&] { emitWith(microKernel); },
+        [&] { emitWith(&microKernel->getUncrossed()); });
+    epilogue.emit(point, width);
+  }
+
+  Index getRegisterRows() const {
+    return (m ? sizes[*m] : 1) * (gathersWindows ? sizes[outerRows.back()] : 1);
+  }
+
   /// The outer rows of which each position takes a product of its own.
   ArrayRef<unsigned> getRowsByTurns() const {
     return ArrayRef(outerRows).drop_back(gathersWindows);
@@ -207,8 +235,7 @@ private:
     Nest reductions(sizes, {a, panel}, {}, nullptr);
     reductions.sizes[depth.back()] = getLastDepth(op);
     reductions.select(depth).simplify();
-    Index rows = (m ? sizes[*m] : 1) * (gathersWindows ? sizes[outerRows.back()] : 1);
-    return {reductions, rows, m ? a.strides[*m] : 1, columns, panel.strides[n]};
+    return {reductions, getRegisterRows(), m ? a.strides[*m] : 1, columns, panel.strides[n]};
   }
 
   StridedAccess getSums(const Product &product) const {
@@ -326,7 +353,7 @@ private:
       size_t taps = outer.size(), k = taps + 1;
       left.strides = {left.strides[taps], product.rowStride, left.strides[k]};
       right.strides = {right.strides[taps], right.strides[k], product.columnStride};
-      emitBatchReduce(b, *microKernel, left, right, c,
+      emitBatchReduce(b, product.microKernel ? *product.microKernel : *microKernel, left, right, c,
                       {reductions.sizes[taps], product.rows, product.columns, reductions.sizes[k]},
                       initial,
                       source != Source::Activations && isa<BlockArgument>(right.buffer) &&
@@ -383,6 +410,7 @@ private:
   StridedAccess accumulator;
   std::optional<ScaledBlocks> scaledBlocks;
   std::optional<Outliers> outliers;
+  std::optional<CrossedProduct> crossed;
 };
 } // namespace
 

@@ -16,6 +16,16 @@ Epilogue::Epilogue(const Contraction &c, Task &task, const Tile &tile, const Str
       loops(llvm::to_vector(llvm::concat<const unsigned>(outer, inner))), ownLoops(loops),
       nest(makeNest(c, task, tile, sums, ownLoops)) {}
 
+void Epilogue::mapSums(ArrayRef<StridedAccess> others, std::function<Value(ValueRange)> combine) {
+  auto toOwnLoops = [&](const StridedAccess &access) {
+    StridedAccess moved = {access.buffer, access.offset, Indices(nest.sizes.size(), 0)};
+    for (auto [loop, own] : llvm::zip(loops, ownLoops))
+      moved.strides[own] = access.strides[loop];
+    return moved;
+  };
+  nest.mapFirstInput(llvm::map_to_vector(others, toOwnLoops), std::move(combine));
+}
+
 linalg::GenericOp Epilogue::emit(ArrayRef<Index> point, const Index &width) const {
   Indices start(nest.sizes.size(), 0);
   for (auto [loop, own] : llvm::zip(loops, ownLoops))

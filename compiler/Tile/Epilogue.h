@@ -13,6 +13,10 @@ public:
   Epilogue(const Contraction &c, Task &task, const Tile &tile, const StridedAccess &sums,
            ArrayRef<unsigned> outer, ArrayRef<unsigned> inner);
 
+  /// Takes `combine` of each sum and the elements of `others`, which are over the contraction's
+  /// loops, in place of the sum.
+  void mapSums(ArrayRef<StridedAccess> others, std::function<Value(ValueRange)> combine);
+
   /// Finishes the `width` columns at `point`, a position in the contraction's loops.
   linalg::GenericOp emit(ArrayRef<Index> point, const Index &width) const;
 

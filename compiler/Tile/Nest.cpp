@@ -45,6 +45,16 @@ Nest Nest::from(ArrayRef<Index> start) const {
   return moved;
 }
 
+void Nest::mapFirstInput(ArrayRef<StridedAccess> others, std::function<Value(ValueRange)> combine) {
+  inputs.insert(inputs.begin() + 1, others.begin(), others.end());
+  body = [body = body, combine = std::move(combine), count = others.size()](ValueRange elements,
+                                                                            LoopIndex index) {
+    Values own = elements.drop_front(count);
+    own.front() = combine(elements.take_front(count + 1));
+    return body(own, index);
+  };
+}
+
 Nest &Nest::select(ArrayRef<unsigned> loops) {
   for (StridedAccess &access : llvm::concat<StridedAccess>(inputs, outputs))
     access = access.select(loops);

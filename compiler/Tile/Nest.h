@@ -35,6 +35,8 @@ public:
 
   /// The same nest, with its first trip at `start` of this one.
   Nest from(ArrayRef<Index> start) const;
+  /// Gives the body `combine` of the first input and these others, in place of the first input.
+  void mapFirstInput(ArrayRef<StridedAccess> others, std::function<Value(ValueRange)> combine);
   /// Runs only these loops, in this order. The others stay at 0.
   Nest &select(ArrayRef<unsigned> loops);
   /// Drops the loops of one trip, and merges neighbours that every operand walks as one.

@@ -15,6 +15,8 @@ Operands::Operands(const Contraction &contraction, Task &task, const Tile &tile)
     : c(contraction), task(task), b(task.b), tile(tile), op(task.kernel.ops[c.position]),
       sizes(task.getLoopSizes(op, tile)) {
   prepareLhs();
+  if (c.microKernel->crossesPairs())
+    return;
   for (unsigned input : c.getInputs(op, c.rhs))
     rhs.push_back(c.source == Source::Activations ? task.getInput(op, input, tile)
                                                   : getPacked(input));
@@ -28,6 +30,10 @@ bool Operands::isLhsReady(const StridedAccess &access) const {
   bool isFarApart = access.strides[c.depth.back()].estimate(INT64_MAX) > unpackedStrideLimit &&
                     c.m && access.strides[*c.m] == 1 && !isWindow(op.getMap(c.lhs)) &&
                     op.sizes[c.n].estimate(INT64_MAX) > 2 * panelWidth;
+  if (kernel.crossesPairs())
+    return hasType && access.select(c.depth).strides ==
+                          getDenseStrides(llvm::map_to_vector(
+                              c.depth, [&](unsigned loop) { return sizes[loop]; }));
   return hasType && !c.gathersWindows && !isFarApart &&
          (kernel.depthGroup == 1 || (access.strides[c.depth.back()] == 1 &&
                                      sizes[c.depth.back()].isMultipleOf(kernel.getStepDepth())));
@@ -63,7 +69,7 @@ void Operands::prepareLhs() {
       (isa<FloatType>(type) || c.findsOutliers) && c.getLastDepth(op) != sizes[c.depth.back()];
   // Each element of an image is converted once, and not for each tap that reads it.
   if (overlapsItself() && !hasLooseEnd && inputs.size() == 1 && !c.gathersWindows &&
-      !isLhsReady(*task.kernel.findAccess(op, c.lhs))) {
+      !c.microKernel->crossesPairs() && !isLhsReady(*task.kernel.findAccess(op, c.lhs))) {
     lhs = task.getConvertedInput(op, c.lhs, tile, type, c.microKernel->getStepDepth(), convert);
     return;
   }
@@ -107,6 +113,15 @@ StridedAccess Operands::allocate(ArrayRef<unsigned> loops, Type type, size_t row
                              .access;
   access.strides.pop_back();
   access.strides.append(getDenseStrides(row));
+  return access.through(map);
+}
+
+StridedAccess Operands::allocateRows(ArrayRef<unsigned> loops, int64_t length) {
+  AffineMap map = AffineMap::getMultiDimMapWithTargets(sizes.size(), loops, b.getContext());
+  Indices extents = applyMap(map, task.getLoopCapacity(op));
+  extents.push_back(length);
+  StridedAccess access = task.allocate(c.elementType, [&] { return extents; }).access;
+  access.strides.pop_back();
   return access.through(map);
 }
 

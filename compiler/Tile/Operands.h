@@ -34,6 +34,9 @@ public:
   /// of them make a row, which may be padded.
   StridedAccess allocate(ArrayRef<unsigned> loops, Type type, size_t rowLoops = 0);
 
+  /// Scratch memory with `length` floats at each position of these loops.
+  StridedAccess allocateRows(ArrayRef<unsigned> loops, int64_t length);
+
   /// B and its parameters in the panel at `point`.
   SmallVector<StridedAccess> getRhsAt(ArrayRef<Index> point) const;
   /// A scalar of the op's body, from the `elements` of these `inputs`.

@@ -2,6 +2,7 @@
 
 #include "compiler/Dialect/Attributes.h"
 #include "compiler/Support/Constants.h"
+#include "compiler/Target/Balance.h"
 #include "compiler/Tile/Overflow.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -76,6 +77,16 @@ static TypedAttr createArray(MLIRContext *context, const Twine &name,
   });
 }
 
+static TypedAttr createRowScales(MLIRContext *context, const Twine &name,
+                                 std::vector<float> scales) {
+  for (size_t k : llvm::seq(scales.size()))
+    scales.push_back(k % BalancedRows::step == 0);
+  auto type = RankedTensorType::get(std::ssize(scales), Float32Type::get(context));
+  return createConstant(type, name.str(), [&](MutableArrayRef<char> bytes) {
+    std::memcpy(bytes.data(), scales.data(), bytes.size());
+  });
+}
+
 /// A weight of this size is packed only as it is written.
 static constexpr int64_t deferredElements = 16384;
 
@@ -98,6 +109,9 @@ static FailureOr<TypedAttr> pack(Value weight, const PackedLayout &layout) {
     return emitError(weight.getLoc(), "the weights were elided; write them with --stop-after");
   auto resource = dyn_cast<DenseResourceElementsAttr>(constant);
   std::string name = resource ? resource.getRawHandle().getKey().str() : "weights";
+  if (layout.part == Part::RowScales)
+    return getKnown(layout.part) = createRowScales(context, name + "_row_scales",
+                                                   findRowScales(layout, data->getBytes().data()));
   Type element = constant.getElementType();
   bool isSplit = layout.part != Part::Whole;
   auto type =

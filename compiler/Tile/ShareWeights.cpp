@@ -24,8 +24,8 @@ using namespace tensorc;
 static bool holdsRowsAsColumns(PackedAttr packed, const PackedLayout &layout) {
   ElementsAttr source = packed.getSource();
   if (!layout.batch.empty() || layout.depth.size() != 1 || layout.depthGroup != 1 ||
-      layout.offset != 0 || layout.depth[0].stride != 1 ||
-      layout.columns.stride != layout.depth[0].size ||
+      layout.conversion == PackedLayout::Conversion::Balance || layout.offset != 0 ||
+      layout.depth[0].stride != 1 || layout.columns.stride != layout.depth[0].size ||
       layout.columns.size * layout.columns.stride != source.getNumElements())
     return false;
   Type stored = packed.getType().getElementType();

@@ -30,6 +30,9 @@ static void report(Location loc, const Contraction &contraction) {
     return (void)remarkMissed(loc, "tile",
                               "multiplies wide integers: the fast integer GEMM needs constant "
                               "8-bit weights");
+  if (contraction.microKernel->crossesPairs())
+    return (void)remarkPassed(loc, "tile",
+                              "runs as batch-reduce GEMM on packed weights, in crossed pairs");
   static constexpr std::array sources = {
       "activations packed at run time", "packed weights", "8-bit or 16-bit integers",
       "integers with a scale for each block", "compressed weights"};
@@ -51,6 +54,7 @@ static LogicalResult checkGemms(const Kernel &kernel, ArrayRef<func::CallOp> cal
         (c->microKernel->isFused() && !c->mayFuse) ||
         (c->blockDepth && c->microKernel->depthGroup > 1) ||
         (c->storedAs && !c->canStoreAs(kernel, calls, c->storedAs)) ||
+        (c->microKernel->crossesPairs() && (c->storedAs || hasWinogradRoot)) ||
         (c->findsOutliers && !c->microKernel->mayOverflow()) ||
         (c->gathersWindows && !c->canGatherWindows(kernel)) ||
         (c->skipsPadding && (c->gathersWindows || !c->canSkipPadding(kernel))))

@@ -50,6 +50,10 @@ Gemm::Gemm(ImplicitLocOpBuilder &builder, linalg::BatchReduceMatmulOp op) {
     depth = std::exchange(taps, 1) / groups;
     a.strides = {0, a.strides[1], a.strides[0] * groups};
     b.strides = {0, b.strides[0] * groups, b.strides[2]};
+  } else {
+    depth = depth / microKernel->groups;
+    a.strides[2] = a.strides[2] * microKernel->groups;
+    b.strides[1] = b.strides[1] * microKernel->groups;
   }
 }
 
@@ -86,7 +90,7 @@ static int64_t getUnroll(const Target &target, const MicroKernel &kernel, int64_
   // does LLVM, with the neighbouring elements of A, where the sums fill most of 32 registers. It
   // may also load wide rows of B backwards, which the processor's prefetchers do not follow.
   int64_t registers = rows * columns * kernel.types.sum.bits / (8 * target.getVectorBytes());
-  if (target.has("simd128") || registers > 12 || kernel.isWide())
+  if (target.has("simd128") || registers > 12 || kernel.isWide() || kernel.crossesPairs())
     return 1;
   // LLVM reorders long runs of integer sums until they spill. Their additions take one cycle
   // anyway.
@@ -204,7 +208,7 @@ void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pref
   vary(true, "",
        {&part.a.offset, &part.a.strides[1], &part.b.offset, &part.c.offset, &part.c.strides[0],
         &part.rows, &part.depth});
-  bool isGrouped = gemm.microKernel->depthGroup > 1;
+  bool isGrouped = gemm.microKernel->getStepDepth() > 1;
   vary(gemm.taps != 1, "_taps", {&part.taps, &part.a.strides[0], &part.b.strides[0]});
   vary(!isGrouped && gemm.a.strides[2] != 1, "_strided", {&part.a.strides[2]});
   vary(!isGrouped && gemm.b.strides[1] != gemm.columns, "_unpacked", {&part.b.strides[1]});
@@ -290,7 +294,7 @@ void GemmEmitter::emitShared(ImplicitLocOpBuilder &b, Gemm gemm, const Computati
   if (gemm.taps == 1)
     gemm.a.strides[0] = gemm.b.strides[0] = 0;
   // The strides of a packed group are the micro-kernel's own.
-  passAccess(gemm.b, gemm.microKernel->depthGroup > 1 ? INT64_MAX : small);
+  passAccess(gemm.b, gemm.microKernel->getStepDepth() > 1 ? INT64_MAX : small);
   passAccess(gemm.a, small);
   passAccess(gemm.c, small);
   call.passIfLarge(gemm.taps, 1);

@@ -3,6 +3,7 @@
 #include "compiler/Support/Formula.h"
 #include "compiler/Target/Steps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace tensorc;
@@ -38,6 +39,36 @@ Values StepEmitter::loadLhs(int64_t row, const Index &first, int64_t groups) con
   });
 }
 
+/// An element of A in all lanes of a register. LLVM would choose `vbroadcastss`, which takes one of
+/// Zen's adders for a cycle, where `vpbroadcastd` is only a load.
+Value StepEmitter::loadBroadcast(int64_t row, int64_t k) const {
+  Type element = lhs.getElementType(), pointer = LLVM::LLVMPointerType::get(b.getContext());
+  auto toWord = [&](Value index) -> Value {
+    return arith::IndexCastOp::create(b, b.getI64Type(), index);
+  };
+  Value base = LLVM::IntToPtrOp::create(
+      b, pointer, toWord(memref::ExtractAlignedPointerAsIndexOp::create(b, lhs.buffer)));
+  Value address = LLVM::GEPOp::create(b, pointer, element, base,
+                                      toWord((lhs.getOffsetAt({0, row, 0}) + k).toValue(b)));
+  ArrayAttr attributes = b.getArrayAttr(b.getDictionaryAttr(
+      b.getNamedAttr(LLVM::InlineAsmOp::getElementTypeAttrName(), TypeAttr::get(element))));
+  return LLVM::InlineAsmOp::create(b, VectorType::get(16, element), address, "vpbroadcastd $1, $0",
+                                   "=v,*m", /*has_side_effects=*/false, /*is_align_stack=*/false,
+                                   LLVM::TailCallKind::None, {}, attributes)
+      .getRes();
+}
+
+void StepEmitter::emitCrossed(bool isNative, MutableArrayRef<Value> sums) const {
+  Values right = loadRhs(0, kernel.groups);
+  for (auto [row, sum] : llvm::enumerate(sums)) {
+    Values left =
+        isNative ? llvm::map_to_vector(llvm::seq(kernel.groups),
+                                       [&](int64_t k) { return loadBroadcast(int64_t(row), k); })
+                 : loadLhs(int64_t(row), 0, kernel.groups);
+    sum = kernel.step(b, kernel, left, right, sum);
+  }
+}
+
 /// The 16-bit sums of all rows go through a loop over the groups. Unrolled, LLVM would hold all of
 /// B, and spill.
 void StepEmitter::emitAsLoop(MutableArrayRef<Value> sums) const {
@@ -61,6 +92,8 @@ void StepEmitter::emitAsLoop(MutableArrayRef<Value> sums) const {
 void StepEmitter::emit(bool isNative, MutableArrayRef<Value> sums) const {
   if (isNative && kernel.step == emitByteStep && kernel.groups > 2 && sums.size() > 1)
     return emitAsLoop(sums);
+  if (kernel.crossesPairs())
+    return emitCrossed(isNative, sums);
   Values right = loadRhs(0, kernel.groups);
   for (auto [row, sum] : llvm::enumerate(sums))
     sum = (isNative ? kernel.step : emitPortableStep)(

@@ -23,6 +23,8 @@ private:
   int64_t getParts() const { return kernel.types.rhs.bits == 4 ? 2 : 1; }
   Values loadRhs(const Index &first, int64_t groups) const;
   Values loadLhs(int64_t row, const Index &first, int64_t groups) const;
+  Value loadBroadcast(int64_t row, int64_t k) const;
+  void emitCrossed(bool isNative, MutableArrayRef<Value> sums) const;
   void emitAsLoop(MutableArrayRef<Value> sums) const;
 
   ImplicitLocOpBuilder &b;

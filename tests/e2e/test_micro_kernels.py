@@ -49,6 +49,7 @@ INSTRUCTIONS = {
     "avx-u8-i8-x2": r"vpmaddubsw.*ymm",
     "avx-u8-i8": r"vpmaddubsw.*ymm",
     "avx-i8-u4": r"vpmaddubsw.*ymm",
+    "avx512-f32-cross": r"vpbroadcastd.*\), %zmm",
     "avx512-f32-fma-w": r"vfmadd\d+ps.*zmm",
     "avx512-f32-fma": r"vfmadd\d+ps.*zmm",
     "avx512-f64-fma": r"vfmadd\d+pd.*zmm",
@@ -123,6 +124,11 @@ def product(kind):
         return block_product(int(kind[-1]))
     if kind.startswith(("i16", "u8", "i8")):
         return byte_product(kind, columns)
+    if kind == "f32-cross":
+        x = random((13, 64))
+        return make_model(
+            [make_node("MatMul", "xw", "y")], {"x": x}, None, {"w": random((64, 64))}
+        ), x
     dtype = {"f64": np.float64, "i32": np.int32, "i64": np.int64}.get(kind[:3], np.float32)
     # Small integers are exact in every type. An odd depth leaves half of a last pair.
     x, w = (random(shape, np.int8).astype(dtype) for shape in ((13, 9), (9, columns)))
@@ -138,7 +144,14 @@ def prepare(tmp_path, name):
     triple, cpu = TARGETS[family]
     model, x = product(kind)
     precision = "bf16" if "bf16" in kind else "f16" if kind == "f16" else "f32"
-    flags = ["--target", triple, "--cpu", cpu, "--precision", precision]
+    flags = [
+        "--target",
+        triple,
+        "--cpu",
+        "znver4" if "cross" in kind else cpu,
+        "--precision",
+        precision,
+    ]
     return save_model(model, tmp_path / "product"), x, flags
 
 
