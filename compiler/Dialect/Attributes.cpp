@@ -140,6 +140,7 @@ LogicalResult TensorcDialect::verifyOperationAttribute(Operation *op, NamedAttri
           .Case(gemmName,
                 (isReduction || isa<linalg::BatchReduceMatmulOp>(op)) && isa<GemmAttr>(value))
           .Case(smallActivationsName, isReduction && isMark)
+          .Case(prefetchesName, generic && isMark)
           .Case(streamsName, isReduction && isMark)
           .Case(epilogueName, generic && !isReduction && isMark)
           .Default(std::nullopt);

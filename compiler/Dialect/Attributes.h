@@ -43,6 +43,8 @@ inline constexpr StringLiteral epilogueName = "tensorc.epilogue";
 
 /// Marks a reduction that reads its first input once, from memory, which should be fetched ahead.
 inline constexpr StringLiteral streamsName = "tensorc.streams";
+/// On a linalg.generic of a tile: the inputs that its body does not use are to be prefetched.
+inline constexpr StringLiteral prefetchesName = "tensorc.prefetches";
 
 /// The target of the module that holds `op`.
 Target readTarget(Operation *op);

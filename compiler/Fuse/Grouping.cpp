@@ -15,7 +15,7 @@ using linalg::GenericOp;
 
 /// The most elements in one row of a kernel. Longer rows leave the cache, and are too few to share
 /// among threads.
-static constexpr int64_t rowElementLimit = 1 << 16;
+static constexpr int64_t rowElementLimit = 1 << 18;
 static constexpr int64_t dynamicSizeGuess = 512;
 static constexpr size_t opLimit = 24;
 

@@ -73,6 +73,9 @@ static double estimateSpeed(const Kernel &owner, ArrayRef<func::CallOp> calls,
 static bool fillsPanels(const Kernel &owner, const SizeGuess &guess, const Contraction &c,
                         int64_t width) {
   const Index &columns = owner.ops[c.position].sizes[c.n];
+  // One long panel could not be shared among threads.
+  if (columns == width && c.getDepth(owner.ops[c.position]).estimate(0) > 2 * depthLimit)
+    return false;
   return !owner.isProducer && (columns.isMultipleOf(width) || guess(columns, 0) >= 16 * width);
 }
 
@@ -136,12 +139,13 @@ static bool sharesWeights(const Kernel &owner, const Contraction &c, ArrayRef<fu
 /// columns do, and finishing a sum as long as 10 terms.
 static const MicroKernel *chooseCrossing(Kernel &owner, const SizeGuess &guess,
                                          const Contraction &c) {
-  constexpr int64_t sideMinimum = 64, rowMinimum = 8, workMinimum = 1 << 15;
+  constexpr int64_t sideMinimum = 64, aspectLimit = 64, rowMinimum = 8, workMinimum = 1 << 15;
   const KernelOp &op = owner.ops[c.position];
   int64_t depth = c.getDepth(op).estimate(0), columns = op.sizes[c.n].estimate(0);
   Index rows = c.getRowCount(op);
   if (!owner.target.hasSpareAdders() || owner.isProducer || c.microKernel->depthGroup > 1 ||
-      std::min(depth, columns) < sideMinimum || guess(rows, rowMinimum) < rowMinimum ||
+      std::min(depth, columns) < sideMinimum || depth > aspectLimit * columns ||
+      guess(rows, rowMinimum) < rowMinimum ||
       depth * columns < workMinimum / std::max<int64_t>(rows.getCoefficient(), 1))
     return nullptr;
   for (const MicroKernel *candidate : MicroKernel::list(owner.target, c.mayFuse))

@@ -152,8 +152,12 @@ Schedule Scheduler::forGemm(const Contraction &c) const {
                                                                                   : 6};
   // Weights that stay in cache need no tall tile to be reused by, and a flat one walks through
   // the rows of the result, and of a residual, in the order in which they lie.
+  const KernelOp &last = kernel.ops.back();
+  std::optional<StridedAccess> result = kernel.findAccess(last, last.getInit());
+  bool isTransposed = result && columnAxis && result->strides[last.axisLoops[*columnAxis]] != 1;
   int64_t weights = (c.getDepth(op) * op.sizes[c.n]).estimate(INT64_MAX);
-  if (c.hasReadyWeights() && columnAxis && weights <= budgets.weights && !c.gathersWindows)
+  if (c.hasReadyWeights() && columnAxis && weights <= budgets.weights && !c.gathersWindows &&
+      !isTransposed)
     s.mostPoints = s.leastPoints =
         std::clamp(taskWork / std::max<int64_t>(weights, 1), flatRows, rowMaximum);
 

@@ -1,5 +1,6 @@
 #include "compiler/Tile/Nest.h"
 
+#include "compiler/Dialect/Attributes.h"
 #include "compiler/Support/SumBlocks.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -53,6 +54,11 @@ void Nest::mapFirstInput(ArrayRef<StridedAccess> others, std::function<Value(Val
     own.front() = combine(elements.take_front(count + 1));
     return body(own, index);
   };
+}
+
+void Nest::prefetch(ArrayRef<StridedAccess> accesses) {
+  mapFirstInput(accesses, [](ValueRange elements) { return elements[0]; });
+  prefetches = true;
 }
 
 Nest &Nest::select(ArrayRef<unsigned> loops) {
@@ -117,8 +123,11 @@ linalg::GenericOp Nest::emit(ImplicitLocOpBuilder &b) const {
     Values results = body(elements, getPosition);
     linalg::YieldOp::create(b, results);
   };
-  return linalg::GenericOp::create(b, ValueRange(views).take_front(inputs.size()), outputViews,
-                                   maps, iterators, buildBody);
+  auto op = linalg::GenericOp::create(b, ValueRange(views).take_front(inputs.size()), outputViews,
+                                      maps, iterators, buildBody);
+  if (prefetches)
+    op->setAttr(prefetchesName, b.getUnitAttr());
+  return op;
 }
 
 Index tensorc::loadIndex(ImplicitLocOpBuilder &b, Value buffer, const Index &position) {

@@ -37,6 +37,8 @@ public:
   Nest from(ArrayRef<Index> start) const;
   /// Gives the body `combine` of the first input and these others, in place of the first input.
   void mapFirstInput(ArrayRef<StridedAccess> others, std::function<Value(ValueRange)> combine);
+  /// Also fetches these into the cache, which may lie outside their buffers.
+  void prefetch(ArrayRef<StridedAccess> accesses);
   /// Runs only these loops, in this order. The others stay at 0.
   Nest &select(ArrayRef<unsigned> loops);
   /// Drops the loops of one trip, and merges neighbours that every operand walks as one.
@@ -52,6 +54,7 @@ public:
 
 private:
   Body body;
+  bool prefetches = false;
   SmallVector<unsigned> originalLoops;
 };
 

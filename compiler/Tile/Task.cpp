@@ -2,6 +2,7 @@
 
 #include "compiler/Dialect/Ops.h"
 #include "compiler/Tile/Contraction.h"
+#include "compiler/Tile/Lookahead.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -398,6 +399,8 @@ Nest Task::getEpilogue(const KernelOp &op, const KernelOp &epilogue, const Tile 
 size_t Task::emitGeneric(size_t position, const Tile &tile) {
   const KernelOp &op = kernel.ops[position];
   Nest nest = getNest(op, tile);
+  if (SmallVector<StridedAccess> ahead = findLookahead(*this, op, tile); !ahead.empty())
+    nest.prefetch(ahead);
   const KernelOp *epilogue = findEpilogue(position);
   if (!epilogue || isElementwise(op.generic) || !nest.initialValues.front()) {
     nest.simplify().emit(b);

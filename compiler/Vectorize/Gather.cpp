@@ -1,9 +1,11 @@
 #include "compiler/Vectorize/Gather.h"
 
 #include "compiler/Support/Formula.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace tensorc;
 
@@ -44,35 +46,122 @@ static Index splitSharedOffset(ImplicitLocOpBuilder &b, Value &offsets) {
   return 0;
 }
 
-Value tensorc::emitGather(ImplicitLocOpBuilder &b, Value buffer, Value offsets) {
+/// Whether these indices are clamped to what 32 bits hold.
+static bool isClamped(Value offsets) {
+  auto isSmall = [](Value bound) {
+    APInt value;
+    return matchPattern(bound, m_ConstantInt(&value)) && value.isSignedIntN(32);
+  };
+  auto floor = offsets.getDefiningOp<arith::MaxSIOp>();
+  auto ceiling = floor ? floor.getLhs().getDefiningOp<arith::MinSIOp>() : nullptr;
+  return ceiling && isSmall(floor.getRhs()) && isSmall(ceiling.getRhs());
+}
+
+static Value emitEither(ImplicitLocOpBuilder &b, Value condition, function_ref<Value()> then,
+                        function_ref<Value()> otherwise) {
+  auto yield = [&](function_ref<Value()> emit) {
+    return [&b, emit](OpBuilder &nested, Location) {
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPointToEnd(nested.getBlock());
+      scf::YieldOp::create(b, emit());
+    };
+  };
+  return scf::IfOp::create(b, condition, yield(then), yield(otherwise)).getResult(0);
+}
+
+namespace {
+/// Each way but the last tests the offsets at run time, and leaves those that fail to the next.
+struct GatherEmitter {
+  /// A table of positions, such as that of a pad, mostly counts up.
+  Value emitRun() const {
+    if (!isTable())
+      return emitNear();
+    auto steps = llvm::to_vector(llvm::seq(static_cast<int32_t>(lanes)));
+    Formula first = getLane(0),
+            ramp = wrap(arith::ConstantOp::create(b, b.getI32VectorAttr(steps)));
+    return emitEither(
+        b, all(spread(first) + ramp == offsets),
+        [&]() -> Value { return vector::LoadOp::create(b, type, buffer, locate(first)); },
+        [&] { return emitNear(); });
+  }
+
+  /// Resampling reads between the positions of its first and last lanes. If those span at most two
+  /// registers, a permutation of them is several times as fast as a gather.
+  Value emitNear() const {
+    if (!target.has("avx512f") || lanes != 16 || type.getElementTypeBitWidth() != 32)
+      return emitAny();
+    // A table may also turn round, as that of a reflection does.
+    Formula low = isTable() ? fold(vector::CombiningKind::MINSI, offsets)
+                            : min(getLane(0), getLane(lanes - 1));
+    Formula high = isTable() ? fold(vector::CombiningKind::MAXSI, offsets)
+                             : max(getLane(0), getLane(lanes - 1));
+    Formula reach = high - low, near = offsets - spread(low);
+    auto isWithin = [&](Formula x, Formula::Operand limit) {
+      return wrap(arith::CmpIOp::create(b, arith::CmpIPredicate::ule, x, x.like(limit)));
+    };
+    auto permute = [&] {
+      auto words = VectorType::get(lanes, b.getI32Type());
+      auto load = [&](int64_t first) -> Value {
+        Value mask =
+            vector::CreateMaskOp::create(b, VectorType::get(lanes, b.getI1Type()),
+                                         Value((reach + (1 - first)).to(b.getIndexType())));
+        Value part =
+            vector::MaskedLoadOp::create(b, type, buffer, locate(low + first), mask, getZero());
+        return b.createOrFold<vector::BitCastOp>(words, part);
+      };
+      Value found = LLVM::CallIntrinsicOp::create(
+                        b, words, b.getStringAttr("llvm.x86.avx512.vpermi2var.d.512"),
+                        ValueRange{load(0), near.to(b.getI32Type()), load(lanes)})
+                        .getResult(0);
+      return b.createOrFold<vector::BitCastOp>(type, found);
+    };
+    return emitEither(b, isWithin(reach, 2 * lanes - 1) & all(isWithin(near, spread(reach))),
+                      permute, [&] { return emitAny(); });
+  }
+
+  Value emitAny() const {
+    Value mask = arith::ConstantOp::create(
+        b, DenseElementsAttr::get(VectorType::get(lanes, b.getI1Type()), true));
+    return vector::GatherOp::create(b, type, buffer, shared.toValue(b), Value(offsets), mask,
+                                    getZero());
+  }
+
+  Formula wrap(Value value) const { return {b, b.getLoc(), value}; }
+  Formula getLane(int64_t lane) const { return wrap(vector::ExtractOp::create(b, offsets, lane)); }
+  Formula spread(Value one) const {
+    return wrap(vector::BroadcastOp::create(b, offsets.getType(), one));
+  }
+  Formula fold(vector::CombiningKind kind, Value vector) const {
+    return wrap(vector::ReductionOp::create(b, kind, vector));
+  }
+  Formula all(Value conditions) const { return fold(vector::CombiningKind::AND, conditions); }
+  bool isTable() const {
+    return Value(offsets).getDefiningOp<vector::LoadOp>() &&
+           getElementTypeOrSelf(offsets.getType()).isInteger(32);
+  }
+  Value locate(Formula offset) const {
+    return (shared + Index(b, Value(offset.to(b.getIndexType())))).toValue(b);
+  }
+  Value getZero() const { return arith::ConstantOp::create(b, b.getZeroAttr(type)); }
+
+  ImplicitLocOpBuilder &b;
+  const Target &target;
+  Value buffer;
+  Index shared;
+  Formula offsets;
+  int64_t lanes = cast<VectorType>(offsets.getType()).getNumElements();
+  VectorType type = VectorType::get(lanes, getElementTypeOrSelf(buffer));
+};
+} // namespace
+
+Value tensorc::emitGather(ImplicitLocOpBuilder &b, const Target &target, Value buffer,
+                          Value offsets) {
   Index shared = splitSharedOffset(b, offsets);
+  // Narrow offsets take half the gathers.
   if (auto widening = offsets.getDefiningOp<arith::IndexCastOp>();
       widening && getElementTypeOrSelf(widening.getIn()).isInteger(32))
     offsets = widening.getIn();
-  auto offsetType = cast<VectorType>(offsets.getType());
-  VectorType type = offsetType.clone(getElementTypeOrSelf(buffer));
-  auto gather = [&]() -> Value {
-    Value all =
-        arith::ConstantOp::create(b, DenseElementsAttr::get(type.clone(b.getI1Type()), true));
-    Value unused = arith::ConstantOp::create(b, b.getZeroAttr(type));
-    return vector::GatherOp::create(b, type, buffer, shared.toValue(b), offsets, all, unused);
-  };
-  if (!offsets.getDefiningOp<vector::LoadOp>() || !offsetType.getElementType().isInteger(32))
-    return gather();
-
-  // A table of positions, such as that of a pad, mostly counts up.
-  Formula first(b, b.getLoc(), vector::ExtractOp::create(b, offsets, 0));
-  auto steps = llvm::to_vector(llvm::seq(static_cast<int32_t>(type.getNumElements())));
-  Formula run(b, b.getLoc(), vector::BroadcastOp::create(b, offsetType, first));
-  run = run.apply<arith::AddIOp>(Value(arith::ConstantOp::create(b, b.getI32VectorAttr(steps))));
-  Value isRun = vector::ReductionOp::create(b, vector::CombiningKind::AND,
-                                            run == Formula(b, b.getLoc(), offsets));
-  Value start = (shared + Index(b, Value(first.to(b.getIndexType())))).toValue(b);
-  auto branch = scf::IfOp::create(b, type, isRun, /*withElseRegion=*/true);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(branch.thenBlock());
-  scf::YieldOp::create(b, Value(vector::LoadOp::create(b, type, buffer, start)));
-  b.setInsertionPointToStart(branch.elseBlock());
-  scf::YieldOp::create(b, gather());
-  return branch.getResult(0);
+  else if (isClamped(offsets))
+    offsets = Formula(b, b.getLoc(), offsets).to(b.getI32Type());
+  return GatherEmitter{b, target, buffer, shared, {b, b.getLoc(), offsets}}.emitRun();
 }

@@ -15,6 +15,6 @@ struct LaneUse {
 LaneUse getLaneUse(const Computation &computation, unsigned loop);
 
 /// The elements of a flat buffer at a vector of offsets.
-Value emitGather(ImplicitLocOpBuilder &b, Value buffer, Value offsets);
+Value emitGather(ImplicitLocOpBuilder &b, const Target &target, Value buffer, Value offsets);
 
 } // namespace tensorc

@@ -5,6 +5,7 @@
 #include "compiler/Vectorize/Lanes.h"
 
 #include "compiler/Dialect/Attributes.h"
+#include "compiler/Support/Constants.h"
 #include "compiler/Vectorize/Gather.h"
 #include "compiler/Vectorize/Lookup.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -16,7 +17,8 @@ using namespace tensorc;
 
 Computation::Computation(ImplicitLocOpBuilder &b, linalg::LinalgOp op)
     : sizes(op.getNumLoops()), initialValues(op.getNumDpsInits()), body(op.getBlock()),
-      streams(op->hasAttr(streamsName)), leastMaskedBits(readTarget(op).has("avx512bw") ? 8 : 32) {
+      streams(op->hasAttr(streamsName)), prefetchesUnused(op->hasAttr(prefetchesName)),
+      leastMaskedBits(readTarget(op).has("avx512bw") ? 8 : 32) {
   op.getParallelDims(parallelLoops);
   op.getReductionDims(reductionLoops);
   for (OpOperand &operand : op->getOpOperands()) {
@@ -75,6 +77,25 @@ Value Lanes::blend(Value next, Value previous) const {
   return mask ? arith::SelectOp::create(b, mask, next, previous) : next;
 }
 
+/// Loads the whole span of the lanes, and shuffles them out of it. The last vector steps back, so
+/// nothing beyond the span is read.
+Value Lanes::loadEvery(Value buffer, const Index &offset, int64_t stride) const {
+  auto type = VectorType::get(count, getElementTypeOrSelf(buffer));
+  int64_t low = std::min<int64_t>(stride, 0) * (count - 1),
+          span = std::abs(stride) * (count - 1) + 1;
+  Value found;
+  for (int64_t next = 0; next < span; next += count) {
+    int64_t first = low + std::min(next, span - count);
+    Value part = vector::LoadOp::create(b, type, buffer, (offset + first).toValue(b));
+    found = vector::ShuffleOp::create(
+        b, found ? found : part, part, llvm::map_to_vector(llvm::seq(count), [&](int64_t lane) {
+          int64_t position = lane * stride - first;
+          return position >= 0 && position < count ? count + position : lane;
+        }));
+  }
+  return found;
+}
+
 Value Lanes::loadAt(Value buffer, const Index &offset, const Index &stride) const {
   if (count == 1 || stride == 0)
     return memref::LoadOp::create(b, buffer, offset.toValue(b));
@@ -85,6 +106,8 @@ Value Lanes::loadAt(Value buffer, const Index &offset, const Index &stride) cons
   }
   if (stride == 1)
     return vector::LoadOp::create(b, type, buffer, offset.toValue(b));
+  if (std::abs(stride.estimate(INT64_MAX)) <= 4 && count >= 4)
+    return loadEvery(buffer, offset, *stride.getConstant());
   Values elements;
   for (int64_t lane = 0; lane < count; ++lane)
     elements.push_back(memref::LoadOp::create(b, buffer, (offset + stride * lane).toValue(b)));
@@ -93,6 +116,16 @@ Value Lanes::loadAt(Value buffer, const Index &offset, const Index &stride) cons
 
 Value Lanes::load(const StridedAccess &access, ArrayRef<Index> point) const {
   return loadAt(access.buffer, access.getOffsetAt(point), count == 1 ? 0 : access.strides[loop]);
+}
+
+void Lanes::prefetch(const StridedAccess &access, ArrayRef<Index> point) const {
+  constexpr int64_t lineBytes = 64;
+  if (count == 1 || access.strides[loop] != 1)
+    return;
+  Index offset = access.getOffsetAt(point);
+  for (int64_t lane = 0; lane < count; lane += lineBytes / getElementBytes(access.getElementType()))
+    memref::PrefetchOp::create(b, access.buffer, (offset + lane).toValue(b), /*isWrite=*/false,
+                               /*localityHint=*/2, /*isDataCache=*/true);
 }
 
 Values Lanes::loadTransposed(const StridedAccess &access, ArrayRef<Index> point) const {
@@ -115,12 +148,42 @@ Values Lanes::loadTransposed(const StridedAccess &access, ArrayRef<Index> point)
 void Lanes::storeTransposed(ValueRange values, const StridedAccess &access,
                             ArrayRef<Index> point) const {
   Index offset = access.getOffsetAt(point);
-  for (auto [row, groups] : llvm::enumerate(transposeFours(values)))
-    for (int64_t first = 0; first < count; first += 4) {
-      Value four = vector::ExtractStridedSliceOp::create(b, groups, first, 4, int64_t(1));
-      vector::StoreOp::create(b, four, access.buffer,
-                              (offset + access.strides[loop] * (first + int64_t(row))).toValue(b));
+  auto storeRun = [&](Value run, int64_t lane, int64_t trip) {
+    vector::StoreOp::create(b, run, access.buffer,
+                            (offset + access.strides[loop] * lane + trip).toValue(b));
+  };
+  SmallVector<Values> fours;
+  for (size_t first = 0; first < values.size(); first += 4)
+    fours.push_back(transposeFours(values.slice(first, 4)));
+  for (int64_t row = 0; row < 4; ++row) {
+    Values groups = llvm::map_to_vector(fours, [&](const Values &own) { return own[row]; });
+    if (std::ssize(values) == count) {
+      for (auto [group, run] : llvm::enumerate(transposeGroups(groups)))
+        storeRun(run, 4 * int64_t(group) + row, 0);
+      continue;
     }
+    for (int64_t first = 0; first < count; first += 4)
+      for (auto [four, own] : llvm::enumerate(groups))
+        storeRun(vector::ExtractStridedSliceOp::create(b, own, first, 4, int64_t(1)), first + row,
+                 4 * int64_t(four));
+  }
+}
+
+/// Transposes a square whose elements are groups of four lanes. Each round interleaves the groups
+/// of the upper half of the rows with those of the lower.
+Values Lanes::transposeGroups(Values rows) const {
+  for (size_t round = 1; round < rows.size(); round *= 2) {
+    Values next;
+    for (size_t row = 0; row < rows.size() / 2; ++row)
+      for (int64_t half : {int64_t(0), count / 2})
+        next.push_back(
+            vector::ShuffleOp::create(b, rows[row], rows[row + rows.size() / 2],
+                                      llvm::map_to_vector(llvm::seq(count), [&](int64_t i) {
+                                        return i / 4 % 2 * count + half + i / 8 * 4 + i % 4;
+                                      })));
+    rows = next;
+  }
+  return rows;
 }
 
 /// Each group of four lanes is a 4x4 transpose of its own, which takes only the shuffles that stay
@@ -255,7 +318,7 @@ private:
     if (!isVector(offset))
       return lanes.loadAt(load.getMemRef(), Index(b, values.lookupOrDefault(offset)),
                           steps.lookup(offset));
-    return emitGather(b, load.getMemRef(), get(offset));
+    return emitGather(b, lanes.target, load.getMemRef(), get(offset));
   }
 
   const Lanes &lanes;
@@ -275,6 +338,8 @@ Values Lanes::evaluate(const Computation &computation, ArrayRef<Index> point, Va
       evaluator.bind(argument, firstInput);
     else if (!argument.use_empty())
       evaluator.bind(argument, load(access, point));
+    else if (computation.prefetchesUnused)
+      prefetch(access, point);
   for (auto [position, output] : llvm::enumerate(outputs))
     evaluator.bind(body->getArgument(computation.inputs.size() + position), output);
   for (Operation &op : body->without_terminator())
@@ -305,6 +370,10 @@ void Lanes::runStacked(const Computation &computation, ArrayRef<Index> point, un
   Block *body = computation.body;
   Evaluator evaluator(stacked, body, point);
   for (auto [argument, access] : llvm::zip(body->getArguments(), computation.inputs)) {
+    for (int64_t row = 0; computation.prefetchesUnused && argument.use_empty() && row < rows; ++row)
+      prefetch(access, getRow(row));
+    if (argument.use_empty())
+      continue;
     Value all = load(access, point);
     if (access.strides[loop] != 0 || access.strides[rowLoop] != 0) {
       Value first = spread(all);

@@ -19,6 +19,8 @@ struct Computation {
   Block *body;
   /// Whether the first input should be fetched ahead.
   bool streams;
+  /// Whether the inputs that the body does not use are fetched into the cache.
+  bool prefetchesUnused;
   /// The narrowest elements that the CPU loads and stores under a mask.
   unsigned leastMaskedBits;
 
@@ -44,11 +46,13 @@ public:
 
   /// A scalar where the access does not move with the loop.
   Value load(const StridedAccess &access, ArrayRef<Index> point) const;
+  /// Asks for what `load` would read, if that is contiguous.
+  void prefetch(const StridedAccess &access, ArrayRef<Index> point) const;
   /// The loads at four trips of another loop, from `point` on, along which the access is
   /// contiguous. The count is a multiple of four.
   Values loadTransposed(const StridedAccess &access, ArrayRef<Index> point) const;
   void store(Value value, const StridedAccess &access, ArrayRef<Index> point) const;
-  /// The inverse of `loadTransposed`.
+  /// The inverse of `loadTransposed`, for any multiple of four trips.
   void storeTransposed(ValueRange values, const StridedAccess &access, ArrayRef<Index> point) const;
   Value spread(Value value) const;
   /// `next` in the active lanes, and `previous` in the others.
@@ -75,6 +79,8 @@ public:
 private:
   class Evaluator;
   Values transposeFours(ValueRange rows) const;
+  Values transposeGroups(Values rows) const;
+  Value loadEvery(Value buffer, const Index &offset, int64_t stride) const;
   Value loadAt(Value buffer, const Index &offset, const Index &stride) const;
 
   Value mask;

@@ -158,6 +158,14 @@ private:
     if (!ofInput && !ofResult)
       return false;
     plan.jams = {{ofInput ? *ofInput : *ofResult, jammedTrips}};
+    // A short body can afford a square of trips, which stores whole registers.
+    if (!ofInput && c.isMap() && !epilogue && c.body->getOperations().size() <= 4 &&
+        getElementBytes(c.outputs[0].getElementType()) == 4 && plan.lanes > jammedTrips &&
+        c.sizes[*ofResult].estimate(plan.lanes) >= plan.lanes)
+      plan.jams[0].trips = plan.lanes;
+    else if (!c.reductionLoops.empty() && c.sizes[*ofResult].estimate(0) > jammedTrips &&
+             sharesInWideRegisters(*ofResult))
+      plan.jams[0].trips = 2 * jammedTrips;
     plan.transposesInput = bool(ofInput);
     plan.transposesResult = ofResult == plan.jams[0].loop;
     // Lines that lie far apart share few sets of the cache, so each is used up before the next.
@@ -174,6 +182,11 @@ private:
                         [&](const StridedAccess &input) { return input.strides[loop] == 0; });
   }
 
+  /// With wide registers, twice the trips in half the lanes load less, and fit the channels better.
+  bool sharesInWideRegisters(unsigned loop) const {
+    return plan.isRepeatable && !c.streams && target.getVectorBytes() == 64 && sharesInput(loop);
+  }
+
   /// All the trips of a short loop, or else `most`.
   int64_t getTrips(unsigned loop, int64_t most) const {
     return std::min(c.sizes[loop].estimate(most), most);
@@ -185,11 +198,8 @@ private:
     if (outer.empty() || c.reductionLoops.empty() || c.outputs.size() != 1)
       return;
     unsigned loop = outer.back();
-    // With wide registers, twice the trips in half the lanes load less, and fit the channels
-    // better.
-    if (int64_t size = c.sizes[loop].estimate(0); size > jammedTrips && plan.isRepeatable &&
-                                                  !c.streams && target.getVectorBytes() == 64 &&
-                                                  sharesInput(loop)) {
+    if (int64_t size = c.sizes[loop].estimate(0);
+        size > jammedTrips && sharesInWideRegisters(loop)) {
       plan.jams = {
           {loop, llvm::divideCeilSigned(size, llvm::divideCeilSigned(size, 2 * jammedTrips))}};
       return;

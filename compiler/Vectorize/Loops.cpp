@@ -8,10 +8,8 @@
 
 #include "compiler/Vectorize/Loops.h"
 
-#include "compiler/Support/Constants.h"
 #include "compiler/Support/SumBlocks.h"
 #include "compiler/Vectorize/LoopPlan.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -88,7 +86,13 @@ private:
       });
       jams.pop_back();
     };
-    emitIfLess(b, size, trips, [&] { emitInSteps(1); }, [&] { emitInSteps(trips); });
+    auto emitUpTo = [&](int64_t step) {
+      emitIfLess(b, size, step, [&] { emitInSteps(1); }, [&] { emitInSteps(step); });
+    };
+    if (plan.transposesResult && trips > 4)
+      emitIfLess(b, size, trips, [&] { emitUpTo(4); }, [&] { emitInSteps(trips); });
+    else
+      emitUpTo(trips);
   }
 
   /// Runs `body` with `point` at each position of these loops, carrying values through.
@@ -186,18 +190,12 @@ private:
 
   /// Asks for what the lanes will read of the first input, some of its rows further on.
   void prefetch(const Lanes &lanes) {
-    constexpr int64_t lineBytes = 64, rowsAhead = 32;
+    constexpr int64_t rowsAhead = 32;
     const StridedAccess &input = c.inputs[0];
     auto strides = llvm::reverse(input.strides);
     auto row = llvm::find_if(strides, [](const Index &step) { return step != 0 && step != 1; });
-    if (row == strides.end() || lanes.count == 1 || input.strides[lanes.loop] != 1)
-      return;
-    Index offset = input.getOffsetAt(point) + *row * rowsAhead;
-    for (int64_t lane = 0; lane < lanes.count;
-         lane += lineBytes / getElementBytes(input.getElementType()))
-      memref::PrefetchOp::create(b, input.buffer, (offset + lane).toValue(b), /*isWrite=*/false,
-                                 /*localityHint=*/2,
-                                 /*isDataCache=*/true);
+    if (row != strides.end())
+      lanes.prefetch({input.buffer, input.offset + *row * rowsAhead, input.strides}, point);
   }
 
   /// The sums of all those trips, one point of the reductions further on.
@@ -214,7 +212,9 @@ private:
     return next;
   }
 
-  bool canTranspose(const Lanes &lanes) const { return lanes.count > 1 && jams.back().trips == 4; }
+  bool canTranspose(const Lanes &lanes) const {
+    return lanes.count > 1 && jams.back().trips % 4 == 0;
+  }
 
   /// Applies the epilogue to the results of all those trips, and stores them.
   void finish(const Lanes &lanes, ValueRange results) {

@@ -1,12 +1,14 @@
 """Each kind of kernel, at sizes that are empty, one, odd, and just past a tile."""
 
+import platform
 import re
 
 import ml_dtypes
 import numpy as np
 import pytest
+from guarded import run_guarded
 from onnx.helper import make_node
-from support import SIZES, make_model, parse_model, random, tensorc
+from support import SIZES, assert_close, make_model, parse_model, random, tensorc
 
 F32 = np.float32
 CPUS = ["x86-64", "x86-64-v3"]
@@ -128,6 +130,52 @@ def test_transpose_takes_vectors_of_every_size(compile_model, dtype):
     for shape in [(3, 3), (4, 9), (9, 4), (17, 67), (130, 5)]:
         x = random(shape, dtype)
         model.check(x=x, expected=[x.T])
+
+
+@pytest.mark.parametrize(
+    "cpu", ["native", "x86-64-v3"] if "x86" in platform.machine() else ["native"]
+)
+def test_product_is_stored_transposed(compile_model, cpu):
+    source = make_model(
+        [make_node("Conv", "xw", "y")], {"x": (F32, [1, 2, "n"])}, None, {"w": weights(70, 2, 3)}
+    )
+    model = compile_model(source, "--cpu", cpu)
+    for length in (3, 7, 11, 18, 37, 203):
+        model.check(x=random((1, 2, length)), **SUMS)
+
+
+@pytest.mark.parametrize("dtype", [F32, np.float64, np.uint8])
+@pytest.mark.parametrize("step", [-4, -1, 2, 3, 4])
+def test_short_strides_read_nothing_beyond_their_ends(compile_model, step, dtype):
+    bounds = {"b": [0 if step > 0 else -1], "e": [step * 10**9], "a": [0], "s": [step]}
+    given = {name: np.int64(value) for name, value in bounds.items()}
+    source = make_model([make_node("Slice", "xbeas", "y")], {"x": (dtype, ["n"])}, None, given)
+    runs = [[random(count * abs(step) + 1, dtype)] for count in (2, 15, 31, 100)]
+    for (x,), outputs in zip(
+        runs, run_guarded(compile_model(source).library, 1, runs), strict=True
+    ):
+        assert_close(outputs, [x[::step]], rtol=0, atol=0)
+
+
+def test_gathers_of_neighbours_read_nothing_beyond_their_ends(compile_model):
+    inputs = {"x": (F32, ["n"]), "i": (np.int32, ["m"])}
+    model = compile_model(make_model([make_node("Gather", "xi", "y")], inputs))
+    generator = np.random.default_rng(0)
+    runs = []
+    for length in (1, 16, 17, 32, 33, 34, 90):
+        picks = generator.integers(0, length, 48, np.int32)
+        ends = np.linspace(0, length - 1, 16).astype(np.int32)
+        runs += [[random(length), i] for i in (picks, np.sort(picks), ends, ends[::-1].copy())]
+    for (x, i), outputs in zip(runs, run_guarded(model.library, 1, runs), strict=True):
+        assert_close(outputs, [x[i]], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("length", [33, 36, 64, 62, 400, 509, 4096])
+def test_fourier_transform_of_any_factors(compile_model, length):
+    model = compile_model(make_model([make_node("DFT", "x", "y")], {"x": (F32, ["n", length, 2])}))
+    x = random((3, length, 2))
+    spectrum = np.fft.fft(x.astype("d").view(complex), axis=1).copy().view("d").astype(F32)
+    model.check(x=x, expected=[spectrum], atol=1e-4)
 
 
 def test_channels_stay_last_through_a_residual_block(compile_model):

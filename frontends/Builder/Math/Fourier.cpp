@@ -38,8 +38,10 @@ private:
 
 } // namespace
 
-/// The longest transform that is one matmul. Its table takes up to 4 MB.
+/// The longest transform that is one matmul, if it has no factors. Its table takes up to 4 MB.
 constexpr int64_t longestTable = 512;
+/// Beyond this length, two shorter transforms save more than turning and transposing cost.
+constexpr int64_t longestUnsplit = 32;
 
 /// Gives a real signal an imaginary part of zero.
 static Tensor toComplex(Builder &b, const Tensor &x) {
@@ -123,13 +125,13 @@ Tensor Transformer::byConvolution(const Tensor &x, const Dim &count) {
 
 Tensor Transformer::transform(const Tensor &x, const Dim &count) {
   Dim length = b.simplify(x.shape[1]);
-  if (length.getBounds().max <= longestTable)
-    return byTable(x, count);
-  if (std::optional<int64_t> size = length.getConstant())
-    for (auto factor = static_cast<int64_t>(std::sqrt(*size)); factor > 1; --factor)
-      if (*size % factor == 0)
-        return narrow(b, bySplitting(x, factor, *size / factor), 1, 0, count);
-  return byConvolution(x, count);
+  // The table of a real signal's first half is a quarter of the size.
+  int64_t size = length.getConstant().value_or(0);
+  bool isLong = size > longestUnsplit * (x.shape[2] == 1 && !(count == length) ? 4 : 1);
+  for (auto factor = static_cast<int64_t>(std::sqrt(size)); isLong && factor > 1; --factor)
+    if (size % factor == 0 && (factor >= 4 || size > longestTable))
+      return narrow(b, bySplitting(x, factor, size / factor), 1, 0, count);
+  return length.getBounds().max <= longestTable ? byTable(x, count) : byConvolution(x, count);
 }
 
 /// The whole spectrum of a real signal of `length`, from its first half.

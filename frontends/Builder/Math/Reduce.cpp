@@ -201,18 +201,22 @@ Tensor softmax(Builder &b, const Tensor &x, int64_t axis) {
 }
 
 Tensor logSoftmax(Builder &b, const Tensor &x, int64_t axis) {
-  Tensor shifted = subtractMax(b, widen(b, x), axis, /*keepsFinite=*/false).first;
+  Tensor wide = widen(b, x);
+  Tensor top = accumulate(b, wide, Reduction::Max, axis);
+  auto loops = llvm::filter_to_vector(llvm::seq(x.getRank()), [&](int64_t i) { return i != axis; });
+  auto zeros = [&] { return Access(b.full(top.shape, wide.elementType, 0), loops); };
   // Each greatest element adds 1 to the sum. They are counted apart, so that 1 absorbs nothing.
-  auto sum = [&](Scalar (*term)(const Scalar &)) {
-    return accumulate(b, map(b, shifted, term), Reduction::Sum, axis);
-  };
-  Tensor ties = sum([](const Scalar &e) { return (e == 0).to(e.getType()); });
-  Tensor rest = sum([](const Scalar &e) { return select(e == 0, 0, exp(e)); });
-  Tensor offset = map(b, ties, rest, [](const Scalar &count, const Scalar &total) {
+  Tensors sums = generic(b, {wide, repeatAlong(b, top, x.shape, axis)}, {zeros(), zeros()},
+                         [&](ArrayRef<Scalar> e, ArrayRef<Scalar>) {
+                           Scalar shifted = e[0] - e[1], zero = b.scalar(0, wide.elementType);
+                           Scalar tie = select(shifted == 0, 1, zero);
+                           return Scalars{e[2] + tie, e[3] + (exp(shifted) - tie)};
+                         });
+  Tensor offset = map(b, sums[0], sums[1], [](const Scalar &count, const Scalar &total) {
     return log1p(count - 1 + total);
   });
-  return convert(b, map(b, shifted, repeatAlong(b, offset, x.shape, axis), std::minus()),
-                 x.elementType);
+  return map(b, {wide, repeatAlong(b, top, x.shape, axis), repeatAlong(b, offset, x.shape, axis)},
+             x.elementType, [](ArrayRef<Scalar> e) { return e[0] - e[1] - e[2]; });
 }
 
 Tensor hardmax(Builder &b, const Tensor &x, int64_t axis) {
