@@ -2,7 +2,8 @@
 // Four shapes of kernel come out, whatever the ops were called in the model:
 //
 //  - A contraction or a window, then elementwise ops over the same loops: its epilogue.
-//  - A cheap contraction that makes a large image, then a depthwise window over that.
+//  - A cheap contraction or a transposition that makes a large image, then a depthwise window over
+//  that.
 //  - Elementwise ops and reductions along rows that fit in cache: softmax and the norms.
 //  - A product of two activations, such row ops, and a second product: attention.
 
@@ -18,6 +19,8 @@ using linalg::GenericOp;
 static constexpr int64_t rowElementLimit = 1 << 18;
 static constexpr int64_t dynamicSizeGuess = 512;
 static constexpr size_t opLimit = 24;
+/// Of an image that a window computes for itself.
+static constexpr int64_t channelMinimum = 16;
 
 /// The trips of the loops of the op at `position` that are no axes of the group.
 static int64_t getRowElements(const OpGroup &group, size_t position) {
@@ -147,10 +150,17 @@ static SmallVector<Operation *> growTileByTile(GenericOp root, const DenseSet<Op
   return members;
 }
 
+/// Of one image of a batch.
+static double estimateElements(ShapedType type) {
+  double elements = 1;
+  for (int64_t size : type.getShape().drop_front())
+    elements *= double(ShapedType::isDynamic(size) ? dynamicSizeGuess / 8 : size);
+  return elements;
+}
+
 /// Whether these ops make a channels-last image that would leave the cache, and do so cheaply
 /// enough for the margins of its tiles to be computed twice.
 static bool makesLargeImage(ArrayRef<Operation *> members) {
-  constexpr int64_t channelMinimum = 16;
   // Measured on depthwise networks: images of 600 KB lose, and those of 1.6 MB gain.
   constexpr int64_t depthLimit = 32, elementMinimum = 256 * 1024;
   auto root = cast<GenericOp>(members.front());
@@ -170,12 +180,20 @@ static bool makesLargeImage(ArrayRef<Operation *> members) {
   }
   SmallVector<AffineMap> maps = root.getIndexingMapsArray();
   SmallVector<unsigned> filters = getFreeLoops(root, 1);
-  double elements = 1;
-  for (int64_t size : type.getShape().drop_front())
-    elements *= double(ShapedType::isDynamic(size) ? dynamicSizeGuess / 8 : size);
   return group.getAxisCount() == OpGroup(root).getAxisCount() && filters.size() == 1 &&
          maps.back().getResults().back().isFunctionOfDim(filters[0]) && !isWindow(maps[1]) &&
-         getRowElements(group, 0) <= depthLimit && elements >= double(elementMinimum);
+         getRowElements(group, 0) <= depthLimit && estimateElements(type) >= double(elementMinimum);
+}
+
+/// Whether the op only moves the channels of an image to the end, and that would leave the nearest
+/// cache.
+static bool transposesImage(GenericOp op) {
+  constexpr int64_t elementMinimum = 64 * 1024;
+  if (!op->hasOneUse() || op.getNumDpsInputs() != 1 || !linalg::isaTransposeOpInterface(op))
+    return false;
+  auto type = cast<ShapedType>(op->getResult(0).getType());
+  return type.getRank() >= 3 && type.getShape().back() >= channelMinimum &&
+         estimateElements(type) >= elementMinimum;
 }
 
 /// The depthwise convolution or the pool that alone reads `image`, perhaps padded; or null.
@@ -198,12 +216,16 @@ static GenericOp findWindow(Value image) {
   return isWindow(maps[0]) && keepsChannels ? op : nullptr;
 }
 
+bool tensorc::feedsWindow(GenericOp op) {
+  return transposesImage(op) && findWindow(op.getResult(0));
+}
+
 SmallVector<Operation *> tensorc::growKernel(GenericOp root, const DenseSet<Operation *> &taken) {
   SmallVector<Operation *> members = growTileByTile(root, taken);
-  if (!makesLargeImage(members))
+  if (!makesLargeImage(members) && (members.size() > 1 || !transposesImage(root)))
     return members;
   GenericOp window = findWindow(members.back()->getResult(0));
-  if (!window || window->getBlock() != root->getBlock())
+  if (!window || taken.contains(window) || window->getBlock() != root->getBlock())
     return members;
   SmallVector<Operation *> rest = growTileByTile(window, taken);
   // A kernel that both read a tensor and updated it would force a copy of all of it.

@@ -12,4 +12,7 @@ bool isHeavy(linalg::GenericOp op);
 /// results. It may stand where the last of them does. `taken` holds the ops of other kernels.
 SmallVector<Operation *> growKernel(linalg::GenericOp root, const DenseSet<Operation *> &taken);
 
+/// Whether the op is a transposition that the window after it should do, a tile at a time.
+bool feedsWindow(linalg::GenericOp op);
+
 } // namespace tensorc

@@ -42,7 +42,7 @@ static StringRef describe(ArrayRef<Operation *> members) {
   auto generics = llvm::map_to_vector(llvm::make_filter_range(members, llvm::IsaPred<GenericOp>),
                                       llvm::CastTo<GenericOp>);
   if (llvm::any_of(llvm::drop_begin(generics), hasWindow))
-    return "conv_window";
+    return isContraction(generics.front()) ? "conv_window" : "window";
   if (hasWindow(generics.front()) && !isElementwise(generics.front()))
     return isContraction(generics.front()) && !getFreeLoops(generics.front(), 1).empty() ? "conv"
                                                                                          : "window";
@@ -153,7 +153,8 @@ struct OutlineKernelsPass : tensorc::impl::OutlineKernelsPassBase<OutlineKernels
     DenseSet<Operation *> taken;
     // Contractions choose first, or a small op before one could take its epilogue.
     SmallVector<GenericOp> roots = collect<GenericOp>(model);
-    SmallVector<GenericOp> ordered = llvm::filter_to_vector(roots, isHeavy);
+    SmallVector<GenericOp> ordered =
+        llvm::filter_to_vector(roots, [](GenericOp op) { return isHeavy(op) || feedsWindow(op); });
     ordered.append(roots);
     for (GenericOp root : ordered) {
       if (taken.contains(root) || llvm::all_of(root->getUses(), isTakenIn))

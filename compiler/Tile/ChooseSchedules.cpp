@@ -135,6 +135,16 @@ Schedule Scheduler::forWinograd(const Winograd &winograd) const {
           .tasksPerThread = 1};
 }
 
+/// Whether A or the result is contiguous along the rows of the product, as a planar image is.
+static bool runsAlongRows(const Kernel &kernel, const Contraction &c) {
+  const KernelOp &op = kernel.ops[c.position], &last = kernel.ops.back();
+  std::optional<size_t> axis = c.m ? op.getAxis(*c.m) : std::nullopt;
+  std::optional<StridedAccess> a = kernel.findAccess(op, c.lhs),
+                               result = kernel.findAccess(last, last.getInit());
+  return axis &&
+         ((a && a->strides[*c.m] == 1) || (result && result->strides[last.axisLoops[*axis]] == 1));
+}
+
 Schedule Scheduler::forGemm(const Contraction &c) const {
   // A tile that packs or expands B as it goes takes more than the minimum, to hide that.
   constexpr int64_t rowMinimum = 48, rowMaximum = 192, flatRows = 24;
@@ -152,12 +162,9 @@ Schedule Scheduler::forGemm(const Contraction &c) const {
                                                                                   : 6};
   // Weights that stay in cache need no tall tile to be reused by, and a flat one walks through
   // the rows of the result, and of a residual, in the order in which they lie.
-  const KernelOp &last = kernel.ops.back();
-  std::optional<StridedAccess> result = kernel.findAccess(last, last.getInit());
-  bool isTransposed = result && columnAxis && result->strides[last.axisLoops[*columnAxis]] != 1;
   int64_t weights = (c.getDepth(op) * op.sizes[c.n]).estimate(INT64_MAX);
   if (c.hasReadyWeights() && columnAxis && weights <= budgets.weights && !c.gathersWindows &&
-      !isTransposed)
+      !runsAlongRows(kernel, c))
     s.mostPoints = s.leastPoints =
         std::clamp(taskWork / std::max<int64_t>(weights, 1), flatRows, rowMaximum);
 

@@ -130,14 +130,15 @@ static size_t findAxis(AffineMap map, unsigned loop) {
 }
 
 /// The loop along the rows of a register tile: an image's width, or else the one that is likely
-/// the longest. Of two dynamic ones that is the inner one, since the outer one is often a batch.
+/// the longest. Of two dynamic ones that is the inner one. The first axis is often a batch of 1.
 static unsigned chooseRowLoop(const KernelOp &op, unsigned lhs, ArrayRef<unsigned> loops) {
-  constexpr int64_t dynamicSizeGuess = 32;
+  constexpr int64_t dynamicSizeGuess = 32, batchGuess = 4;
   if (isWindow(op.getMap(lhs)))
     return loops.back();
   auto getRank = [&](unsigned loop) {
-    return std::pair(std::min(op.sizes[loop].estimate(dynamicSizeGuess), dynamicSizeGuess),
-                     findAxis(op.getMap(lhs), loop));
+    size_t axis = findAxis(op.getMap(lhs), loop);
+    int64_t size = op.sizes[loop].estimate(axis == 0 ? batchGuess : dynamicSizeGuess);
+    return std::pair(std::min(size, dynamicSizeGuess), axis);
   };
   return *llvm::max_element(loops, [&](unsigned a, unsigned b) { return getRank(a) < getRank(b); });
 }

@@ -169,6 +169,20 @@ void Lanes::storeTransposed(ValueRange values, const StridedAccess &access,
   }
 }
 
+void Lanes::storeInterleaved(ValueRange values, const StridedAccess &access,
+                             ArrayRef<Index> point) const {
+  int64_t parts = std::ssize(values);
+  for (int64_t first = 0; first < parts * count; first += count) {
+    Value run = values[0];
+    for (auto [part, value] : llvm::enumerate(values))
+      run = vector::ShuffleOp::create(
+          b, run, value, llvm::map_to_vector(llvm::seq(count), [&](int64_t i) {
+            return (first + i) % parts == int64_t(part) ? count + (first + i) / parts : i;
+          }));
+    vector::StoreOp::create(b, run, access.buffer, (access.getOffsetAt(point) + first).toValue(b));
+  }
+}
+
 /// Transposes a square whose elements are groups of four lanes. Each round interleaves the groups
 /// of the upper half of the rows with those of the lower.
 Values Lanes::transposeGroups(Values rows) const {

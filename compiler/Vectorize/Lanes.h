@@ -54,6 +54,9 @@ public:
   void store(Value value, const StridedAccess &access, ArrayRef<Index> point) const;
   /// The inverse of `loadTransposed`, for any multiple of four trips.
   void storeTransposed(ValueRange values, const StridedAccess &access, ArrayRef<Index> point) const;
+  /// For as many trips of a contiguous loop as lie between two lanes.
+  void storeInterleaved(ValueRange values, const StridedAccess &access,
+                        ArrayRef<Index> point) const;
   Value spread(Value value) const;
   /// `next` in the active lanes, and `previous` in the others.
   Value blend(Value next, Value previous) const;

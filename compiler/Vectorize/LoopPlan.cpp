@@ -58,7 +58,7 @@ public:
     outer = llvm::filter_to_vector(c.parallelLoops, [&](unsigned one) { return one != *loop; });
     if (isReduction(*loop))
       jamDotProducts();
-    else if (!jamTransposed())
+    else if (!jamInterleaved() && !jamTransposed())
       jamReductions();
     plan.lanes = std::min(native * getRegisterCount(native), getLaneLimit());
     if (plan.jams.empty() && !outer.empty() && isLongChain())
@@ -147,6 +147,21 @@ private:
     return *found;
   }
 
+  /// A result whose last axis has two or three elements, as colours or complex numbers do.
+  bool jamInterleaved() {
+    if (getResults().size() != 1 || c.outputs.size() != 1 || plan.lanes < jammedTrips)
+      return false;
+    const StridedAccess &result = getResults()[0];
+    int64_t parts = result.strides[plan.vectorLoop].estimate(0);
+    const unsigned *loop = llvm::find_if(
+        outer, [&](unsigned one) { return result.strides[one] == 1 && c.sizes[one] == parts; });
+    if (parts < 2 || parts >= jammedTrips || loop == outer.end() || !plan.isRepeatable)
+      return false;
+    plan.jams = {{*loop, parts}};
+    plan.interleavesResult = true;
+    return true;
+  }
+
   bool jamTransposed() {
     if (plan.lanes % jammedTrips != 0 || !plan.isRepeatable || c.outputs.size() > 2)
       return false;
@@ -158,13 +173,13 @@ private:
     if (!ofInput && !ofResult)
       return false;
     plan.jams = {{ofInput ? *ofInput : *ofResult, jammedTrips}};
-    // A short body can afford a square of trips, which stores whole registers.
+    // A short body can afford a square of trips, which stores whole registers. A window needs eight
+    // sums to keep busy.
     if (!ofInput && c.isMap() && !epilogue && c.body->getOperations().size() <= 4 &&
         getElementBytes(c.outputs[0].getElementType()) == 4 && plan.lanes > jammedTrips &&
         c.sizes[*ofResult].estimate(plan.lanes) >= plan.lanes)
       plan.jams[0].trips = plan.lanes;
-    else if (!c.reductionLoops.empty() && c.sizes[*ofResult].estimate(0) > jammedTrips &&
-             sharesInWideRegisters(*ofResult))
+    else if (!c.reductionLoops.empty() && c.sizes[*ofResult].estimate(INT64_MAX) >= 2 * jammedTrips)
       plan.jams[0].trips = 2 * jammedTrips;
     plan.transposesInput = bool(ofInput);
     plan.transposesResult = ofResult == plan.jams[0].loop;
@@ -182,11 +197,6 @@ private:
                         [&](const StridedAccess &input) { return input.strides[loop] == 0; });
   }
 
-  /// With wide registers, twice the trips in half the lanes load less, and fit the channels better.
-  bool sharesInWideRegisters(unsigned loop) const {
-    return plan.isRepeatable && !c.streams && target.getVectorBytes() == 64 && sharesInput(loop);
-  }
-
   /// All the trips of a short loop, or else `most`.
   int64_t getTrips(unsigned loop, int64_t most) const {
     return std::min(c.sizes[loop].estimate(most), most);
@@ -198,8 +208,11 @@ private:
     if (outer.empty() || c.reductionLoops.empty() || c.outputs.size() != 1)
       return;
     unsigned loop = outer.back();
-    if (int64_t size = c.sizes[loop].estimate(0);
-        size > jammedTrips && sharesInWideRegisters(loop)) {
+    // With wide registers, twice the trips in half the lanes load less, and fit the channels
+    // better.
+    if (int64_t size = c.sizes[loop].estimate(0); size > jammedTrips && plan.isRepeatable &&
+                                                  !c.streams && target.getVectorBytes() == 64 &&
+                                                  sharesInput(loop)) {
       plan.jams = {
           {loop, llvm::divideCeilSigned(size, llvm::divideCeilSigned(size, 2 * jammedTrips))}};
       return;

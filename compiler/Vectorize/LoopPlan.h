@@ -24,6 +24,8 @@ struct LoopPlan {
   /// Whether the first input, or the only result, is contiguous along the last jam and not along
   /// the lanes. Four trips of it are then transposed in registers.
   bool transposesInput = false, transposesResult = false;
+  /// Whether the trips of the only jam fill the gaps between the lanes of the result.
+  bool interleavesResult = false;
   /// Whether the jam runs inside the loop of the lanes, and not around it.
   bool isJamInnermost = false;
   /// The loop whose trips are computed as one longer vector.

@@ -221,18 +221,21 @@ private:
     const Computation &last = epilogue ? *epilogue : c;
     auto getPoint = [&] { return ArrayRef(point).take_front(last.sizes.size()); };
     bool transposes = plan.transposesResult && canTranspose(lanes);
+    bool interleaves = plan.interleavesResult && lanes.count > 1;
     Values rows;
     forEachJammed([&](int64_t trip) {
       Values own = results.slice(trip * c.outputs.size(), c.outputs.size());
       if (epilogue)
         own = lanes.evaluate(*epilogue, getPoint(), {}, own[0]);
-      if (transposes)
+      if (transposes || interleaves)
         return rows.push_back(own[0]);
       for (auto [value, output] : llvm::zip(own, last.outputs))
         lanes.store(value, output, getPoint());
     });
     if (transposes)
       lanes.storeTransposed(rows, last.outputs[0], getPoint());
+    else if (interleaves)
+      lanes.storeInterleaved(rows, last.outputs[0], getPoint());
   }
 
   /// The whole computation at one point of the parallel loops.
