@@ -181,6 +181,7 @@ private:
       product.microKernel = chosen;
       blocks ? multiplyInBlocks(product, *blocks, zero) : multiply(product, zero);
     };
+    epilogue.prefetch(point, panelWidth);
     emitIfLess(
         b, 0, crossed->openPanel(point), [&] { emitWith(microKernel); },
         [&] { emitWith(&microKernel->getUncrossed()); });

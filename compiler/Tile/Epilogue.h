@@ -19,8 +19,12 @@ public:
 
   /// Finishes the `width` columns at `point`, a position in the contraction's loops.
   linalg::GenericOp emit(ArrayRef<Index> point, const Index &width) const;
+  /// Asks for the lines that it will read and write, other than those of scratch memory.
+  void prefetch(ArrayRef<Index> point, int64_t width) const;
 
 private:
+  Nest getPart(ArrayRef<Index> point, const Index &width) const;
+
   ImplicitLocOpBuilder &b;
   size_t innerCount;
   /// Those loops, and the same as loops of the nest.

@@ -83,6 +83,16 @@ static void prefetchSteps(ImplicitLocOpBuilder &b, const Gemm &gemm, const Index
                                /*localityHint=*/2, /*isDataCache=*/true);
 }
 
+/// Asks for as much of the tile after the next as so many steps read of this one. A processor does
+/// not see that its interleaved rows of A are one run of memory.
+static void prefetchRows(ImplicitLocOpBuilder &b, const StridedAccess &a, const Index &k,
+                         int64_t steps, int64_t rows) {
+  for (int64_t step = 0; step < steps; step += 2)
+    memref::PrefetchOp::create(b, a.buffer,
+                               a.getOffsetAt({0, 2 * rows, (k + step) * rows}).toValue(b),
+                               /*isWrite=*/false, /*localityHint=*/2, /*isDataCache=*/true);
+}
+
 /// The steps in one trip of a tile's loop.
 static int64_t getUnroll(const Target &target, const MicroKernel &kernel, int64_t rows,
                          int64_t columns) {
@@ -127,6 +137,8 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
         StridedAccess leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
         if (gemm.streams && (!isThin || sharers == 1))
           prefetchSteps(b, gemm, ahead + k * prefetch.step, count, sharers);
+        if (gemm.streams && !isThin && gemm.taps == 1 && kernel.getStepDepth() == 1)
+          prefetchRows(b, left, k, count, rows);
         if (gemm.streams && isThin)
           prefetchSteps(b, gemm, rightAtK.offset + lead, count, 1);
         for (int64_t i = 0; i < count; ++i) {
