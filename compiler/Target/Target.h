@@ -27,8 +27,9 @@ struct Target {
   bool has(StringRef feature) const;
   bool isArm() const { return StringRef(triple).starts_with("aarch64"); }
   bool hasFma() const { return isArm() || has("fma"); }
-  /// Whether vectors are added in units of their own, while the multipliers are busy too.
-  bool hasSpareAdders() const { return cpu == "znver4" || cpu == "znver5"; }
+  /// Whether vectors are added in units of their own, while the multipliers are busy too. Zen 5
+  /// has such units, but cannot issue enough to feed them while a core's other thread runs.
+  bool hasSpareAdders() const { return cpu == "znver4"; }
   bool widensF16() const { return isArm() || has("f16c"); }
   int64_t getVectorBytes() const { return has("avx512f") ? 64 : has("avx") ? 32 : 16; }
 };
