@@ -98,6 +98,9 @@ static bool pays(OpOperand &input, GenericOp producer, GenericOp consumer) {
   if (isWindow(consumer.getMatchingIndexingMap(&input)) ||
       transposesSamples(input, producer, consumer))
     return false;
+  // A depthwise convolution loads its filters in vectors of channels, again for each pixel.
+  if (isChannelwise(consumer) && !isElementwise(consumer) && isCopy(producer))
+    return false;
   if (isFree(producer))
     return true;
   if (isDequantization(producer) && coversLoops(input) && !hasWindow(consumer))

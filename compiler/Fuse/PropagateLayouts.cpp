@@ -80,8 +80,10 @@ static bool readThroughViews(OpOperand &input) {
     AffineMap map = op.getMatchingIndexingMap(&input);
     Operation *view = input.get().getDefiningOp();
     auto transpose = dyn_cast_or_null<TransposeOp>(view);
-    // A window is vectorised along the channels, which the transpose is there to put last.
-    if (transpose && !isWindow(map)) {
+    // A window is vectorised along the channels, which the transpose is there to put last. So
+    // are its filters, unless they are constants, which tiling lays out anew.
+    if (transpose && !isWindow(map) &&
+        (!isChannelwise(op) || getConstantTensor(transpose.getInput()))) {
       Permutation inverse = invertPermutationVector(transpose.getPermutation());
       map = AffineMap::get(map.getNumDims(), 0, applyPermutation(map.getResults(), inverse),
                            map.getContext());
@@ -117,8 +119,11 @@ static bool samplesVectors(GenericOp op, TypedValue<RankedTensorType> tensor) {
     return extract.getTensor() == tensor &&
            extract.getIndices().back().getDefiningOp<linalg::IndexOp>();
   };
-  return tensor.getType().getShape().back() >= leastLanes &&
-         llvm::count_if(op.getBody()->getOps<tensor::ExtractOp>(), reads) >= leastReads;
+  int64_t lanes = tensor.getType().getShape().back();
+  int64_t count = llvm::count_if(op.getBody()->getOps<tensor::ExtractOp>(), reads);
+  if (!isElementwise(op))
+    return count > 0 && (ShapedType::isDynamic(lanes) || lanes >= leastLanes);
+  return count >= leastReads && lanes >= leastLanes;
 }
 
 /// Makes the gathers in the body read the source of a transpose. Returns the layout of such a

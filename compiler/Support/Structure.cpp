@@ -141,7 +141,7 @@ bool tensorc::isContraction(GenericOp op) {
 
 bool tensorc::isChannelwise(GenericOp op) {
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  if (!isWindow(maps[0]) || maps.back().getNumResults() == 0)
+  if (maps.size() < 3 || !isWindow(maps[0]) || maps.back().getNumResults() == 0)
     return false;
   auto last = dyn_cast<AffineDimExpr>(maps.back().getResults().back());
   return last && op.getStaticLoopRanges()[last.getPosition()] != 1 &&

@@ -116,6 +116,10 @@ bool Scheduler::pays(const Winograd &winograd) const {
       chooseMicroKernel(kernel, guess, c, /*isWinograd=*/false) >
           integerGain * chooseMicroKernel(kernel, guess, c, /*isWinograd=*/true))
     return false;
+  // Each phase of a dilation is an image of its own, and the direct sum can skip its padding.
+  constexpr int64_t usualSide = 32, phaseMinimum = 7;
+  if (winograd.dilation > 1 && guessSide(c, usualSide) < phaseMinimum * winograd.dilation)
+    return false;
   return guessSide(c, sideMinimum) >= sideMinimum &&
          op.sizes[c.n].estimate(0) >= winogradChannelMinimum &&
          op.sizes[c.depth[2]].estimate(0) >= winogradChannelMinimum &&
@@ -147,14 +151,14 @@ static bool runsAlongRows(const Kernel &kernel, const Contraction &c) {
 
 Schedule Scheduler::forGemm(const Contraction &c) const {
   // A tile that packs or expands B as it goes takes more than the minimum, to hide that.
-  constexpr int64_t rowMinimum = 48, rowMaximum = 192, flatRows = 24;
+  constexpr int64_t rowMinimum = 48, rowMaximum = 192, flatRows = 24, planarRows = 768;
   const KernelOp &op = kernel.ops[c.position];
   std::optional<size_t> columnAxis = op.getAxis(c.n);
   Schedule s{.algorithm = Algorithm::Gemm,
              .elements = columnAxis ? budgets.lhs : budgets.scores,
-             .leastPoints = c.hasReadyWeights() ? rowMinimum
-                            : columnAxis        ? 2 * rowMinimum
-                                                : rowMaximum,
+             .leastPoints = c.hasReadyWeights()                            ? rowMinimum
+                            : c.source == Contraction::Source::Activations ? rowMaximum
+                                                                           : 2 * rowMinimum,
              .mostPoints = rowMaximum,
              .parallelAxis = columnAxis,
              .tasksPerThread = c.getTrip(kernel) || c.microKernel->crossesPairs() ? 1
@@ -163,10 +167,13 @@ Schedule Scheduler::forGemm(const Contraction &c) const {
   // Weights that stay in cache need no tall tile to be reused by, and a flat one walks through
   // the rows of the result, and of a residual, in the order in which they lie.
   int64_t weights = (c.getDepth(op) * op.sizes[c.n]).estimate(INT64_MAX);
-  if (c.hasReadyWeights() && columnAxis && weights <= budgets.weights && !c.gathersWindows &&
-      !runsAlongRows(kernel, c))
-    s.mostPoints = s.leastPoints =
-        std::clamp(taskWork / std::max<int64_t>(weights, 1), flatRows, rowMaximum);
+  if (c.hasReadyWeights() && columnAxis && weights <= budgets.weights && !c.gathersWindows) {
+    if (runsAlongRows(kernel, c))
+      s.mostPoints = planarRows;
+    else
+      s.mostPoints = s.leastPoints =
+          std::clamp(taskWork / std::max<int64_t>(weights, 1), flatRows, rowMaximum);
+  }
 
   std::optional<size_t> outer = c.outerRows.empty() ? std::nullopt : op.getAxis(c.outerRows.back());
   // The heads that share a cache stay in one tile, and read it together.
@@ -293,6 +300,10 @@ Schedule Scheduler::forRows() const {
     s.cuts = {cut(last, runElements / 2, runElements)};
   } else if (kernel.getRowElements() == 1) {
     s.cuts = {cut(last, runElements)};
+    // The rows of a tile share the positions that they interpolate at.
+    if (last > 0 &&
+        llvm::range_size(kernel.ops[0].generic.getBody()->getOps<tensor::ExtractOp>()) > 1)
+      s.cuts = {cut(last, runElements, 1, s.elements / 8)};
   } else {
     s.cuts = {cut(last)};
     // In short turns, one pass computes while the memory of the others is still on its way.

@@ -69,12 +69,12 @@ Nest &Nest::select(ArrayRef<unsigned> loops) {
   return *this;
 }
 
-Nest &Nest::simplify() {
-  SmallVector<unsigned> kept;
-  for (unsigned loop : llvm::seq<unsigned>(sizes.size())) {
+Nest &Nest::simplify(size_t first) {
+  auto kept = llvm::to_vector(llvm::seq<unsigned>(first));
+  for (unsigned loop : llvm::seq<unsigned>(first, sizes.size())) {
     if (sizes[loop] == 1)
       continue;
-    if (!kept.empty() && !isIndexed &&
+    if (kept.size() > first && !isIndexed &&
         llvm::all_of(llvm::concat<StridedAccess>(inputs, outputs),
                      [&](const StridedAccess &access) {
                        return access.strides[kept.back()] == access.strides[loop] * sizes[loop];

@@ -41,8 +41,9 @@ public:
   void prefetch(ArrayRef<StridedAccess> accesses);
   /// Runs only these loops, in this order. The others stay at 0.
   Nest &select(ArrayRef<unsigned> loops);
-  /// Drops the loops of one trip, and merges neighbours that every operand walks as one.
-  Nest &simplify();
+  /// Drops the loops of one trip, and merges neighbours that every operand walks as one. The loops
+  /// before `first` stay as they are.
+  Nest &simplify(size_t first = 0);
   linalg::GenericOp emit(ImplicitLocOpBuilder &b) const;
 
   Indices sizes;

@@ -412,8 +412,9 @@ size_t Task::emitGeneric(size_t position, const Tile &tile) {
       (nest.outputs[0].strides[loop] == 0 ? reductions : parallel).push_back(loop);
   SmallVector<unsigned> loops = parallel;
   Nest after = getEpilogue(op, *epilogue, tile, nest.outputs[0], loops);
-  parallel.append(reductions);
-  nest.select(parallel).emit(b);
+  nest.select(llvm::to_vector(llvm::concat<unsigned>(parallel, reductions)))
+      .simplify(/*first=*/parallel.size())
+      .emit(b);
   after.select(loops).emit(b)->setAttr(epilogueName, b.getUnitAttr());
   return 2;
 }

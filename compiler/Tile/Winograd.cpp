@@ -70,9 +70,11 @@ std::optional<Winograd> Winograd::match(const Kernel &kernel) {
   if (c->depth.size() != 3 || c->outerRows.empty() || op.sizes[c->depth[0]] != 3 ||
       op.sizes[c->depth[1]] != 3)
     return std::nullopt;
-  std::optional<unsigned> height = findAxis(loop(c->outerRows.back()) + loop(c->depth[0]));
-  std::optional<unsigned> width = findAxis(loop(*c->m) + loop(c->depth[1]));
-  if (!height || !width)
+  int64_t dilation = *getWindowSteps(map)[c->depth[0]].getConstant();
+  std::optional<unsigned> height =
+      findAxis(loop(c->outerRows.back()) + loop(c->depth[0]) * dilation);
+  std::optional<unsigned> width = findAxis(loop(*c->m) + loop(c->depth[1]) * dilation);
+  if (!height || !width || dilation < 1)
     return std::nullopt;
-  return Winograd{*c, height, *width, *channel};
+  return Winograd{*c, height, *width, *channel, dilation};
 }

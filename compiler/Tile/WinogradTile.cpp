@@ -6,6 +6,8 @@
 //     for each of the 36 points: a batch-reduce matmul over the channels, with the tiles as rows
 //     for each tile: transform the sums back, and run the rest of the kernel on the outputs
 //
+// With a dilation, the pixels of a tile lie that far apart, among the inputs and the outputs.
+//
 // The filters are transformed at compile time. They are also kept as they are, for the tiles that
 // WinogradGuard.h sends to the direct sum. Integers need no guard. They take F(2,3), which is
 // exact: its inputs only add and subtract, and its filters are whole once they are multiplied by 4.
@@ -28,6 +30,20 @@ static void emitTransform2d(Task &task, const WinogradTransform::Matrix &matrix,
   emitTransform(task.b, matrix, from, half, {columns, channels}, before, nullptr);
   emitTransform(task.b, matrix, half.select({1, 0, 2}), to.select({1, 0, 2}), {rows, channels},
                 nullptr, after);
+}
+
+/// Narrows an axis of `view` to every `step`-th element, with the one at `position` among them.
+/// Returns its new position.
+static Index selectPhase(View &view, size_t axis, Index position, int64_t step) {
+  if (view.padValue) {
+    Index low = ceilDiv(view.low[axis], step);
+    position = position + low * step - std::exchange(view.low[axis], low);
+  }
+  Index first = position % step, &stride = view.access.strides[axis];
+  view.access.offset = view.access.offset + first * stride;
+  stride = stride * step;
+  view.sizes[axis] = (view.sizes[axis] + (step - 1) - first) / step;
+  return position / step;
 }
 
 namespace {
@@ -71,7 +87,7 @@ private:
   const View &image = *kernel.findView(op.getOperand(c.lhs));
   /// The sides of a tile's outputs and inputs.
   int64_t side = schedule.getAlgorithm() == Algorithm::Winograd4 ? 4 : 2, span = side + 2;
-  int64_t points = span * span, panel = microKernel.panelWidth;
+  int64_t points = span * span, panel = microKernel.panelWidth, dilation = winograd.dilation;
   WinogradTransform transform{side, 3};
   Index channels = op.sizes[c.depth[2]], filters = op.sizes[c.n];
   /// Axes of the kernel.
@@ -93,7 +109,10 @@ WinogradEmitter::WinogradEmitter(const Winograd &winograd, Kernel &kernel, Sched
       counts(kernel.axes) {
   for (size_t axis : {height, width}) {
     capacity[axis] = side;
-    counts[axis] = ceilDiv(kernel.axes[axis], side);
+    const Index &size = kernel.axes[axis];
+    counts[axis] = dilation == 1 ? ceilDiv(size, side)
+                                 : size / (side * dilation) * dilation +
+                                       min(size % (side * dilation), dilation);
   }
   capacity[filterAxis] = panel;
   counts[filterAxis] = 1;
@@ -102,8 +121,10 @@ WinogradEmitter::WinogradEmitter(const Winograd &winograd, Kernel &kernel, Sched
 Tile WinogradEmitter::getTile(const Index &position) const {
   Tile tile{delinearize(firstTile + position, counts), capacity};
   for (size_t axis : {height, width}) {
-    tile.origin[axis] = tile.origin[axis] * side;
-    tile.sizes[axis] = getTileSize(kernel.axes[axis], side, tile.origin[axis]);
+    Index &origin = tile.origin[axis];
+    origin = origin / dilation * dilation * side + origin % dilation;
+    tile.sizes[axis] = dilation == 1 ? getTileSize(kernel.axes[axis], side, origin)
+                                     : min(ceilDiv(kernel.axes[axis] - origin, dilation), side);
   }
   return tile;
 }
@@ -134,9 +155,12 @@ void WinogradEmitter::allocate(const Index &block) {
 void WinogradEmitter::stagePatch(const Tile &tile) {
   Indices start = applyMap(op.getMap(c.lhs), task->getLoopOrigin(op, tile));
   Index margin = 0;
+  View phase = image;
   for (unsigned axis : {*winograd.heightAxis, winograd.widthAxis}) {
-    Index first = image.padValue ? start[axis] - image.low[axis] : start[axis];
-    margin = min(margin, min(first, image.sizes[axis] - span - first));
+    if (dilation > 1)
+      start[axis] = selectPhase(phase, axis, start[axis], dilation);
+    Index first = phase.padValue ? start[axis] - phase.low[axis] : start[axis];
+    margin = min(margin, min(first, phase.sizes[axis] - span - first));
   }
   Value outside = image.padValue ? image.padValue : createZero(patch.access.getElementType());
   auto stage = [&](bool isAtEdge) {
@@ -145,7 +169,7 @@ void WinogradEmitter::stagePatch(const Tile &tile) {
       bool isSpatial = axis == *winograd.heightAxis || axis == winograd.widthAxis;
       mayLeave.push_back(isSpatial ? isAtEdge : image.isPadded(axis));
     }
-    task->stage(image, start, patch.sizes, patch, outside, mayLeave);
+    task->stage(phase, start, patch.sizes, patch, outside, mayLeave);
   };
   emitIfLess(b, margin, 0, [&] { stage(true); }, [&] { stage(false); });
 }
@@ -205,11 +229,13 @@ void WinogradEmitter::finish(const Index &position, const Index &filter) {
   tile.origin[filterAxis] = filter;
   tile.sizes[filterAxis] = getTileSize(filters, panel, filter);
   // The transform writes whole tiles, which a temporary has room for and the image may not.
-  bool isTemporary = !kernel.findView(op.generic->getResult(0));
-  StridedAccess result = task->getResult(op, 0, tile).select({c.outerRows.back(), *c.m, c.n});
-  StridedAccess whole = result;
-  if (!isTemporary)
-    whole = task->allocate(c.elementType, [&] { return Indices{side, side, panel}; }).access;
+  bool isInPlace = !kernel.findView(op.generic->getResult(0)) && dilation == 1;
+  auto getResult = [&](const Tile &part) {
+    return task->getResult(op, 0, part).select({c.outerRows.back(), *c.m, c.n});
+  };
+  StridedAccess whole =
+      isInPlace ? getResult(tile)
+                : task->allocate(c.elementType, [&] { return Indices{side, side, panel}; }).access;
   auto unscale = [&](Formula x) {
     return c.elementType.isInteger() ? x.apply<arith::ShRSIOp>(x.like(2)) : x;
   };
@@ -218,10 +244,23 @@ void WinogradEmitter::finish(const Index &position, const Index &filter) {
       [&] {
         emitTransform2d(*task, transform.output, getSums(position), whole, panel, nullptr, unscale);
       });
-  if (!isTemporary)
-    Nest::copy({tile.sizes[height], tile.sizes[width], tile.sizes[filterAxis]}, whole, result)
-        .emit(b);
-  task->emitOps(tile, 1);
+  auto finishPart = [&](const Tile &part, const StridedAccess &outputs) {
+    if (!isInPlace)
+      Nest::copy({part.sizes[height], part.sizes[width], part.sizes[filterAxis]}, outputs,
+                 getResult(part))
+          .emit(b);
+    task->emitOps(part, 1);
+  };
+  if (dilation == 1)
+    return finishPart(tile, whole);
+  emitLoops(b, {tile.sizes[height], tile.sizes[width]}, [&](ArrayRef<Index> at) {
+    Tile pixel = tile;
+    for (auto [axis, index] : llvm::zip(std::array{height, width}, at)) {
+      pixel.origin[axis] = pixel.origin[axis] + index * dilation;
+      pixel.sizes[axis] = 1;
+    }
+    finishPart(pixel, whole.from({at[0], at[1], 0}));
+  });
 }
 
 void WinogradEmitter::emit() {

@@ -1,9 +1,9 @@
 #include "compiler/Vectorize/Gather.h"
 
 #include "compiler/Support/Formula.h"
+#include "compiler/Vectorize/Branch.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 
@@ -22,8 +22,10 @@ LaneUse tensorc::getLaneUse(const Computation &computation, unsigned loop) {
     Kind kind = Uniform;
     for (Value operand : op.getOperands())
       kind = std::max(kind, kinds.lookup(operand));
-    if (isa<memref::LoadOp>(op) && kind > Consecutive)
-      ++use.scatteredLoads;
+    if (isa<memref::LoadOp>(op)) {
+      use.scatteredLoads += kind > Consecutive;
+      use.gathers += kind > Strided;
+    }
     if (auto index = dyn_cast<linalg::IndexOp>(op))
       kind = index.getDim() == loop ? Consecutive : Uniform;
     else if (kind != Uniform && !isa<arith::AddIOp, arith::IndexCastOp>(op))
@@ -57,16 +59,18 @@ static bool isClamped(Value offsets) {
   return ceiling && isSmall(floor.getRhs()) && isSmall(ceiling.getRhs());
 }
 
-static Value emitEither(ImplicitLocOpBuilder &b, Value condition, function_ref<Value()> then,
-                        function_ref<Value()> otherwise) {
-  auto yield = [&](function_ref<Value()> emit) {
-    return [&b, emit](OpBuilder &nested, Location) {
-      OpBuilder::InsertionGuard guard(b);
-      b.setInsertionPointToEnd(nested.getBlock());
-      scf::YieldOp::create(b, emit());
-    };
+Value tensorc::emitUnknownStride(ImplicitLocOpBuilder &b, Value buffer, const Index &offset,
+                                 const Index &stride, int64_t count,
+                                 function_ref<Value()> emitAny) {
+  auto type = VectorType::get(count, getElementTypeOrSelf(buffer));
+  Formula step(b, b.getLoc(), stride.toValue(b));
+  Value first = offset.toValue(b);
+  auto emitRun = [&]() -> Value { return vector::LoadOp::create(b, type, buffer, first); };
+  auto emitOne = [&]() -> Value {
+    return vector::BroadcastOp::create(b, type, memref::LoadOp::create(b, buffer, first));
   };
-  return scf::IfOp::create(b, condition, yield(then), yield(otherwise)).getResult(0);
+  return emitEither(b, step == 1, emitRun,
+                    [&] { return emitEither(b, step == 0, emitOne, emitAny); })[0];
 }
 
 namespace {
@@ -82,7 +86,7 @@ struct GatherEmitter {
     return emitEither(
         b, all(spread(first) + ramp == offsets),
         [&]() -> Value { return vector::LoadOp::create(b, type, buffer, locate(first)); },
-        [&] { return emitNear(); });
+        [&] { return emitNear(); })[0];
   }
 
   /// Resampling reads between the positions of its first and last lanes. If those span at most two
@@ -116,7 +120,7 @@ struct GatherEmitter {
       return b.createOrFold<vector::BitCastOp>(type, found);
     };
     return emitEither(b, isWithin(reach, 2 * lanes - 1) & all(isWithin(near, spread(reach))),
-                      permute, [&] { return emitAny(); });
+                      permute, [&] { return emitAny(); })[0];
   }
 
   Value emitAny() const {

@@ -16,7 +16,7 @@
 
 using namespace tensorc;
 
-static constexpr int64_t depthUnroll = 4;
+static constexpr int64_t depthUnroll = 4, shortDepth = 16;
 static constexpr int64_t shortEpilogueOps = 10;
 static constexpr int64_t thinRows = 3, thinLeadBytes = 4096;
 /// In place of a number of rows: fewer than the micro-kernel's, known at run time.
@@ -121,6 +121,7 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
   // A thin tile waits for its own panel. Measured: only a compressed one also gains by the next.
   bool isThin = rows <= thinRows && rows < kernel.rows;
   int64_t sharers = getLeastSharers(gemm);
+  bool isShort = gemm.depth.estimate(INT64_MAX) <= shortDepth && kernel.getStepDepth() == 1;
   int64_t lead = thinLeadBytes / getElementBytes(gemm.b.getElementType());
   // Text that was tiled for one CPU may be compiled on for another.
   bool isNative = kernel.runsOn(target);
@@ -135,7 +136,7 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
       return [&, count](const Index &k, ValueRange current) {
         Values next(current);
         StridedAccess leftAtK = left.from({0, 0, k}), rightAtK = right.from({0, k, 0});
-        if (gemm.streams && (!isThin || sharers == 1))
+        if (gemm.streams && (!isThin || sharers == 1) && !isShort)
           prefetchSteps(b, gemm, ahead + k * prefetch.step, count, sharers);
         if (gemm.streams && !isThin && gemm.taps == 1 && kernel.getStepDepth() == 1)
           prefetchRows(b, left, k, count, rows);
@@ -153,7 +154,7 @@ Values GemmEmitter::emitSums(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pr
       };
     };
     Values after = emitLoop(b, 0, whole, unroll, before, emitSteps(unroll));
-    return emitLoop(b, whole, gemm.depth, 1, after, emitSteps(1));
+    return emitLoop(b, whole, gemm.depth, 1, after, emitSteps(1), depthUnroll);
   });
   if (isPaired)
     return unpairRows(b, sums, rows);
@@ -219,7 +220,9 @@ void GemmEmitter::emitCall(ImplicitLocOpBuilder &b, const Gemm &gemm, const Pref
   };
   vary(true, "",
        {&part.a.offset, &part.a.strides[1], &part.b.offset, &part.c.offset, &part.c.strides[0],
-        &part.rows, &part.depth});
+        &part.rows});
+  // A short sum is all ends, unless its length is known.
+  call.passIfLarge(part.depth, tileRows == fullRows ? shortDepth : 0);
   bool isGrouped = gemm.microKernel->getStepDepth() > 1;
   vary(gemm.taps != 1, "_taps", {&part.taps, &part.a.strides[0], &part.b.strides[0]});
   vary(!isGrouped && gemm.a.strides[2] != 1, "_strided", {&part.a.strides[2]});

@@ -329,10 +329,13 @@ private:
 
   Value emitLoad(memref::LoadOp load) {
     Value offset = load.getIndices().front();
-    if (!isVector(offset))
-      return lanes.loadAt(load.getMemRef(), Index(b, values.lookupOrDefault(offset)),
-                          steps.lookup(offset));
-    return emitGather(b, lanes.target, load.getMemRef(), get(offset));
+    if (isVector(offset))
+      return emitGather(b, lanes.target, load.getMemRef(), get(offset));
+    Index first(b, values.lookupOrDefault(offset)), step = steps.lookup(offset);
+    auto emitAny = [&] { return lanes.loadAt(load.getMemRef(), first, step); };
+    return step.isConstant()
+               ? emitAny()
+               : emitUnknownStride(b, load.getMemRef(), first, step, lanes.count, emitAny);
   }
 
   const Lanes &lanes;

@@ -58,7 +58,7 @@ public:
     outer = llvm::filter_to_vector(c.parallelLoops, [&](unsigned one) { return one != *loop; });
     if (isReduction(*loop))
       jamDotProducts();
-    else if (!jamInterleaved() && !jamTransposed())
+    else if (!jamInterleaved() && !jamTransposed() && !shareAddresses())
       jamReductions();
     plan.lanes = std::min(native * getRegisterCount(native), getLaneLimit());
     if (plan.jams.empty() && !outer.empty() && isLongChain())
@@ -188,6 +188,21 @@ private:
     const StridedAccess &along = ofInput || c.inputs.empty() ? getResults()[0] : c.inputs[0];
     plan.isJamInnermost = across.strides[plan.vectorLoop].estimate(INT64_MAX) >
                           along.strides[plan.jams[0].loop].estimate(INT64_MAX);
+    return true;
+  }
+
+  /// Where all rows gather at the same positions, a vector goes down the rows, and finds them once.
+  bool shareAddresses() {
+    // Looking a position up in a table costs less than walking memory in columns.
+    constexpr size_t opMinimum = 14;
+    auto movesWithBoth = [&](const StridedAccess &input) {
+      return input.strides[plan.vectorLoop] != 0 && input.strides[outer.back()] != 0;
+    };
+    if (!c.isMap() || outer.empty() || c.body->getOperations().size() < opMinimum ||
+        getLaneUse(c, plan.vectorLoop).gathers == 0 || llvm::any_of(c.inputs, movesWithBoth))
+      return false;
+    plan.jams = {{outer.back(), 1}};
+    plan.isJamInnermost = true;
     return true;
   }
 

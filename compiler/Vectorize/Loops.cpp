@@ -8,7 +8,9 @@
 
 #include "compiler/Vectorize/Loops.h"
 
+#include "compiler/Support/Formula.h"
 #include "compiler/Support/SumBlocks.h"
+#include "compiler/Vectorize/Branch.h"
 #include "compiler/Vectorize/LoopPlan.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -89,7 +91,9 @@ private:
     auto emitUpTo = [&](int64_t step) {
       emitIfLess(b, size, step, [&] { emitInSteps(1); }, [&] { emitInSteps(step); });
     };
-    if (plan.transposesResult && trips > 4)
+    if (trips == 1)
+      emitInSteps(1);
+    else if (plan.transposesResult && trips > 4)
       emitIfLess(b, size, trips, [&] { emitUpTo(4); }, [&] { emitInSteps(trips); });
     else
       emitUpTo(trips);
@@ -147,13 +151,21 @@ private:
       return mapSums(sums,
                      [&](size_t i) { return arith::AddFOp::create(b, totals[i], widen(sums[i])); });
     };
-    Values totals = mapSums(initial, [&](size_t i) { return widen(initial[i]); });
-    totals = forEach(loops.take_front(blocks->loop), totals, [&](ValueRange carried) {
-      return emitLoop(b, 0, c.sizes[cut], length, carried, addBlock);
-    });
-    return mapSums(totals, [&](size_t i) {
-      return convertFloats(b, totals[i], getElementTypeOrSelf(initial[i]));
-    });
+    auto addBlocks = [&] {
+      Values totals = mapSums(initial, [&](size_t i) { return widen(initial[i]); });
+      totals = forEach(loops.take_front(blocks->loop), totals, [&](ValueRange carried) {
+        return emitLoop(b, 0, c.sizes[cut], length, carried, addBlock);
+      });
+      return mapSums(totals, [&](size_t i) {
+        return convertFloats(b, totals[i], getElementTypeOrSelf(initial[i]));
+      });
+    };
+    // Widening would take most of the time of a short row.
+    if (loops.size() == 1 && cut == lanes.loop && !c.sizes[cut].isConstant())
+      return emitEither(
+          b, Formula(b, b.getLoc(), c.sizes[cut].toValue(b)) <= length,
+          [&] { return emitBlock(loops, initial); }, addBlocks);
+    return addBlocks();
   }
 
   /// The same, where `body` takes one point of the loops.

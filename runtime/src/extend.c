@@ -7,6 +7,7 @@
 
 /* Less than this is copied sooner than other threads could be told. */
 static const int64_t parallel_copy_bytes = 1 << 16;
+static const int64_t piece_bytes = 1 << 18;
 
 typedef struct entry_copy {
   tensorc_tensor source; /* With strides, and with the sizes of what is copied. */
@@ -14,16 +15,22 @@ typedef struct entry_copy {
   int32_t axis;
   char *room;
   int64_t run_bytes; /* The distance in `room` from one run of entries to the next. */
+  int64_t pieces;    /* The tasks of each run. */
 } entry_copy;
 
-/* Copies the entries at one position of the axes before theirs. */
+/* Copies a piece of the entries at one position of the axes before theirs. */
 static void copy_run(void *closure, int64_t index, void *scratch) {
   (void)scratch;
   const entry_copy *copy = closure;
   tensorc_tensor run = copy->source;
-  char *target = copy->room + index * copy->run_bytes;
-  int64_t offset = 0;
-  int64_t rest = index;
+  int64_t rest = index / copy->pieces;
+  int64_t piece = index % copy->pieces;
+  int64_t first = run.shape[copy->axis] * piece / copy->pieces;
+  run.shape[copy->axis] = run.shape[copy->axis] * (piece + 1) / copy->pieces - first;
+  int32_t inner = copy->axis + 1;
+  char *target = copy->room + rest * copy->run_bytes +
+                 first * tc_dense_bytes(run.type, run.rank - inner, run.shape + inner);
+  int64_t offset = first * run.strides[copy->axis];
   for (int32_t axis = copy->axis - 1; axis >= 0; --axis) {
     int64_t position = rest % run.shape[axis];
     rest /= run.shape[axis];
@@ -60,8 +67,11 @@ static void copy_entries(tensorc_context *context, const tensorc_extension *exte
   if (bytes == 0)
     return;
   int64_t runs = tc_dense_bytes(TENSORC_U8, axis, result->shape);
+  copy.pieces = bytes / runs / piece_bytes + 1;
+  if (copy.pieces > extension->kept)
+    copy.pieces = extension->kept;
   if (bytes >= parallel_copy_bytes)
-    tc_team_run(&context->team, &(tc_loop){copy_run, &copy, runs, room, 0, NULL});
+    tc_team_run(&context->team, &(tc_loop){copy_run, &copy, runs * copy.pieces, room, 0, NULL});
   else
     for (int64_t index = 0; index < runs; ++index)
       copy_run(&copy, index, NULL);

@@ -59,6 +59,13 @@ def test_other_buffers_get_a_copy(select_past, order, compile_model):
     assert np.isnan(room[:, :, length:]).all()
 
 
+@pytest.mark.parametrize("select_past", [np.s_[:], np.s_[:, :, ::-1]])
+def test_a_long_past_is_copied_in_pieces(select_past, compile_model):
+    past, x = random((1, 3, 7001, 32))[select_past], random((1, 3, 2, 32), seed=1)
+    present = compile_model(ATTEND).session.run(None, {"past": past, "x": x})[1]
+    np.testing.assert_array_equal(present, np.concatenate([past, x], 2))
+
+
 def test_an_empty_past_may_have_another_batch_size(compile_model):
     model = compile_model(ATTEND.replace("[n, 3, t", "[m, 3, t"), "--remarks")
     assert "can update 'past' in place" in model.messages

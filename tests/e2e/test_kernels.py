@@ -60,6 +60,9 @@ def test_product_of_two_inputs(compile_model, dtype):
         (96, 96, 5, {"group": 96, "strides": [2, 2], "pads": [2, 2, 2, 2]}),
         (20, 35, 3, {"pads": [1, 1, 1, 1]}),
         (16, 16, 3, {}),
+        (3, 3, 5, {"group": 3, "pads": [2, 0, 1, 3], "dilations": [1, 1]}),
+        (7, 7, 3, {"group": 7, "pads": [1, 1, 2, 2], "strides": [2, 3], "dilations": [2, 1]}),
+        (1, 16, 3, {"pads": [1, 1, 1, 1]}),
     ],
 )
 def test_convolution(compile_model, channels, filters, side, attributes):
@@ -336,6 +339,84 @@ def test_dilated_convolution_skips_its_padding(compile_model, channels, attribut
     model = compile_model(make_model(nodes, {"x": (F32, ["n", channels, "h", "v"])}, None, given))
     for n, h, w in [(1, 1, 1), (2, 9, 14), (1, 33, 33), (1, 5, 230)]:
         model.check(x=random((n, channels, h, w)), **SUMS)
+
+
+@pytest.mark.parametrize(
+    ("dilation", "pads"), [(2, [2, 2, 2, 2]), (3, [1, 5, 0, 4]), (4, [0, 0, 0, 0])]
+)
+@pytest.mark.parametrize("tail", ["y = Identity(c)", "r = Add(c, b)  y = Conv(r, v)"])
+def test_dilated_winograd(compile_model, dilation, pads, tail):
+    text = f"""g (float[n, 24, h, v] x) => (y) {{
+        c = Conv<dilations = {[dilation] * 2}, pads = {pads}>(x, w)  {tail} }}"""
+    given = {"w": weights(40, 24, 3, 3), "b": random((40, 1, 1)), "v": weights(5, 40, 1, 1)}
+    model = compile_model(parse_model(text, given), "--remarks")
+    assert "Winograd F(4,3)" in model.messages
+    for n, h, w in [(1, 9, 9), (2, 10, 17), (0, 9, 9), (1, 33, 50)]:
+        x = random((n, 24, h, w))
+        model.check(x=x, **SUMS)
+        x[:, 3, h // 2, w // 2] = np.nan
+        model.check(x=x, **SUMS)
+
+
+def test_depthwise_filters_that_are_an_input(compile_model):
+    text = "g (float[1, 40, h, v] x, float[40, 1, 4, 5] w) => (y) { y = Conv<group = 40>(x, w) }"
+    model = compile_model(parse_model(text))
+    for h, v in [(4, 5), (31, 22)]:
+        model.check(x=random((1, 40, h, v)), w=weights(40, 1, 4, 5), **SUMS)
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        "kernel_shape = [9, 5], pads = [4, 0, 2, 3]",
+        "kernel_shape = [7, 7], pads = [3, 3, 3, 3], strides = [2, 2], ceil_mode = 1",
+        "kernel_shape = [5, 5], pads = [4, 4, 4, 4], dilations = [2, 1]",
+    ],
+)
+def test_large_maximum_takes_a_pass_for_each_axis(compile_model, attributes):
+    text = f"g (float[n, 20, h, v] x) => (y) {{ y = MaxPool<{attributes}>(x) }}"
+    model = compile_model(parse_model(text))
+    assert kernels(model).count("window") == 2
+    for shape in [(1, 20, 3, 2), (2, 20, 20, 37)]:
+        model.check(x=random(shape) - 5)
+
+
+@pytest.mark.parametrize(
+    "attributes", ["strides = [1, 1]", "strides = [7, 2], pads = [1, 0, 2, 1]"]
+)
+def test_transposed_convolution_of_one_pixel(compile_model, attributes):
+    text = f"g (float[n, 10, 1, 1] x) => (y) {{ y = ConvTranspose<{attributes}>(x, w) }}"
+    model = compile_model(parse_model(text, {"w": weights(10, 6, 4, 5)}))
+    assert "conv" not in kernels(model)
+    model.check(x=random((3, 10, 1, 1)), **SUMS)
+
+
+@pytest.mark.parametrize(
+    ("channels", "block", "strides", "pads"),
+    [
+        (9, [3, 3], [1, 1], [1, 0, 2, 1]),
+        (1, [1, 20], [1, 8], [0] * 4),
+        (2, [5, 4], [3, 2], [2] * 4),
+    ],
+)
+def test_overlapping_blocks_are_added(compile_model, channels, block, strides, pads):
+    depth = channels * int(np.prod(block))
+    text = f"""g (float[n, {depth}, l] x, int64[2] size) => (y) {{
+        y = Col2Im<strides = {strides}, pads = {pads}>(x, size, block) }}"""
+    model = compile_model(parse_model(text, {"block": np.int64(block)}))
+    for size in np.int64([block, [11, 71], [6, 44]]):
+        counts = (size + pads[:2] + pads[2:] - block) // strides + 1
+        model.check(x=random((2, depth, counts.prod())), size=size, **SUMS)
+
+
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+@pytest.mark.parametrize("antialias", [0, 1])
+def test_rows_share_the_positions_of_a_resize(compile_model, mode, antialias):
+    text = f"""g (float[1, 3, h, v] x) => (y) {{
+        y = Resize<mode = "{mode}", antialias = {antialias}>(x, , scales) }}"""
+    model = compile_model(parse_model(text, {"scales": F32([1, 1, 0.75, 0.375])}))
+    for h, v in [(4, 8), (28, 48), (100, 3000)]:
+        model.check(x=random((1, 3, h, v)), rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,40 @@ FailureOr<Tensor> spaceToDepth(Builder &b, const Tensor &x, int64_t block, Block
   return reshape(b, transpose(b, reshape(b, x, image.wideSplit), image.toDeep), image.deep);
 }
 
+/// Overlap and add. With stride s, element `q * s + r` is the sum over t of tap `t * s + r` of
+/// block `q - t`. `blocks` is `[planes, kernel..., output...]`, and the result `[planes,
+/// image...]`.
+static Tensor addOverlaps(Builder &b, const Tensor &blocks, ArrayRef<Dim> image,
+                          const WindowPlacement &window) {
+  int64_t rank = std::ssize(image);
+  // The loops are the plane, q and r of each axis, and then each t.
+  auto loop = [&](int64_t number) { return b.getAffineDimExpr(number); };
+  Shape none(2 * rank + 1, 0), filling = none, margins = none;
+  Shape split = {blocks.shape[0]}, phased = split, merged = split, before = {0}, after = {0};
+  SmallVector<AffineExpr> taps = {loop(0)}, positions;
+  for (int64_t axis : llvm::seq(rank)) {
+    int64_t stride = window.strides[axis], kernel = window.kernel[axis].getStaticSize();
+    int64_t count = llvm::divideCeilSigned(kernel, stride);
+    Dim length = window.output[axis] + (count - 1);
+    filling[1 + axis] = count * stride - kernel;
+    split.append({count, stride});
+    margins.push_back(count - 1);
+    taps.append({loop(2 * rank + 1 + axis), loop(2 * axis + 2)});
+    positions.push_back(loop(2 * axis + 1) - loop(2 * rank + 1 + axis) + (count - 1));
+    phased.append({length, stride});
+    merged.push_back(length * stride);
+    before.push_back(-window.before[axis]);
+    after.push_back(image[axis] + window.before[axis] - merged.back());
+  }
+  llvm::append_range(split, window.output);
+  taps.append(positions);
+  Tensor terms =
+      pad(b, reshape(b, pad(b, widen(b, blocks), none, filling), split), margins, margins);
+  Tensor sums = generic(b, Access(terms, taps), {b.full(phased, terms.elementType, 0)},
+                        [](auto e, auto) { return Scalars{e[1] + e[0]}; })[0];
+  return convert(b, pad(b, reshape(b, sums, merged), before, after), blocks.elementType);
+}
+
 FailureOr<Tensor> foldColumns(Builder &b, const Tensor &columns, ArrayRef<Dim> image,
                               ArrayRef<Dim> kernel, const Window &window) {
   if (columns.getRank() != 3 || image.size() != kernel.size() || image.empty())
@@ -95,10 +129,24 @@ FailureOr<Tensor> foldColumns(Builder &b, const Tensor &columns, ArrayRef<Dim> i
   if (b.hasFailed())
     return failure();
 
-  // Every image and channel shares the positions, so they are the slice that is scattered.
   size_t rank = image.size();
+  Dim planes = shape[0] * shape[1];
   Shape grid(kernel);
   llvm::append_range(grid, placed->output);
+  auto overlaps = [&](size_t axis) {
+    return placed->dilations[axis] == 1 &&
+           kernel[axis].getConstant().value_or(0) >= placed->strides[axis];
+  };
+  // A short stride leaves no axis but the channels to fill a vector.
+  constexpr int64_t lanes = 8;
+  int64_t stride = placed->strides.back();
+  if (isFloat(columns.elementType) && llvm::all_of(llvm::seq(rank), overlaps) &&
+      (stride == 1 || stride >= lanes || shape[1].getBounds().max < lanes)) {
+    grid.insert(grid.begin(), planes);
+    return reshape(b, addOverlaps(b, reshape(b, columns, grid), image, *placed), shape);
+  }
+
+  // Every image and channel shares the positions, so they are the slice that is scattered.
   Tensor positions = generate(b, grid, b.getI64Type(), [&](auto at) {
     Scalar offset = b.index(0);
     for (size_t axis : llvm::seq(rank)) {
@@ -109,7 +157,6 @@ FailureOr<Tensor> foldColumns(Builder &b, const Tensor &columns, ArrayRef<Dim> i
     }
     return offset;
   });
-  Dim planes = shape[0] * shape[1];
   positions = reshape(b, positions, {taps * windows, 1});
   Tensor updates = transpose(b, reshape(b, columns, {planes, taps * windows}), {1, 0});
   Tensor sums = scatterInRange(b, b.full({product(image), planes}, columns.elementType, 0),

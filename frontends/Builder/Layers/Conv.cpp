@@ -7,9 +7,11 @@
 
 namespace tensorc {
 
+/// Fewer channels than this leave most of a vector empty.
+static constexpr int64_t lanes = 8;
+
 /// Whether the filters of a group are too few to fill a vector, and the groups are enough.
 static bool hasNarrowGroups(const Tensor &weights, int64_t groups) {
-  constexpr int64_t lanes = 8;
   return groups >= lanes && weights.shape[0].getBounds().max < lanes * groups &&
          weights.shape[1].getBounds().max < lanes;
 }
@@ -54,6 +56,25 @@ static Tensor convolveGroups(Builder &b, const WindowPlacement &window, const Te
                  resultShape);
 }
 
+/// A depthwise convolution of few channels, such as the blur of a photograph, filters each plane in
+/// vectors of pixels. The loops are the batch, the channel, the spatial axes and the taps.
+static Tensor convolvePlanes(Builder &b, const WindowPlacement &window, const Tensor &x,
+                             const Tensor &weights) {
+  int64_t rank = std::ssize(window.kernel), firstTap = rank + 2;
+  SmallVector<AffineExpr> indices = {b.getAffineDimExpr(0), b.getAffineDimExpr(1)};
+  SmallVector<int64_t> tapLoops = {1};
+  for (int64_t axis : llvm::seq(rank)) {
+    indices.push_back(window.getInputIndex(b, axis, 2 + axis, firstTap + axis));
+    tapLoops.push_back(firstTap + axis);
+  }
+  Shape shape = {x.shape[0], weights.shape[0]};
+  llvm::append_range(shape, window.output);
+  return contract(b, Access(window.padImage(b, x, 0, /*firstAxis=*/2), indices),
+                  Access(squeeze(b, weights, {1}), tapLoops), shape,
+                  llvm::to_vector(llvm::seq(firstTap)));
+}
+
+/// The result has its channels last.
 static Tensor convolve(Builder &b, const WindowPlacement &window, const Tensor &x,
                        const Tensor &weights, int64_t groups) {
   using namespace linalg;
@@ -61,6 +82,8 @@ static Tensor convolve(Builder &b, const WindowPlacement &window, const Tensor &
   llvm::append_range(shape, window.output);
   shape.push_back(weights.shape[0]);
   bool isDepthwise = weights.shape[0] == groups && weights.shape[1] == 1;
+  if (isDepthwise && groups > 1 && groups < lanes)
+    return moveAxis(b, convolvePlanes(b, window, x, weights), 1, x.getRank() - 1);
   if (window.kernel.size() > namedWindowRankLimit || (groups > 1 && !isDepthwise))
     return convolveGroups(b, window, x, weights, groups, shape);
 

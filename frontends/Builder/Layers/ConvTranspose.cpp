@@ -69,9 +69,10 @@ static std::pair<Dim, Dim> placeResult(const Dim &input, const Dim &kernel, int6
 static FailureOr<PhasedAxis> planAxis(Builder &b, const Dim &input, int64_t kernel, int64_t axis,
                                       const Window &window, const ConvTransposeOptions &options) {
   auto [start, size] = placeResult(input, kernel, axis, window, options);
-  // Positions that would be cut whole are not computed.
-  int64_t stride = window.strides[axis];
   int64_t dilation = window.dilations[axis];
+  // A single input may have any stride. With the kernel's, no tap meets padding.
+  int64_t stride = input == 1 && dilation == 1 ? kernel : window.strides[axis];
+  // Positions that would be cut whole are not computed.
   int64_t reach = (kernel - 1) * dilation / stride;
   auto countSkipped = [&](const Dim &cut) {
     return std::clamp<int64_t>(cut.getConstant().value_or(0) / stride, 0, reach);

@@ -67,11 +67,41 @@ static Scalar countTaps(Builder &b, const Tensor &x, const WindowPlacement &wind
   return count;
 }
 
+/// The part of `window` along one axis of `x`, which leaves the others as they are.
+static WindowPlacement selectAxis(WindowPlacement window, const Tensor &x, size_t kept) {
+  for (size_t axis : llvm::seq(window.kernel.size()))
+    if (axis != kept) {
+      window.strides[axis] = window.dilations[axis] = 1;
+      window.kernel[axis] = 1;
+      window.output[axis] = x.shape[axis + 2];
+      window.before[axis] = window.after[axis] = window.overhang[axis] = 0;
+    }
+  return window;
+}
+
+/// Whether a pass for each axis reads less than the whole windows do, as where large ones overlap.
+static bool paysToSeparate(const WindowPlacement &window) {
+  constexpr double tapsOfAPass = 6;
+  double whole = 1, separate = 0;
+  for (auto [taps, stride] : llvm::zip_equal(window.kernel, window.strides)) {
+    whole *= double(taps.getBounds().min);
+    separate = separate * double(stride) + double(taps.getBounds().min) + tapsOfAPass;
+  }
+  return separate < whole;
+}
+
 Tensor maxPool(Builder &b, const Tensor &x, const WindowPlacement &window) {
-  Tensor result =
-      pool<linalg::PoolingNwcMaxOp, linalg::PoolingNhwcMaxOp, linalg::PoolingNdhwcMaxOp>(
-          b, x, window, getLowest(b, getComputeType(x.elementType)),
-          [](const Scalar &best, const Scalar &element) { return max(best, element); });
+  auto takeMax = [&](const Tensor &image, const WindowPlacement &part) {
+    return pool<linalg::PoolingNwcMaxOp, linalg::PoolingNhwcMaxOp, linalg::PoolingNdhwcMaxOp>(
+        b, image, part, getLowest(b, getComputeType(x.elementType)),
+        [](const Scalar &best, const Scalar &element) { return max(best, element); });
+  };
+  Tensor result = x;
+  if (paysToSeparate(window))
+    for (size_t axis : llvm::seq(window.kernel.size()))
+      result = takeMax(result, selectAxis(window, result, axis));
+  else
+    result = takeMax(x, window);
   if (!window.mayMissInput)
     return result;
   // For a window of only padding, ONNX Runtime and OpenVINO give the least finite value.

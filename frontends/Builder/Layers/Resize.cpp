@@ -50,6 +50,8 @@ private:
 
 } // namespace
 
+static constexpr int64_t vectorOfChannels = 8;
+
 Dim Resizer::toSize(const Scalar &extent) {
   // Coordinates pass through i32.
   b.check((extent >= 0) & (extent < 0x1p31), "a resized axis must have fewer than 2^31 elements");
@@ -206,6 +208,25 @@ Tensor Resizer::pickNearest(const Tensor &x, ArrayRef<ResizedAxis> axes) {
   });
 }
 
+/// The weighted sums of the elements at `positions` of an axis. Both tables are `[result, taps]`.
+static Tensor addTaps(Builder &b, const Tensor &x, int64_t axis, const Tensor &positions,
+                      const Tensor &weights) {
+  // Transposing twice costs less than gathering each tap.
+  int64_t last = x.getRank() - 1;
+  if (axis == last && last > 0 && x.shape[last - 1].getBounds().max >= vectorOfChannels)
+    return moveAxis(b, addTaps(b, moveAxis(b, x, last, last - 1), last - 1, positions, weights),
+                    last - 1, last);
+  Shape shape = x.shape;
+  shape[axis] = weights.shape[0];
+  std::array loops = {axis, x.getRank()};
+  return generic(b, {Access(positions, loops), Access(weights, loops)},
+                 {b.full(shape, x.elementType, 0)}, [&](auto in, auto at) -> Scalars {
+                   Scalars source(at.drop_back());
+                   source[axis] = b.index(in[0]);
+                   return {in[2] + weigh(in[1], b.extract(x, source))};
+                 })[0];
+}
+
 /// With antialiasing the number of taps follows from the scale, so their weights are a table.
 Tensor Resizer::filterAxisWidely(const Tensor &x, const ResizedAxis &axis, ArrayRef<Dim> shape) {
   Scalar shrink = select(real(axis.to) > 0, axis.filterScale, 1);
@@ -224,14 +245,10 @@ Tensor Resizer::filterAxisWidely(const Tensor &x, const ResizedAxis &axis, Array
                   return select(total == 0, 0, weight / total);
                 });
 
-  Access perTap(weights, ArrayRef<int64_t>{axis.axis, x.getRank()});
-  Tensor sums =
-      generic(b, perTap, {b.full(shape, x.elementType, 0)}, [&](auto in, auto at) -> Scalars {
-        Scalars source(at.drop_back());
-        source[axis.axis] =
-            toClampedIndex(getPosition(locate(axis, at[axis.axis]), at.back()), axis.from);
-        return {in[1] + weigh(in[0], b.extract(x, source))};
-      })[0];
+  Tensor positions = generate(b, weights.shape, b.getI32Type(), [&](auto at) {
+    return toClampedIndex(getPosition(locate(axis, at[0]), at[1]), axis.from);
+  });
+  Tensor sums = addTaps(b, x, axis.axis, positions, weights);
   if (options.alignment != GridAlignment::Crop)
     return sums;
   return generateWith(b, {sums}, shape, x.elementType, [&](auto sum, auto at) {
@@ -272,10 +289,11 @@ static Tensor resizeAxes(Builder &b, const Tensor &x, ArrayRef<ResizedAxis> axes
   auto goesFirst = [&](const ResizedAxis &axis) {
     return axis.axis + 1 < x.getRank() && axis.scale.getConstant().value_or(1) < 1;
   };
-  for (bool isFirst : {true, false})
-    for (const ResizedAxis &axis : llvm::reverse(axes))
-      if (goesFirst(axis) == isFirst)
-        result = resizer.filterAxis(result, axis);
+  for (const ResizedAxis &axis : llvm::make_filter_range(axes, goesFirst))
+    result = resizer.filterAxis(result, axis);
+  for (const ResizedAxis &axis : llvm::reverse(axes))
+    if (!goesFirst(axis))
+      result = resizer.filterAxis(result, axis);
   if (isReal)
     return convert(b, result, x.elementType);
   return map(b, {result}, x.elementType, [&](auto in) {
@@ -304,7 +322,6 @@ FailureOr<Tensor> resize(Builder &b, const Tensor &x, const ResizeOptions &optio
 
   // A feature map is resized channels-last, like the convolutions around it: a vector of channels
   // then shares one coordinate and is contiguous.
-  constexpr int64_t vectorOfChannels = 8;
   bool isFeatureMap = llvm::all_of(axes, [](const ResizedAxis &axis) { return axis.axis >= 2; }) &&
                       x.shape[1].getBounds().min >= vectorOfChannels;
   if (!isFeatureMap)

@@ -87,12 +87,13 @@ Tensor WindowPlacement::prepareInput(Builder &b, const Tensor &x, const Scalar &
   return padImage(b, moveAxis(b, x, 1, x.getRank() - 1), padding);
 }
 
-Tensor WindowPlacement::padImage(Builder &b, const Tensor &x, const Scalar &padding) const {
+Tensor WindowPlacement::padImage(Builder &b, const Tensor &x, const Scalar &padding,
+                                 size_t firstAxis) const {
   Shape low(x.getRank(), 0);
   Shape high(x.getRank(), 0);
   for (size_t axis : llvm::seq(kernel.size())) {
-    low[axis + 1] = before[axis];
-    high[axis + 1] = after[axis] + overhang[axis];
+    low[firstAxis + axis] = before[axis];
+    high[firstAxis + axis] = after[axis] + overhang[axis];
   }
   return pad(b, x, low, high, padding);
 }

@@ -45,8 +45,8 @@ struct WindowPlacement {
   void padOverhang();
   /// Moves the channels of `x` from axis 1 to the end, and pads it so that every window fits.
   Tensor prepareInput(Builder &b, const Tensor &x, const Scalar &padding) const;
-  /// The same for a tensor whose spatial axes follow its first.
-  Tensor padImage(Builder &b, const Tensor &x, const Scalar &padding) const;
+  /// The same for a tensor whose spatial axes start at `firstAxis`.
+  Tensor padImage(Builder &b, const Tensor &x, const Scalar &padding, size_t firstAxis = 1) const;
   /// The index into the padded input on a spatial axis, from the loops over outputs and taps.
   AffineExpr getInputIndex(Builder &b, int64_t axis, int64_t outputLoop, int64_t tapLoop) const;
 };

@@ -147,15 +147,14 @@ std::optional<Tensor> fakeQuantizeThroughBytes(Builder &b, const Tensor &x, Arra
 
 FailureOr<Quantized> quantizeByRange(Builder &b, const Tensor &x) {
   Type byte = b.getIntegerType(8, /*isSigned=*/false);
-  auto axes = llvm::to_vector(llvm::seq(x.getRank()));
   Tensor wide = widen(b, x);
-  Tensor low = map(b, reduce(b, wide, Reduction::Min, axes, /*keepDims=*/false),
-                   [](const Scalar &least) { return min(least, 0); });
-  Tensor scale = map(b, reduce(b, wide, Reduction::Max, axes, /*keepDims=*/false), low,
-                     [](const Scalar &greatest, const Scalar &least) {
-                       Scalar range = max(greatest, 0) - least;
-                       return select(range == 0, 1, range / UINT8_MAX);
-                     });
+  auto zero = [&] { return b.full({}, wide.elementType, 0); };
+  Tensors range = generic(b, {wide}, {zero(), zero()},
+                          [](auto e, auto) { return Scalars{min(e[1], e[0]), max(e[2], e[0])}; });
+  const Tensor &low = range[0];
+  Tensor scale = map(b, range[1], low, [](const Scalar &greatest, const Scalar &least) {
+    return select(greatest == least, 1, (greatest - least) / UINT8_MAX);
+  });
   Tensor zeroPoint =
       map(b, {low, scale}, byte, [&](auto in) { return roundToInteger(-in[0] / in[1], 0, byte); });
   Quantization quantization{scale, zeroPoint};
