@@ -2,6 +2,8 @@
 
 #include "compiler/Emit/Format/ObjectFormat.h"
 #include "compiler/Emit/Platform.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/TargetParser/Triple.h"
 
 using namespace tensorc;
 
@@ -128,16 +130,22 @@ std::optional<tensorc_model> ModelReader::readModel(Fields fields) {
   return model;
 }
 
-/// Only code knows the model's address. But no other struct has a size and the ABI's version before
-/// two pointers, and every format puts the weights after it.
+/// Only code knows the model's address, so it is told by its fields. A table of numbers may start
+/// as it does, but does not go on to a version and a triple. Every format puts the weights last.
 Expected<tensorc_model> ModelReader::find() {
+  bool hasStart = false;
   for (auto [start, bytes] : image.segments) {
     for (uint64_t offset = -start % 8; offset < bytes.size(); offset += 8) {
       hasStrayed = false;
-      if (std::optional<tensorc_model> model = readModel({image, start + offset, hasStrayed}))
-        return hasStrayed ? Expected<tensorc_model>(makeError("the library is damaged")) : *model;
+      std::optional<tensorc_model> model = readModel({image, start + offset, hasStrayed});
+      if (model && !hasStrayed && llvm::isDigit(*model->compiler_version) &&
+          llvm::Triple(model->target).getArch() != llvm::Triple::UnknownArch)
+        return *model;
+      hasStart |= model.has_value();
     }
   }
+  if (hasStart)
+    return makeError("the library is damaged");
   return makeError("{0}", tensorc_status_string(TENSORC_UNSUPPORTED_ABI));
 }
 

@@ -74,7 +74,8 @@ std::vector<int64_t> PackedLayout::getShape() const {
   } else if (winogradTile) {
     shape.insert(shape.end(), 2, winogradTile + 2);
   }
-  for (const StridedLoop &loop : std::span(depth).last(winogradTile ? 1 : depth.size()))
+  size_t windowLoops = !winogradTile ? 0 : depth.size() == 2 ? 1 : 2;
+  for (const StridedLoop &loop : std::span(depth).subspan(windowLoops))
     shape.push_back(loop.size);
   shape.back() = (shape.back() + depthGroup * groups - 1) / (depthGroup * groups) * groups;
   shape.push_back(bits == 4 ? width * depthGroup / 2 : width * depthGroup);
@@ -131,7 +132,8 @@ bool PackedLayout::suits(int64_t elements, int64_t elementBytes) const {
   bool isGrouped = bits == 16
                        ? elementBytes <= 4 && (elementBytes > 1 || winogradTile)
                        : elementBytes == 1 && (bits == 8 || (bits == 4 && depthGroup % 2 == 0));
-  bool isWindow = depth.size() == 3 && depth[0].size == 3 && depth[1].size == 3;
+  bool isWindow = (depth.size() == 3 || (depth.size() == 4 && isPlain)) && depth[0].size == 3 &&
+                  depth[1].size == 3;
   bool isLine =
       depth.size() == 2 && depth[0].size > 1 && isPlain && elementBytes == 4 && winogradTile == 4;
   bool isTransformable = isPlain ? elementBytes == 4 && (winogradTile == 2 || winogradTile == 4)
@@ -305,7 +307,7 @@ void PackedLayout::pack(const char *source, int64_t elementBytes,
                        depth[1].size * width, reinterpret_cast<float *>(converted.data()));
       else if (winogradTile)
         transformWindows(WinogradTransform(winogradTile, 3).filter,
-                         reinterpret_cast<float *>(panel.data()), depth[2].size * width,
+                         reinterpret_cast<float *>(panel.data()), getDepth() / 9 * width,
                          reinterpret_cast<float *>(converted.data()));
       else if (bits != 0)
         interleaveRows(*this, panel, elementBytes, converted.data());

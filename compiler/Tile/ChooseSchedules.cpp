@@ -79,6 +79,7 @@ private:
   Schedule forWindows() const;
   Schedule forBands() const;
   Schedule forDots(unsigned channels) const;
+  Schedule forFewFilters() const;
   Schedule forRows() const;
 
   Kernel &kernel;
@@ -102,7 +103,7 @@ bool Scheduler::paysAlongLine(const Winograd &winograd) const {
          channels <= depthLimit / 3;
 }
 
-/// On a tiny image the transforms cost more than they save. The sums over channels are one block.
+/// On a tiny image the transforms cost more than they save.
 bool Scheduler::pays(const Winograd &winograd) const {
   constexpr int64_t sideMinimum = 4;
   Contraction c = winograd.convolution;
@@ -122,15 +123,17 @@ bool Scheduler::pays(const Winograd &winograd) const {
     return false;
   return guessSide(c, sideMinimum) >= sideMinimum &&
          op.sizes[c.n].estimate(0) >= winogradChannelMinimum &&
-         op.sizes[c.depth[2]].estimate(0) >= winogradChannelMinimum &&
-         op.sizes[c.depth[2]].estimate(0) <= depthLimit;
+         op.sizes[c.depth.back()].estimate(0) >= winogradChannelMinimum;
 }
 
 Schedule Scheduler::forWinograd(const Winograd &winograd) const {
   // Below this side, F(4,3) has too few tiles to hide the reading of weights four times the size.
   constexpr int64_t largeSide = 10, blockTiles = 30;
   const Contraction &c = winograd.convolution;
-  bool isSmall = winograd.heightAxis && guessSide(c, largeSide) < largeSide;
+  // The largest filters also take F(2,3), to save space.
+  bool isSmall =
+      winograd.heightAxis && (guessSide(c, largeSide) < largeSide ||
+                              winograd.getChannels(kernel.ops[0]).estimate(0) > depthLimit);
   // Tasks that share a block each transform its inputs, so the filters are cut sparingly.
   return {.algorithm =
               isSmall || c.elementType.isInteger() ? Algorithm::Winograd2 : Algorithm::Winograd4,
@@ -266,6 +269,22 @@ Schedule Scheduler::forDots(unsigned channels) const {
   return s;
 }
 
+/// All the filters of a few groups, for a wide patch of the image.
+Schedule Scheduler::forFewFilters() const {
+  const KernelOp &op = kernel.ops.front();
+  size_t axis = kernel.axes.size() - 1;
+  int64_t filters = kernel.axes[axis].estimate(1);
+  Schedule s{.algorithm = Algorithm::Windows, .elements = budgets.plain};
+  s.cuts = {cutAt(axis, filters, 1)};
+  if (axis > 0 && op.getMap(1).isFunctionOfDim(op.axisLoops[axis - 1]))
+    s.cuts.push_back(cutAt(--axis, runElements / 2 / filters, 1));
+  if (axis > 0)
+    s.cuts.push_back(cut(--axis, 8, 1, runElements));
+  if (axis > 0)
+    s.cuts.push_back(cut(axis - 1));
+  return s;
+}
+
 /// The axis other than the last along which an input is contiguous, as under a transpose.
 static std::optional<size_t> findTransposedAxis(const Kernel &kernel) {
   for (const KernelOp &op : kernel.ops)
@@ -329,6 +348,8 @@ Schedule Scheduler::forRoot() const {
     return forBands();
   if (std::optional<unsigned> channels = findDotLoop(kernel, kernel.ops.front()))
     return forDots(*channels);
+  if (hasOneVectorOfFilters(kernel, kernel.ops.front()))
+    return forFewFilters();
   return hasWindow(kernel.ops.front().generic) && reducesColumns(kernel) ? forWindows() : forRows();
 }
 

@@ -101,6 +101,10 @@ struct Contraction {
 /// fill a vector, and A is contiguous along this one.
 std::optional<unsigned> findDotLoop(const Kernel &kernel, const KernelOp &op);
 
+/// Whether `op` is a convolution whose filters, or those of a group, fit one vector. A micro-kernel
+/// would have too few sums for it, so it runs as a window with many pixels side by side.
+bool hasOneVectorOfFilters(const Kernel &kernel, const KernelOp &op);
+
 /// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)
 /// and (m, n), and `sizes` is (batch, m, n, k). `c` is first filled with `initial`, if given.
 /// Where the micro-kernel takes k in groups, those are the batch.

@@ -38,14 +38,14 @@ static bool suitsPadding(const View &signal, unsigned axis, int64_t reach) {
 
 std::optional<Winograd> Winograd::match(const Kernel &kernel) {
   std::optional<Contraction> c = Contraction::match(kernel, 0);
-  if (!c || !suitsTypes(kernel, *c) || kernel.target.strictMath || !c->m || !c->batch.empty() ||
-      c->depth.size() < 2 || c->outerRows.size() >= c->depth.size())
+  if (!c || !suitsTypes(kernel, *c) || kernel.target.strictMath || !c->m || c->batch.size() > 1 ||
+      c->depth.size() < 2)
     return std::nullopt;
   const KernelOp &op = kernel.ops[0];
   const View *input = kernel.findView(op.getOperand(c->lhs));
   Value initial = getFillValue(op.getOperand(2));
   if (!initial || !(matchPattern(initial, m_AnyZeroFloat()) || matchPattern(initial, m_Zero())) ||
-      kernel.axes.size() != c->outerRows.size() + 2)
+      kernel.axes.size() != c->batch.size() + c->outerRows.size() + 2)
     return std::nullopt;
 
   AffineMap map = op.getMap(c->lhs);
@@ -62,19 +62,27 @@ std::optional<Winograd> Winograd::match(const Kernel &kernel) {
     int64_t dilation = *getWindowSteps(map)[c->depth[0]].getConstant();
     int64_t taps = op.sizes[c->depth[0]].estimate(0);
     std::optional<unsigned> length = findAxis(loop(*c->m) + loop(c->depth[0]) * dilation);
-    if (!length || dilation < 1 || taps < 2 || !c->elementType.isF32() ||
-        !suitsPadding(*input, *length, (taps - 1) * dilation))
+    if (!length || dilation < 1 || taps < 2 || !c->elementType.isF32() || !c->batch.empty() ||
+        c->outerRows.size() > 1 || !suitsPadding(*input, *length, (taps - 1) * dilation))
       return std::nullopt;
     return Winograd{*c, std::nullopt, *length, *channel, dilation};
   }
-  if (c->depth.size() != 3 || c->outerRows.empty() || op.sizes[c->depth[0]] != 3 ||
-      op.sizes[c->depth[1]] != 3)
+  if (c->depth.size() > 4 || c->outerRows.empty() ||
+      (c->elementType.isInteger() && (c->depth.size() > 3 || !c->batch.empty())))
     return std::nullopt;
-  int64_t dilation = *getWindowSteps(map)[c->depth[0]].getConstant();
-  std::optional<unsigned> height =
-      findAxis(loop(c->outerRows.back()) + loop(c->depth[0]) * dilation);
-  std::optional<unsigned> width = findAxis(loop(*c->m) + loop(c->depth[1]) * dilation);
-  if (!height || !width || dilation < 1)
+  Indices steps = getWindowSteps(map);
+  unsigned row = c->depth.end()[-3], column = c->depth.end()[-2];
+  int64_t dilation = *steps[row].getConstant();
+  std::optional<unsigned> height = findAxis(loop(c->outerRows.back()) + loop(row) * dilation);
+  std::optional<unsigned> width = findAxis(loop(*c->m) + loop(column) * dilation);
+  if (!height || !width || dilation < 1 || op.sizes[row] != 3 || op.sizes[column] != 3)
     return std::nullopt;
-  return Winograd{*c, height, *width, *channel, dilation};
+  std::optional<unsigned> slice;
+  if (c->depth.size() == 4) {
+    auto moves = [&](AffineExpr expr) { return expr.isFunctionOfDim(c->depth[0]); };
+    if (steps[c->depth[0]] != 1 || llvm::count_if(map.getResults(), moves) != 1)
+      return std::nullopt;
+    slice = findAxis(*llvm::find_if(map.getResults(), moves));
+  }
+  return Winograd{*c, height, *width, *channel, dilation, slice};
 }

@@ -13,11 +13,16 @@ struct Winograd {
     heightAxis ? emitSquares(kernel, schedule) : emitLine(kernel, schedule);
   }
 
+  /// Of the image's window. Its slices of a volume count as more channels.
+  Index getChannels(const KernelOp &op) const { return convolution.getDepth(op) / 9; }
+
   Contraction convolution;
   /// The axes of the input. A signal has no height.
   std::optional<unsigned> heightAxis;
   unsigned widthAxis, channelAxis;
   int64_t dilation = 1;
+  /// The axis of a volume along which the window takes several slices.
+  std::optional<unsigned> sliceAxis;
 
 private:
   void emitSquares(Kernel &kernel, ScheduleAttr schedule) const;

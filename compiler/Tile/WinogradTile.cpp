@@ -6,12 +6,14 @@
 //     for each of the 36 points: a batch-reduce matmul over the channels, with the tiles as rows
 //     for each tile: transform the sums back, and run the rest of the kernel on the outputs
 //
-// With a dilation, the pixels of a tile lie that far apart, among the inputs and the outputs.
+// With a dilation, the pixels of a tile lie that far apart, among the inputs and the outputs. Each
+// group of a convolution has its own tasks, and the slices of a volume count as more channels.
 //
 // The filters are transformed at compile time. They are also kept as they are, for the tiles that
 // WinogradGuard.h sends to the direct sum. Integers need no guard. They take F(2,3), which is
 // exact: its inputs only add and subtract, and its filters are whole once they are multiplied by 4.
 
+#include "compiler/Tile/Budgets.h"
 #include "compiler/Tile/Tiles.h"
 #include "compiler/Tile/Winograd.h"
 #include "compiler/Tile/WinogradGuard.h"
@@ -62,12 +64,16 @@ private:
   StridedAccess getSums(const Index &position) const {
     return {sums.buffer, position * sums.strides[0], {span * panel, panel, 1}};
   }
-  Value getFilters(bool isTransformed) const;
+  /// The panel from `filter` on, at one point of the transform or at one tap.
+  StridedAccess getFilters(bool isTransformed, const Index &filter, const Index &point) const;
   Value createZero(Type type) const { return arith::ConstantOp::create(b, b.getZeroAttr(type)); }
 
-  void allocate(const Index &block);
+  void allocate();
   void stagePatch(const Tile &tile);
   void transformInputs(const Index &position);
+  /// Sums over the channels for so many rows, a block at a time.
+  void sumChannels(const StridedAccess &lhs, const StridedAccess &rhs, const StridedAccess &to,
+                   const Index &rows, bool streams);
   void multiply(const Index &filter, const Index &tileCount);
   void sumDirectly(const Index &position, const Index &filter, const StridedAccess &outputs);
   void finish(const Index &position, const Index &filter);
@@ -89,15 +95,18 @@ private:
   int64_t side = schedule.getAlgorithm() == Algorithm::Winograd4 ? 4 : 2, span = side + 2;
   int64_t points = span * span, panel = microKernel.panelWidth, dilation = winograd.dilation;
   WinogradTransform transform{side, 3};
-  Index channels = op.sizes[c.depth[2]], filters = op.sizes[c.n];
+  Index channels = winograd.getChannels(op), filters = op.sizes[c.n];
   /// Axes of the kernel.
   size_t height = *op.getAxis(c.outerRows.back()), width = *op.getAxis(*c.m);
   size_t filterAxis = *op.getAxis(c.n);
+  std::optional<size_t> groupAxis = c.batch.empty() ? std::nullopt : op.getAxis(c.batch[0]);
   /// The size of a tile along each axis, and the number of tiles.
   Indices capacity, counts;
+  /// The most tiles of a task.
+  Index block;
 
   std::optional<Task> task;
-  Index firstTile;
+  Index firstTile, group;
   StridedAccess inputs, sums;
   View patch;
   std::optional<WinogradGuard> guard;
@@ -116,6 +125,8 @@ WinogradEmitter::WinogradEmitter(const Winograd &winograd, Kernel &kernel, Sched
   }
   capacity[filterAxis] = panel;
   counts[filterAxis] = 1;
+  if (groupAxis)
+    counts[*groupAxis] = 1;
 }
 
 Tile WinogradEmitter::getTile(const Index &position) const {
@@ -126,27 +137,42 @@ Tile WinogradEmitter::getTile(const Index &position) const {
     tile.sizes[axis] = dilation == 1 ? getTileSize(kernel.axes[axis], side, origin)
                                      : min(ceilDiv(kernel.axes[axis] - origin, dilation), side);
   }
+  if (groupAxis)
+    tile.origin[*groupAxis] = group;
   return tile;
 }
 
-Value WinogradEmitter::getFilters(bool isTransformed) const {
+StridedAccess WinogradEmitter::getFilters(bool isTransformed, const Index &filter,
+                                          const Index &point) const {
   PackedLayout layout = c.getLayout(kernel, c.rhs);
   layout.winogradTile = isTransformed ? side : 0;
-  return kernel.parameters.getPacked(kernel.findView(op.getOperand(c.rhs))->argument, layout);
+  if (winograd.sliceAxis)
+    std::rotate(layout.depth.begin(), layout.depth.begin() + 1, layout.depth.end() - 1);
+  Index first = (group * roundUp(filters, panel) + filter) * (isTransformed ? points : 9);
+  return {kernel.parameters.getPacked(kernel.findView(op.getOperand(c.rhs))->argument, layout),
+          (first + point * panel) * channels,
+          {1, panel, 1}};
 }
 
-void WinogradEmitter::allocate(const Index &block) {
+void WinogradEmitter::allocate() {
   Type type = microKernel.types.lhs.getType(b.getContext());
   // A spare cache line keeps the rows of a register tile out of each other's cache sets.
   int64_t line = 512 / microKernel.types.lhs.bits;
   inputs = task->allocate(type, [&] { return Indices{block, channels * points + line}; }).access;
   sums = task->allocate(c.elementType, [&] { return Indices{block, points, panel}; }).access;
-  patch = task->allocate(getElementTypeOrSelf(op.getOperand(c.lhs)), [&] {
-    Indices sizes(image.sizes.size(), 1);
-    sizes[*winograd.heightAxis] = sizes[winograd.widthAxis] = span;
-    sizes[winograd.channelAxis] = channels;
-    return sizes;
-  });
+  View dense = task->allocate(getElementTypeOrSelf(op.getOperand(c.lhs)),
+                              [&] { return Indices{span, span, channels}; });
+  patch = {{dense.access.buffer, 0, Indices(image.sizes.size(), 0)},
+           Indices(image.sizes.size(), 1)};
+  auto addAxis = [&](unsigned axis, const Index &size, const Index &stride) {
+    patch.sizes[axis] = size;
+    patch.access.strides[axis] = stride;
+  };
+  addAxis(*winograd.heightAxis, span, span * channels);
+  addAxis(winograd.widthAxis, span, channels);
+  addAxis(winograd.channelAxis, op.sizes[c.depth.back()], 1);
+  if (winograd.sliceAxis)
+    addAxis(*winograd.sliceAxis, op.sizes[c.depth[0]], op.sizes[c.depth.back()]);
   if (!c.elementType.isInteger())
     guard.emplace(*task, block, side);
 }
@@ -192,33 +218,43 @@ void WinogradEmitter::transformInputs(const Index &position) {
       [&] { emitTransform2d(*task, transform.input, pixels, to, channels, widen, nullptr); });
 }
 
-void WinogradEmitter::multiply(const Index &filter, const Index &tileCount) {
-  int64_t group = microKernel.depthGroup;
-  Index depth = group > 1 ? group : channels;
-  emitLoop(b, 0, points, 1, [&](const Index &point) {
-    StridedAccess lhs = {inputs.buffer, point * channels, {group, inputs.strides[0], 1}};
-    StridedAccess rhs = {getFilters(/*isTransformed=*/true),
-                         (filter * points + point * panel) * channels,
-                         {group * panel, group > 1 ? 1 : panel, group}};
-    emitBatchReduce(b, microKernel, lhs, rhs, {sums.buffer, point * panel, {sums.strides[0], 1}},
-                    {channels / depth, tileCount, panel, depth}, createZero(c.elementType),
-                    /*streams=*/true);
+void WinogradEmitter::sumChannels(const StridedAccess &lhs, const StridedAccess &rhs,
+                                  const StridedAccess &to, const Index &rows, bool streams) {
+  Value zero = createZero(c.elementType);
+  if (int64_t run = microKernel.depthGroup; run > 1)
+    return emitBatchReduce(b, microKernel, lhs, {rhs.buffer, rhs.offset, {run * panel, 1, run}}, to,
+                           {channels / run, rows, panel, run}, zero, streams);
+  Index length = getEvenTile(channels, depthLimit, 1);
+  emitBatchReduce(b, microKernel, lhs, rhs, to, {1, rows, panel, length}, zero, streams);
+  if (length == channels)
+    return;
+  StridedAccess part =
+      task->allocate(c.elementType, [&] { return Indices{max(block, side), panel}; }).access;
+  emitLoop(b, length, channels, length, [&](const Index &first) {
+    emitBatchReduce(b, microKernel, lhs.from({0, 0, first}), rhs.from({0, first, 0}), part,
+                    {1, rows, panel, getTileSize(channels, length, first)}, zero, streams);
+    Nest::accumulate(b, {rows, panel}, part, to).emit(b);
   });
 }
 
-/// Each tap is one block of the sum, as long as those of the transformed tiles.
+void WinogradEmitter::multiply(const Index &filter, const Index &tileCount) {
+  emitLoop(b, 0, points, 1, [&](const Index &point) {
+    sumChannels({inputs.buffer, point * channels, {microKernel.depthGroup, inputs.strides[0], 1}},
+                getFilters(/*isTransformed=*/true, filter, point),
+                {sums.buffer, point * panel, {sums.strides[0], 1}}, tileCount, /*streams=*/true);
+  });
+}
+
+/// Each tap is summed by itself, as each point of a transformed tile is.
 void WinogradEmitter::sumDirectly(const Index &position, const Index &filter,
                                   const StridedAccess &outputs) {
   StridedAccess own = getSums(position);
   Nest::fill({side, side, panel}, createZero(c.elementType), outputs).emit(b);
   emitLoops(b, {3, 3}, [&](ArrayRef<Index> tap) {
-    StridedAccess weights = {getFilters(/*isTransformed=*/false),
-                             (filter * 9 + (tap[0] * 3 + tap[1]) * panel) * channels,
-                             {1, panel, 1}};
+    StridedAccess weights = getFilters(/*isTransformed=*/false, filter, tap[0] * 3 + tap[1]);
     emitLoop(b, 0, side, 1, [&](const Index &y) {
-      emitBatchReduce(b, microKernel, getInputs(position).from({tap[0] + y, tap[1], 0}), weights,
-                      own.from({y, 0, 0}).select({1, 2}), {1, side, panel, channels},
-                      createZero(c.elementType), /*streams=*/false);
+      sumChannels(getInputs(position).from({tap[0] + y, tap[1], 0}), weights,
+                  own.from({y, 0, 0}).select({1, 2}), side, /*streams=*/false);
     });
     Nest::accumulate(b, {side, side, panel}, own, outputs).emit(b);
   });
@@ -266,17 +302,18 @@ void WinogradEmitter::finish(const Index &position, const Index &filter) {
 void WinogradEmitter::emit() {
   // The tiles are the rows of the products.
   Index tiles = product(counts);
-  Index block = getEvenTile(tiles, getPointRoom(schedule, 1), microKernel.rows),
-        blocks = ceilDiv(tiles, block);
-  Index columns = getColumnTile(b, filters, panel, blocks, block * channels * points,
+  block = getEvenTile(tiles, getPointRoom(schedule, 1), microKernel.rows);
+  Index blocks = ceilDiv(tiles, block), groups = groupAxis ? kernel.axes[*groupAxis] : 1;
+  Index columns = getColumnTile(b, filters, panel, groups * blocks, block * channels * points,
                                 schedule.getTasksPerThread());
   Index parts = ceilDiv(filters, columns);
 
-  task.emplace(kernel, parts * blocks, capacity);
-  Indices coordinates = delinearize(task->id, {parts, blocks});
-  firstTile = coordinates[1] * block;
-  Index tileCount = getTileSize(tiles, block, firstTile), firstFilter = coordinates[0] * columns;
-  allocate(block);
+  task.emplace(kernel, groups * parts * blocks, capacity);
+  Indices coordinates = delinearize(task->id, {groups, parts, blocks});
+  group = coordinates[0];
+  firstTile = coordinates[2] * block;
+  Index tileCount = getTileSize(tiles, block, firstTile), firstFilter = coordinates[1] * columns;
+  allocate();
   emitLoop(b, 0, tileCount, 1, [&](const Index &position) { transformInputs(position); });
   Index lastFilter = firstFilter + getTileSize(filters, columns, firstFilter);
   emitLoop(b, firstFilter, lastFilter, panel, [&](const Index &filter) {

@@ -222,7 +222,8 @@ private:
   void jamReductions() {
     if (outer.empty() || c.reductionLoops.empty() || c.outputs.size() != 1)
       return;
-    unsigned loop = outer.back();
+    auto sharing = llvm::filter_to_vector(outer, [&](unsigned one) { return sharesInput(one); });
+    unsigned loop = sharing.empty() ? outer.back() : sharing.back();
     // With wide registers, twice the trips in half the lanes load less, and fit the channels
     // better.
     if (int64_t size = c.sizes[loop].estimate(0); size > jammedTrips && plan.isRepeatable &&
@@ -230,6 +231,13 @@ private:
                                                   sharesInput(loop)) {
       plan.jams = {
           {loop, llvm::divideCeilSigned(size, llvm::divideCeilSigned(size, 2 * jammedTrips))}};
+      return;
+    }
+    // A single register of sums for each trip takes as many trips to hide its latency.
+    if (plan.isRepeatable && !c.streams && !sharing.empty() &&
+        c.sizes[plan.vectorLoop].estimate(INT64_MAX) <= plan.lanes &&
+        c.sizes[loop].estimate(INT64_MAX) >= 2 * jammedTrips) {
+      plan.jams = {{loop, 2 * jammedTrips}};
       return;
     }
     // A stream is best read in long runs, which leaves registers for three trips.

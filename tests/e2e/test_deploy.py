@@ -1,8 +1,10 @@
 """What `tensorc compile` writes, as C programs on this and other machines use it."""
 
+import json
 import os
 import re
 import resource
+import struct
 import subprocess
 
 import ml_dtypes
@@ -194,3 +196,15 @@ def test_names_from_the_model_stay_inside_the_headers_comment(tmp_path):
     command = ["clang", *STRICT, "-std=c99", "-fsyntax-only", "-xc", "-"]
     subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
     assert InferenceSession(tmp_path / "lib3d-net.so").get_inputs()[0].name == name
+
+
+def test_numbers_that_start_as_the_description_does_are_passed_over(tmp_path):
+    source = save_model(parse_model("g (float[n] x) => (y) { y = Neg(x) }"), tmp_path / "model")
+    tensorc("compile", source, "-o", library := tmp_path / "libmodel.so")
+    contents = bytearray(library.read_bytes())
+    # A size, the ABI's version and two addresses, over the first segment's tables for unwinding.
+    first, count = struct.unpack_from("<Q", contents, 32)[0], contents[56]
+    headers = dict(struct.unpack_from("<I4xQ", contents, first + 56 * i) for i in range(count))
+    struct.pack_into("<5q", contents, headers[0x6474E550] + 7 & ~7, 128, 1, 8, 16, 1000)
+    library.write_bytes(contents)
+    assert json.loads(tensorc("inspect", library, "--json").stdout)["inputs"][0]["name"] == "x"

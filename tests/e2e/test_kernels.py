@@ -63,6 +63,9 @@ def test_product_of_two_inputs(compile_model, dtype):
         (3, 3, 5, {"group": 3, "pads": [2, 0, 1, 3], "dilations": [1, 1]}),
         (7, 7, 3, {"group": 7, "pads": [1, 1, 2, 2], "strides": [2, 3], "dilations": [2, 1]}),
         (1, 16, 3, {"pads": [1, 1, 1, 1]}),
+        (56, 56, 3, {"group": 7, "strides": [2, 2], "pads": [1, 1, 1, 1]}),
+        (48, 48, 3, {"group": 3, "pads": [1, 1, 1, 1]}),
+        (5, 3, 3, {"pads": [0, 1, 2, 1]}),
     ],
 )
 def test_convolution(compile_model, channels, filters, side, attributes):
@@ -355,6 +358,31 @@ def test_dilated_winograd(compile_model, dilation, pads, tail):
         x = random((n, 24, h, w))
         model.check(x=x, **SUMS)
         x[:, 3, h // 2, w // 2] = np.nan
+        model.check(x=x, **SUMS)
+
+
+@pytest.mark.parametrize(
+    ("shape", "attributes"),
+    [
+        ((120, 32, 3, 3), "group = 3, pads = [1, 1, 1, 1]"),
+        ((20, 1601, 3, 3), "pads = [1, 0, 1, 2]"),
+        ((20, 24, 1, 3, 3), "pads = [0, 1, 1, 0, 1, 1]"),
+        ((20, 17, 3, 3, 3), "pads = [1, 1, 1, 1, 1, 1]"),
+        ((72, 32, 2, 3, 3), "group = 2, strides = [2, 1, 1], dilations = [1, 2, 2]"),
+    ],
+)
+def test_winograd_takes_groups_volumes_and_many_channels(compile_model, shape, attributes):
+    channels = shape[1] * int((re.findall(r"group = (\d)", attributes) or [1])[0])
+    axes = ", ".join("dhv"[5 - len(shape) :])
+    text = f"""g (float[n, {channels}, {axes}] x) => (y) {{
+        c = Conv<{attributes}>(x, w, b)  y = Relu(c) }}"""
+    given = {"w": weights(*shape), "b": random(shape[0])}
+    model = compile_model(parse_model(text, given), "--remarks")
+    assert "Winograd F(" in model.messages
+    for n, *sides in [(1, 2, 5, 5), (2, 5, 9, 22)]:
+        x = random((n, channels, *sides[5 - len(shape) :]))
+        model.check(x=x, **SUMS)
+        x.flat[x.size // 2 + 7] = np.nan
         model.check(x=x, **SUMS)
 
 

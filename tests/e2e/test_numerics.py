@@ -134,7 +134,7 @@ def test_winograd_keeps_a_region_of_no_data_to_its_windows(compile_model):
 
 
 @pytest.mark.parametrize("sides", [(7, 7), (14, 14)])
-@pytest.mark.parametrize("channels", [16, 64, 512])
+@pytest.mark.parametrize("channels", [16, 64, 512, 2048])
 def test_winograd_keeps_its_error_bound(compile_model, channels, sides):
     """Of the filters, four are level and four positive, so that rounding errors do not cancel."""
     w = random((16, channels, 3, 3), seed=1)
