@@ -44,6 +44,19 @@ static bool isDequantization(GenericOp op) {
          llvm::count_if(op.getDpsInputOperands(), isWhole) == 1;
 }
 
+/// Whether the op takes a mean or the like off a tensor, for two readers. Each does that in less
+/// time than storing the difference would take.
+static bool isCentering(GenericOp op) {
+  return op.getNumDpsInputs() == 2 && llvm::hasSingleElement(op.getBody()->without_terminator()) &&
+         isa<arith::SubFOp>(op.getBody()->front()) && coversLoops(*op.getDpsInputOperand(0)) &&
+         !coversLoops(*op.getDpsInputOperand(1)) && llvm::hasNItems(op->getUses(), 2) &&
+         llvm::all_of(op->getUses(), [&](OpOperand &use) {
+           auto user = dyn_cast<GenericOp>(use.getOwner());
+           return user && user->getBlock() == op->getBlock() && coversLoops(use) &&
+                  !isContraction(user) && !hasWindow(user);
+         });
+}
+
 /// Whether `tensor` is a square of dynamic size that a few cheap ops compute from positions and
 /// from vectors, as the mask of attention is. Storing it would take memory quadratic in the
 /// sequence.
@@ -114,8 +127,9 @@ static bool pays(OpOperand &input, GenericOp producer, GenericOp consumer) {
     return true;
   if (producer->hasOneUse() && isAppliedWhilePacking(producer, consumer))
     return true;
-  return producer->hasOneUse() && producer->getBlock() == consumer->getBlock() &&
-         coversLoops(input) && !isContraction(consumer) && !hasWindow(consumer) &&
+  return (producer->hasOneUse() || isCentering(producer)) &&
+         producer->getBlock() == consumer->getBlock() && coversLoops(input) &&
+         !isContraction(consumer) && !hasWindow(consumer) &&
          producer.getNumDpsInputs() + consumer.getNumDpsInputs() <= int64_t(inputLimit) &&
          producer.getBody()->getOperations().size() + consumer.getBody()->getOperations().size() <=
              bodyOpLimit;

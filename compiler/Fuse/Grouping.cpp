@@ -51,6 +51,13 @@ static bool hasInnermostRows(const OpGroup &group, size_t position) {
   return true;
 }
 
+/// How many rows a tile takes side by side, where they lie across the last axis of the op's result.
+static int64_t getColumns(GenericOp op) {
+  constexpr int64_t mostColumns = 64;
+  int64_t size = op.getShape(op.getDpsInitOperand(0)).back();
+  return ShapedType::isDynamic(size) ? mostColumns : std::min(size, mostColumns);
+}
+
 bool tensorc::isHeavy(GenericOp op) {
   return isContraction(op) || (hasWindow(op) && !isElementwise(op));
 }
@@ -81,6 +88,13 @@ static bool pays(const OpGroup &group, const OpGroup &grown) {
       !hasInnermostRows(grown, last))
     return false;
   if (isHeavy(root) && !(isActivationProduct(root) && tilesRowsOf(grown, 0, 0)))
+    return false;
+  // Partial results are there to be shared among threads, and so is the image that they are of.
+  GenericOp before = group.getOps().back();
+  if (!keepsAxes && !isElementwise(next) && !isElementwise(before) && !isHeavy(before))
+    return false;
+  if (!isHeavy(root) && !hasInnermostRows(grown, last) &&
+      getRowElements(grown, last) * getColumns(next) > rowElementLimit)
     return false;
   size_t contractions = llvm::count_if(group.getOps(), isContraction);
   if (contractions == 2)

@@ -79,6 +79,13 @@ def AlignGathersPass : FusePass<"tensorc-align-gathers"> {
   }];
 }
 
+def SplitReductionsPass : FusePass<"tensorc-split-reductions"> {
+  let summary = "Give a large reduction with few results a partial result for each row";
+  let description = [{
+    Threads can then share it. Does nothing under strict math, since it reorders sums.
+  }];
+}
+
 def ExposeCopiesPass : FusePass<"tensorc-expose-copies"> {
   let summary = "Give a generic to each slice, pad and concatenation that must move data";
   let description = [{

@@ -47,6 +47,8 @@ void tensorc::addFuseStage(OpPassManager &pm, ModuleRunner runner) {
   // first.
   pm.addNestedPass<func::FuncOp>(createTabulateFunctionsPass());
   pm.addNestedPass<func::FuncOp>(createFoldRequantizationPass());
+  pm.addNestedPass<func::FuncOp>(createSplitReductionsPass());
+  addCleanup(pm);
   // Only once nothing more merges is it known which slices and pads need a copy.
   pm.addNestedPass<func::FuncOp>(createExposeCopiesPass());
   addCleanup(pm);

@@ -160,7 +160,7 @@ void tensorc::chooseGemms(Kernel &owner, const SizeGuess &guess, Transform trans
     op.generic->removeAttr(gemmName);
     std::optional<Contraction> c = Contraction::match(owner, position);
     bool isTransformed = transform == Transform::Squares && position == 0;
-    if (c)
+    if (c && !hasOneVectorOfFilters(owner, op))
       chooseMicroKernel(owner, guess, *c, isTransformed);
     const MicroKernel *microKernel = c ? c->microKernel : nullptr;
     if (!microKernel)

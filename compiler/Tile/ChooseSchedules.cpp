@@ -40,7 +40,7 @@ public:
     if (kernel.producer)
       chooseGemms(*kernel.producer, guess);
     std::optional<Winograd> winograd = Winograd::match(kernel);
-    if (winograd && !pays(*winograd))
+    if (winograd && (!pays(*winograd) || hasOneVectorOfFilters(kernel, kernel.ops[0])))
       winograd.reset();
     chooseGemms(kernel, guess,
                 winograd ? winograd->heightAxis ? Transform::Squares : Transform::Line
@@ -278,10 +278,10 @@ Schedule Scheduler::forFewFilters() const {
   s.cuts = {cutAt(axis, filters, 1)};
   if (axis > 0 && op.getMap(1).isFunctionOfDim(op.axisLoops[axis - 1]))
     s.cuts.push_back(cutAt(--axis, runElements / 2 / filters, 1));
-  if (axis > 0)
+  if (axis > 1 && hasWindow(op.generic))
     s.cuts.push_back(cut(--axis, 8, 1, runElements));
-  if (axis > 0)
-    s.cuts.push_back(cut(axis - 1));
+  for (int count = 0; axis > 0 && count < 2; ++count)
+    s.cuts.push_back(cut(--axis, count == 0 && !hasWindow(op.generic) ? 8 : 1));
   return s;
 }
 

@@ -200,22 +200,28 @@ std::optional<unsigned> tensorc::findDotLoop(const Kernel &kernel, const KernelO
 }
 
 bool tensorc::hasOneVectorOfFilters(const Kernel &kernel, const KernelOp &op) {
-  if (!isContraction(op.generic) || op.getInit() != 2 || !isWindow(op.getMap(0)) ||
-      isChannelwise(op.generic) || !isPackable(kernel, op, 1) || kernel.isProducer ||
+  if (!isContraction(op.generic) || op.getInit() != 2 || isChannelwise(op.generic) ||
+      !isPackable(kernel, op, 1) || kernel.isProducer ||
       !llvm::all_of(op.generic.getBody()->getArgumentTypes(), std::mem_fn(&Type::isF32)))
     return false;
   SmallVector<unsigned> loops = getWideLoops(op, 1);
   if (loops.size() != 1 || op.axisLoops.empty() || loops[0] != op.axisLoops.back())
     return false;
   // Long sums hide the calls of a micro-kernel, and Winograd's method gains more where it applies.
-  constexpr int64_t termLimit = 256;
+  int64_t termLimit = hasWindow(op.generic) ? 256 : 128;
   int64_t filters = op.sizes[loops[0]].estimate(0);
   int64_t terms = getTrips(op, getReductionLoops(op)).estimate(INT64_MAX);
+  // A vector that is not full needs masks.
+  const KernelOp &last = kernel.ops.back();
+  std::optional<StridedAccess> result = kernel.findAccess(last, last.getInit());
+  bool storesVectors = result && result->strides[last.axisLoops.back()] == 1;
   bool isGrouped = llvm::any_of(ArrayRef(op.axisLoops).drop_back(),
                                 [&](unsigned loop) { return op.getMap(1).isFunctionOfDim(loop); });
-  return (filters == columnMinimum || (filters > columnMinimum && llvm::isPowerOf2_64(filters))) &&
+  return filters >= columnMinimum &&
+         (llvm::isPowerOf2_64(filters) || filters == columnMinimum || storesVectors) &&
          filters <= kernel.target.getVectorBytes() / 4 && terms <= termLimit &&
-         (isGrouped || filters < winogradChannelMinimum || terms < 9 * winogradChannelMinimum);
+         (isGrouped || !hasWindow(op.generic) || filters < winogradChannelMinimum ||
+          terms < 9 * winogradChannelMinimum);
 }
 
 std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t position) {
@@ -223,7 +229,7 @@ std::optional<Contraction> Contraction::match(const Kernel &kernel, size_t posit
   GenericOp generic = op.generic;
   Type type = getElementTypeOrSelf(generic.getResult(0));
   if (!isContraction(generic) || type.getIntOrFloatBitWidth() < 32 || isChannelwise(generic) ||
-      findDotLoop(kernel, op) || hasOneVectorOfFilters(kernel, op))
+      findDotLoop(kernel, op))
     return std::nullopt;
 
   AffineMap written = op.getMap(op.getInit());

@@ -101,8 +101,9 @@ struct Contraction {
 /// fill a vector, and A is contiguous along this one.
 std::optional<unsigned> findDotLoop(const Kernel &kernel, const KernelOp &op);
 
-/// Whether `op` is a convolution whose filters, or those of a group, fit one vector. A micro-kernel
-/// would have too few sums for it, so it runs as a window with many pixels side by side.
+/// Whether `op` is a short product with weights whose columns, or those of a group, fit one vector.
+/// A micro-kernel would have too few sums for it, so it runs as plain loops with many rows side by
+/// side.
 bool hasOneVectorOfFilters(const Kernel &kernel, const KernelOp &op);
 
 /// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)

@@ -216,7 +216,8 @@ std::optional<unsigned> tensorc::findReorderedLoop(const Kernel &kernel, const K
   if (!view || !kernel.isConstant(*view) || isWindow(op.getMap(input)))
     return std::nullopt;
   std::optional<unsigned> loop = findDotLoop(kernel, op);
-  if (!loop && !op.axisLoops.empty() && (isElementwise(op.generic) || hasWindow(op.generic)))
+  if (!loop && !op.axisLoops.empty() &&
+      (isElementwise(op.generic) || hasWindow(op.generic) || hasOneVectorOfFilters(kernel, op)))
     loop = op.axisLoops.back();
   Index stride = loop ? kernel.findAccess(op, input)->strides[*loop] : 0;
   return stride != 0 && stride != 1 ? loop : std::nullopt;

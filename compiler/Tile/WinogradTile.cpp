@@ -96,6 +96,8 @@ private:
   int64_t points = span * span, panel = microKernel.panelWidth, dilation = winograd.dilation;
   WinogradTransform transform{side, 3};
   Index channels = winograd.getChannels(op), filters = op.sizes[c.n];
+  /// The columns of a panel that are multiplied.
+  int64_t used = filters.estimate(panel) <= panel / 2 ? panel / 2 : panel;
   /// Axes of the kernel.
   size_t height = *op.getAxis(c.outerRows.back()), width = *op.getAxis(*c.m);
   size_t filterAxis = *op.getAxis(c.n);
@@ -223,17 +225,17 @@ void WinogradEmitter::sumChannels(const StridedAccess &lhs, const StridedAccess 
   Value zero = createZero(c.elementType);
   if (int64_t run = microKernel.depthGroup; run > 1)
     return emitBatchReduce(b, microKernel, lhs, {rhs.buffer, rhs.offset, {run * panel, 1, run}}, to,
-                           {channels / run, rows, panel, run}, zero, streams);
+                           {channels / run, rows, used, run}, zero, streams);
   Index length = getEvenTile(channels, depthLimit, 1);
-  emitBatchReduce(b, microKernel, lhs, rhs, to, {1, rows, panel, length}, zero, streams);
+  emitBatchReduce(b, microKernel, lhs, rhs, to, {1, rows, used, length}, zero, streams);
   if (length == channels)
     return;
   StridedAccess part =
       task->allocate(c.elementType, [&] { return Indices{max(block, side), panel}; }).access;
   emitLoop(b, length, channels, length, [&](const Index &first) {
     emitBatchReduce(b, microKernel, lhs.from({0, 0, first}), rhs.from({0, first, 0}), part,
-                    {1, rows, panel, getTileSize(channels, length, first)}, zero, streams);
-    Nest::accumulate(b, {rows, panel}, part, to).emit(b);
+                    {1, rows, used, getTileSize(channels, length, first)}, zero, streams);
+    Nest::accumulate(b, {rows, used}, part, to).emit(b);
   });
 }
 
@@ -249,14 +251,14 @@ void WinogradEmitter::multiply(const Index &filter, const Index &tileCount) {
 void WinogradEmitter::sumDirectly(const Index &position, const Index &filter,
                                   const StridedAccess &outputs) {
   StridedAccess own = getSums(position);
-  Nest::fill({side, side, panel}, createZero(c.elementType), outputs).emit(b);
+  Nest::fill({side, side, used}, createZero(c.elementType), outputs).emit(b);
   emitLoops(b, {3, 3}, [&](ArrayRef<Index> tap) {
     StridedAccess weights = getFilters(/*isTransformed=*/false, filter, tap[0] * 3 + tap[1]);
     emitLoop(b, 0, side, 1, [&](const Index &y) {
       sumChannels(getInputs(position).from({tap[0] + y, tap[1], 0}), weights,
                   own.from({y, 0, 0}).select({1, 2}), side, /*streams=*/false);
     });
-    Nest::accumulate(b, {side, side, panel}, own, outputs).emit(b);
+    Nest::accumulate(b, {side, side, used}, own, outputs).emit(b);
   });
 }
 
@@ -278,7 +280,7 @@ void WinogradEmitter::finish(const Index &position, const Index &filter) {
   branch(
       position, [&] { sumDirectly(position, filter, whole); },
       [&] {
-        emitTransform2d(*task, transform.output, getSums(position), whole, panel, nullptr, unscale);
+        emitTransform2d(*task, transform.output, getSums(position), whole, used, nullptr, unscale);
       });
   auto finishPart = [&](const Tile &part, const StridedAccess &outputs) {
     if (!isInPlace)

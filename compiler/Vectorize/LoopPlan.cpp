@@ -54,13 +54,13 @@ public:
     if (!loop)
       return;
     plan.vectorLoop = *loop;
-    plan.lanes = plan.registerLanes = std::min(native, getLaneLimit());
+    plan.lanes = plan.registerLanes = std::min(native, getLaneLimit(native));
     outer = llvm::filter_to_vector(c.parallelLoops, [&](unsigned one) { return one != *loop; });
     if (isReduction(*loop))
       jamDotProducts();
     else if (!jamInterleaved() && !jamTransposed() && !shareAddresses())
       jamReductions();
-    plan.lanes = std::min(native * getRegisterCount(native), getLaneLimit());
+    plan.lanes = std::min(native * getRegisterCount(native), getLaneLimit(native));
     if (plan.jams.empty() && !outer.empty() && isLongChain())
       plan.stackedLoop = outer.back();
   }
@@ -109,8 +109,13 @@ private:
     return best;
   }
 
-  int64_t getLaneLimit() const {
+  int64_t getLaneLimit(int64_t native) const {
     int64_t size = c.sizes[plan.vectorLoop].estimate(INT32_MAX);
+    // Two short vectors would each go through the whole reduction.
+    if (unsigned loop = plan.vectorLoop; size > 4 && size < native && !c.reductionLoops.empty() &&
+                                         !isReduction(loop) && c.isMaskable(loop) &&
+                                         (!epilogue || epilogue->isMaskable(loop)))
+      return int64_t(llvm::bit_ceil(uint64_t(size)));
     // Partial results are folded by halves. Three lanes are cheaper than two vectors of two.
     return size < 4 && !isReduction(plan.vectorLoop) ? size
                                                      : int64_t(llvm::bit_floor(uint64_t(size)));

@@ -386,6 +386,28 @@ def test_winograd_takes_groups_volumes_and_many_channels(compile_model, shape, a
         model.check(x=x, **SUMS)
 
 
+@pytest.mark.parametrize(
+    "tail", ["y = InstanceNormalization(c, b, b)", "y = ReduceMax(c)", "y = GlobalAveragePool(c)"]
+)
+def test_large_reduction_with_few_results_is_split(compile_model, tail):
+    text = f"g (float[n, 3, h, v] x) => (y) {{ c = Conv(x, w)  {tail} }}"
+    model = compile_model(parse_model(text, {"w": weights(40, 3, 1, 1), "b": random(40)}))
+    assert len([kind for kind in kernels(model) if kind in ("rows", "reduce")]) >= 2
+    for n, h, v in [(1, 1, 2), (3, 7, 5), (1, 300, 301)]:
+        model.check(x=random((n, 3, h, v)), **SUMS)
+
+
+@pytest.mark.parametrize("cpu", [*CPUS, "native"])
+@pytest.mark.parametrize(("depth", "columns"), [(3, 3), (16, 4), (128, 6), (64, 10), (33, 16)])
+def test_product_of_few_columns(compile_model, cpu, depth, columns):
+    text = f"g (float[n, {depth}] x) => (y) {{ p = Gemm<transB = 1>(x, w, b)  y = Relu(p) }}"
+    given = {"w": weights(columns, depth), "b": random(columns)}
+    model = compile_model(parse_model(text, given), "--cpu", cpu)
+    runs = [[random((n, depth))] for n in (0, 1, 7, 8, 9, 3001)]
+    for (x,), outputs in zip(runs, run_guarded(model.library, 1, runs), strict=True):
+        assert_close(outputs, [np.maximum(x @ given["w"].T + given["b"], 0)], **SUMS)
+
+
 def test_depthwise_filters_that_are_an_input(compile_model):
     text = "g (float[1, 40, h, v] x, float[40, 1, 4, 5] w) => (y) { y = Conv<group = 40>(x, w) }"
     model = compile_model(parse_model(text))

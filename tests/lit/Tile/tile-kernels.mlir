@@ -8,16 +8,16 @@
 // CHECK:           linalg.batch_reduce_matmul {{.*}}streams = true
 // CHECK:           linalg.generic {{.*}} {tensorc.epilogue}
 // CHECK:             math.tanh
-func.func @weights_are_packed_in_panels(%x: tensor<?x2xf32>) -> tensor<?x3xf32> {
+func.func @weights_are_packed_in_panels(%x: tensor<?x2xf32>) -> tensor<?x9xf32> {
   %c0 = arith.constant 0 : index
   %zero = arith.constant 0.0 : f32
-  %w = arith.constant dense<[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]> : tensor<2x3xf32>
+  %w = arith.constant dense<[[1., 2., 3., 4., 5., 6., 7., 8., 9.], [9., 8., 7., 6., 5., 4., 3., 2., 1.]]> : tensor<2x9xf32>
   %n = tensor.dim %x, %c0 : tensor<?x2xf32>
-  %e = tensor.empty(%n) : tensor<?x3xf32>
-  %z = linalg.fill ins(%zero : f32) outs(%e : tensor<?x3xf32>) -> tensor<?x3xf32>
-  %p = linalg.matmul ins(%x, %w : tensor<?x2xf32>, tensor<2x3xf32>) outs(%z : tensor<?x3xf32>) -> tensor<?x3xf32>
-  %y = linalg.tanh ins(%p : tensor<?x3xf32>) outs(%e : tensor<?x3xf32>) -> tensor<?x3xf32>
-  return %y : tensor<?x3xf32>
+  %e = tensor.empty(%n) : tensor<?x9xf32>
+  %z = linalg.fill ins(%zero : f32) outs(%e : tensor<?x9xf32>) -> tensor<?x9xf32>
+  %p = linalg.matmul ins(%x, %w : tensor<?x2xf32>, tensor<2x9xf32>) outs(%z : tensor<?x9xf32>) -> tensor<?x9xf32>
+  %y = linalg.tanh ins(%p : tensor<?x9xf32>) outs(%e : tensor<?x9xf32>) -> tensor<?x9xf32>
+  return %y : tensor<?x9xf32>
 }
 
 // -----
