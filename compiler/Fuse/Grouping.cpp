@@ -3,7 +3,7 @@
 //
 //  - A contraction or a window, then elementwise ops over the same loops: its epilogue.
 //  - A cheap contraction or a transposition that makes a large image, then a depthwise window over
-//  that.
+//    that.
 //  - Elementwise ops and reductions along rows that fit in cache: softmax and the norms.
 //  - A product of two activations, such row ops, and a second product: attention.
 

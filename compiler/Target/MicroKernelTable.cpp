@@ -1,8 +1,8 @@
 // A register tile is two vectors wide, or four of NEON's. With AVX-512's 32 registers, the wide
-// rows
-// (-w) take four too. Its rows take the registers that are left after a row of B and an element of
-// A, but are at most six, since each needs an address. tests/e2e/test_micro_kernels.py checks each
-// row's instructions.
+// tiles (-w) take four too. A tile's rows take the registers that are left after a row of B and an
+// element of A, but are at most six, since each needs an address. tests/e2e/test_micro_kernels.py
+// checks the instructions of each.
+
 #include "compiler/Target/MicroKernel.h"
 #include "compiler/Target/Steps.h"
 

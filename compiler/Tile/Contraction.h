@@ -102,8 +102,7 @@ struct Contraction {
 std::optional<unsigned> findDotLoop(const Kernel &kernel, const KernelOp &op);
 
 /// Whether `op` is a short product with weights whose columns, or those of a group, fit one vector.
-/// A micro-kernel would have too few sums for it, so it runs as plain loops with many rows side by
-/// side.
+/// A micro-kernel would have too few sums for it, so it runs as loops over many rows at once.
 bool hasOneVectorOfFilters(const Kernel &kernel, const KernelOp &op);
 
 /// Emits `c += sum a[i] @ b[i]`, where the accesses have the loops (batch, m, k), (batch, k, n)
