@@ -3,7 +3,8 @@
 // A temporary whose size the prologue computes gets a slot of the arena, shared with others that
 // are never in use with it. One that data sizes, or that a loop carries to its next iteration, gets
 // a block of the pool. That is released after its last use; or, if it leaves its region, by a sweep
-// on the back edge of the loop around it, or when the run ends.
+// on the back edge of the loop around it, or when the run ends. The temporaries of a phase, in
+// which data gives no new size, share one block in slots like the arena's.
 
 #include "compiler/Bufferize/Lifetimes.h"
 #include "compiler/Bufferize/Passes.h"
@@ -48,11 +49,10 @@ static void replaceWithView(memref::AllocOp alloc, Value block, Value offset) {
   OpBuilder b(alloc);
   alloc->replaceAllUsesWith(memref::ViewOp::create(b, alloc.getLoc(), alloc.getType(), block,
                                                    offset, alloc.getDynamicSizes()));
-  alloc.erase();
 }
 
 namespace {
-/// Evaluates the prologue for inputs of a typical size, to tell large buffers from small ones.
+/// Evaluates sizes for typical inputs and data, to tell large buffers from small ones.
 class SizeEstimator {
 public:
   double estimateBytes(memref::AllocOp alloc) {
@@ -71,8 +71,10 @@ private:
     if (auto known = values.find(value); known != values.end())
       return known->second;
     Operation *op = value.getDefiningOp();
-    if (isa<memref::DimOp>(op))
-      return IntegerAttr::get(value.getType(), typicalSize);
+    if (!op || isa<memref::DimOp>(op) || !isShapeOp(op))
+      return value.getType().isIndex() || value.getType().isInteger(64)
+                 ? IntegerAttr::get(value.getType(), typicalSize)
+                 : Attribute();
     auto operands = llvm::map_to_vector(op->getOperands(), [&](Value v) { return evaluate(v); });
     OwningOpRef<Operation *> copy = op->clone(); // Folding may change an op.
     SmallVector<OpFoldResult> results;
@@ -94,21 +96,22 @@ using Guards = SmallVector<std::pair<Value, bool>, 1>;
 /// only in the runs that pass its guards.
 class SlotSize {
 public:
-  void add(memref::AllocOp alloc, const Guards &guards) {
+  /// `isChecked` says that the sizes are known to be valid where the slot's size is computed.
+  void add(memref::AllocOp alloc, const Guards &guards, bool isChecked) {
     SmallVector<Value> factors(alloc.getDynamicSizes());
     auto *term = llvm::find_if(
         terms, [&](const Term &term) { return term.factors == factors && term.guards == guards; });
     if (term == terms.end())
       term = &terms.emplace_back(Term{factors, guards});
     term->scale = std::max(term->scale, getStaticBytes(alloc.getType()));
-    term->isConditional &= !isa<func::FuncOp>(alloc->getParentOp());
+    term->isChecked |= isChecked;
   }
 
   Value create(OpBuilder &b, Location loc, Value zero) const {
     Value largest;
     for (Term term : terms) {
-      // A size in a region that does not run may be negative without being a fault.
-      if (term.isConditional)
+      // A size may be negative in a region that does not run, or until a later check reports it.
+      if (!term.isChecked)
         for (Value &factor : term.factors)
           factor = b.createOrFold<arith::MaxSIOp>(loc, factor, zero);
       Value bytes = createBytes(b, loc, term.scale, term.factors);
@@ -125,7 +128,7 @@ private:
     SmallVector<Value> factors;
     Guards guards;
     int64_t scale = 0;
-    bool isConditional = true;
+    bool isChecked = false;
   };
   SmallVector<Term> terms;
 };
@@ -139,41 +142,82 @@ static Guards findGuards(Operation *op, function_ref<bool(Value)> isInPrologue) 
   return guards;
 }
 
-/// Lays out `temporaries` in an arena that `b` creates.
-static void placeInArena(OpBuilder &b, Location loc, MutableArrayRef<Temporary> temporaries,
-                         Value zero, function_ref<bool(Value)> isInPrologue) {
+/// Lays out `temporaries` in slots of the block of a new `BlockOp`, and returns that.
+template <typename BlockOp>
+static Value placeInSlots(OpBuilder &b, Location loc, ArrayRef<Temporary> temporaries, Value zero,
+                          function_ref<void(SlotSize &, memref::AllocOp)> addToSlot) {
   SizeEstimator estimator;
-  SmallVector<unsigned> slots = assignSlots(llvm::map_to_vector(temporaries, [&](Temporary &t) {
-    return SlotRequest{t.begin, t.end, estimator.estimateBytes(t.alloc)};
-  }));
+  SmallVector<unsigned> slots =
+      assignSlots(llvm::map_to_vector(temporaries, [&](const Temporary &t) {
+        return SlotRequest{t.begin, t.end, estimator.estimateBytes(t.alloc)};
+      }));
   SmallVector<SlotSize> sizes(*llvm::max_element(slots) + 1);
   for (auto [temporary, slot] : llvm::zip(temporaries, slots))
-    sizes[slot].add(temporary.alloc, findGuards(temporary.alloc, isInPrologue));
+    addToSlot(sizes[slot], temporary.alloc);
 
   SmallVector<Value> offsets = {zero};
   for (const SlotSize &size : sizes)
     offsets.push_back(
         b.createOrFold<arith::AddIOp>(loc, size.create(b, loc, zero), offsets.back()));
-  Value arena = ArenaOp::create(b, loc, getBlockType(b), offsets.back());
+  Value block = BlockOp::create(b, loc, getBlockType(b), offsets.back());
   for (auto [temporary, slot] : llvm::zip(temporaries, slots))
-    replaceWithView(temporary.alloc, arena, offsets[slot]);
+    replaceWithView(temporary.alloc, block, offsets[slot]);
+  return block;
+}
+
+/// Whether it can be released in the block that acquires it.
+static bool isLocal(const Temporary &temporary) {
+  return !temporary.isCarried && temporary.lastUser->getBlock() == temporary.alloc->getBlock() &&
+         !temporary.lastUser->hasTrait<OpTrait::IsTerminator>();
+}
+
+/// Temporaries that share a block of the pool. The sizes of all are known before the first.
+using Phase = SmallVector<Temporary, 1>;
+
+/// One that outlives its phase is a phase of its own, or it would hold the room of the others.
+static SmallVector<Phase> findPhases(ArrayRef<Temporary> temporaries,
+                                     const DominanceInfo &dominance) {
+  SmallVector<Phase> phases;
+  DenseMap<Block *, size_t> current;
+  for (Temporary temporary : temporaries) {
+    if (isLocal(temporary)) {
+      auto [entry, isFirst] = current.try_emplace(temporary.alloc->getBlock(), phases.size());
+      if (!isFirst) {
+        Phase &phase = phases[entry->second];
+        if (llvm::all_of(temporary.alloc.getDynamicSizes(), [&](Value size) {
+              return dominance.properlyDominates(size, phase.front().alloc);
+            })) {
+          phase.push_back(temporary);
+          continue;
+        }
+        auto outlives = [&](const Temporary &t) { return t.end > temporary.begin; };
+        Phase survivors = llvm::filter_to_vector<1>(phase, outlives);
+        llvm::erase_if(phase, outlives);
+        for (const Temporary &survivor : survivors)
+          phases.push_back({survivor});
+        entry->second = phases.size();
+      }
+    }
+    phases.push_back({temporary});
+  }
+  llvm::erase_if(phases, std::mem_fn(&Phase::empty));
+  return phases;
 }
 
 /// Returns whether the block is released where it was acquired.
-static bool placeInPool(Temporary temporary, Value zero) {
-  memref::AllocOp alloc = temporary.alloc;
-  OpBuilder b(alloc);
-  Location loc = alloc.getLoc();
-  Value bytes = createBytes(b, loc, getStaticBytes(alloc.getType()), alloc.getDynamicSizes());
-  Value block = AcquireOp::create(b, loc, getBlockType(b), bytes);
-  bool isLocal = !temporary.isCarried && temporary.lastUser->getBlock() == alloc->getBlock() &&
-                 !temporary.lastUser->hasTrait<OpTrait::IsTerminator>();
-  if (isLocal) {
-    b.setInsertionPointAfter(temporary.lastUser);
-    ReleaseOp::create(b, loc, block);
-  }
-  replaceWithView(alloc, block, zero);
-  return isLocal;
+static bool placeInPool(const Phase &phase, Value zero) {
+  Temporary first = phase.front();
+  OpBuilder b(first.alloc);
+  Location loc = first.alloc.getLoc();
+  Value block =
+      placeInSlots<AcquireOp>(b, loc, phase, zero, [&](SlotSize &size, memref::AllocOp alloc) {
+        size.add(alloc, {}, alloc == first.alloc);
+      });
+  if (!isLocal(first))
+    return false;
+  b.setInsertionPointAfter(std::ranges::max(phase, {}, &Temporary::end).lastUser);
+  ReleaseOp::create(b, loc, block);
+  return true;
 }
 
 /// After each iteration, releases what the loop has acquired and does not carry on.
@@ -207,18 +251,23 @@ struct PlanMemoryPass : tensorc::impl::PlanMemoryPassBase<PlanMemoryPass> {
     OpBuilder b(prologueEnd);
     Value zero = arith::ConstantIndexOp::create(b, function.getLoc(), 0);
     if (!planned.empty())
-      placeInArena(b, function.getLoc(), planned, zero, isInPrologue);
+      placeInSlots<ArenaOp>(
+          b, function.getLoc(), planned, zero, [&](SlotSize &size, memref::AllocOp alloc) {
+            size.add(alloc, findGuards(alloc, isInPrologue), alloc->getParentOp() == function);
+          });
 
     SetVector<Operation *> sweptLoops;
-    for (Temporary &temporary : pooled) {
-      Operation *parent = temporary.alloc->getParentOp();
-      if (placeInPool(temporary, zero))
+    for (const Phase &phase : findPhases(pooled, dominance)) {
+      Operation *parent = phase.front().alloc->getParentOp();
+      if (placeInPool(phase, zero))
         continue;
       for (; parent != function; parent = parent->getParentOp())
         if (isa<LoopLikeOpInterface>(parent))
           sweptLoops.insert(parent);
     }
     llvm::for_each(sweptLoops, sweepOnBackEdge);
+    for (Temporary &temporary : temporaries)
+      temporary.alloc.erase();
   }
 };
 } // namespace

@@ -128,7 +128,11 @@ private:
     FeatureWords features = getRequiredFeatures(variant.target);
     return record({string(variant.target.cpu), declareFunction(variant.run),
                    declareFunction(variant.shapes),
-                   llvm::ConstantDataArray::get(module.getContext(), ArrayRef(features))});
+                   llvm::ConstantDataArray::get(module.getContext(), ArrayRef(features)),
+                   size(variant.usualWeights.size()),
+                   pointerToArray(llvm::map_to_vector(variant.usualWeights, [&](WeightRange range) {
+                     return record({b.getInt64(range.offset), b.getInt64(range.bytes)});
+                   }))});
   }
 
   Constant *model(int64_t version, StringRef functions, ArrayRef<const Port *> inputs,

@@ -61,8 +61,10 @@ LogicalResult Emitter::addVariants(ArrayRef<ModuleOp> modules) {
   }
   for (auto [index, module] : llvm::enumerate(llvm::make_second_range(byDemands))) {
     Variant &variant = interface.variants.emplace_back(readTarget(module));
-    if (failed(weights.extractFrom(module)))
+    FailureOr<SmallVector<WeightRange>> ranges = weights.extractFrom(module);
+    if (failed(ranges))
       return failure();
+    variant.usualWeights = *ranges;
     code.push_back(
         translate(module, context, index > 0 ? "." + std::to_string(index) : "", variant));
     if (!code.back())

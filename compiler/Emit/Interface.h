@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/Emit/Emit.h"
+#include "compiler/Emit/Weights.h"
 #include "compiler/Support/Signature.h"
 
 #include <memory>
@@ -25,6 +26,7 @@ struct Binding {
 struct Variant {
   Target target;
   std::string run, shapes;
+  SmallVector<WeightRange> usualWeights;
 };
 
 struct Interface {

@@ -12,10 +12,15 @@ namespace tensorc {
 /// The constant pointer through which code finds the weights, however far away they are.
 inline constexpr StringLiteral weightsBaseSymbol = "tensorc_weights_base";
 
+struct WeightRange {
+  uint64_t offset, bytes;
+};
+
 class WeightSection {
 public:
   /// Moves the module's large globals here. One that an earlier module had too is kept once.
-  LogicalResult extractFrom(ModuleOp module);
+  /// Returns the parts of the section that an ordinary run of the module reads.
+  FailureOr<SmallVector<WeightRange>> extractFrom(ModuleOp module);
 
   /// A multiple of the alignment.
   uint64_t getSize() const { return size; }
@@ -24,9 +29,9 @@ public:
   static constexpr uint64_t alignment = 64;
 
 private:
-  FailureOr<uint64_t> place(ElementsAttr value);
+  FailureOr<WeightRange> place(ElementsAttr value);
 
-  DenseMap<Attribute, uint64_t> offsets;
+  DenseMap<Attribute, WeightRange> places;
   struct Weight {
     ConstantData data;
     int64_t elementBytes;

@@ -90,7 +90,9 @@ tensorc_status tc_create_context(const tensorc_model *model, const tensorc_optio
       context->states[program->results[i].index].update = &context->results[i];
   }
   tc_state_reset(context);
-  tc_prepare_weights(program->weights, model->weight_bytes);
+  for (size_t i = 0; i < variant->range_count; ++i)
+    tc_prepare_weights((const char *)program->weights + variant->ranges[i].offset,
+                       variant->ranges[i].bytes);
   *result = context;
   return TENSORC_OK;
 }

@@ -6,6 +6,7 @@ import re
 import resource
 import struct
 import subprocess
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -61,6 +62,24 @@ def test_shared_library_is_small_and_needs_only_an_old_c_library(tmp_path):
 
     subprocess.run(["strip", first], check=True)
     run_caller(link(tmp_path, [first, second], language=("-std=c++11", "-xc++")))
+
+
+@on_x86
+def test_only_the_weights_that_a_run_reads_take_memory(tmp_path):
+    """Neither those of another CPU do, nor the filters that Winograd's method keeps in reserve."""
+    text = "g (float[1, 512, 7, 7] x) => (y) { y = Conv<pads = [1, 1, 1, 1]>(x, w) }"
+    model = save_model(parse_model(text, {"w": random((512, 512, 3, 3))}), tmp_path / "model")
+    library = tmp_path / "libconv.so"
+    tensorc("compile", model, "-o", library, "--cpu", "x86-64-v2,x86-64-v4")
+    session = InferenceSession(library)
+    session.run(None, {"x": random((1, 512, 7, 7))})
+
+    point_bytes = 512 * 512 * 4
+    assert session.get_info()["weight_bytes"] == 2 * (16 + 9) * point_bytes
+    mappings = Path("/proc/self/smaps").read_text()
+    kilobytes = re.findall(rf"{re.escape(str(library))}$.*?^Rss: +(\d+)", mappings, re.M | re.S)
+    # A huge page at each end may come along.
+    assert 16 <= 1024 * sum(map(int, kilobytes)) / point_bytes < 16 + 5
 
 
 @on_x86

@@ -1,8 +1,10 @@
 """Buffers that alias, outlive an iteration, or are too large to exist."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from support import SIZES, random
+from support import SIZES, parse_model, random
 
 
 def test_results_that_are_inputs_constants_or_repeats(compile_model):
@@ -45,6 +47,20 @@ def test_carries_that_swap_repeat_and_grow(compile_model):
         before = x.copy()
         model.check(x=x, trips=np.array(trips))
         np.testing.assert_array_equal(x, before)
+
+
+def test_temporaries_that_data_sizes_share_their_room(compile_model):
+    widths = [16 << layer for layer in range(6)]
+    weights = {f"w{i}": random(pair, seed=i) / 16 for i, pair in enumerate(pairwise(widths))}
+    layers = "".join(f"p{i} = MatMul(h{i}, w{i}) h{i + 1} = Tanh(p{i}) " for i in range(5))
+    text = f"""g (float[n, 16] x, bool[n] keep) => (y) {{
+        h0 = Compress<axis = 0>(x, keep)
+        {layers}
+        y = MatMul(h5, last)
+    }}"""
+    model = compile_model(parse_model(text, weights | {"last": random((512, 16)) / 16}))
+    for n in (*SIZES, 1000):
+        model.check(x=random((n, 16)), keep=np.arange(n) % 3 > 0)
 
 
 def test_a_size_that_overflows_is_an_error(compile_model):

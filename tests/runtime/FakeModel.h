@@ -85,7 +85,7 @@ protected:
   const float *const *data = nullptr;
   const int64_t *const *shapes = nullptr;
 
-  std::vector<tensorc_variant> variants = {{"any", runBody, copyFirstShape, {}}};
+  std::vector<tensorc_variant> variants = {{"any", runBody, copyFirstShape, {}, 0, nullptr}};
   tensorc_options options = tensorc_default_options();
   tensorc_context *context = nullptr;
   std::vector<tensorc_tensor> given;

@@ -47,12 +47,19 @@ enum {
   TENSORC_HWCAP2
 };
 
+typedef struct tensorc_byte_range {
+  uint64_t offset, bytes;
+} tensorc_byte_range;
+
 /* The model's code for one CPU. */
 typedef struct tensorc_variant {
   const char *cpu;
   tensorc_run_function run;
   tensorc_shapes_function shapes;
   uint32_t features[TENSORC_FEATURE_WORDS]; /* The bits that must be set. */
+  /* The parts of the program's weights that this code reads in an ordinary run. */
+  size_t range_count;
+  const tensorc_byte_range *ranges;
 } tensorc_variant;
 
 /* What an argument or result of the generated code is to the user. */
@@ -111,7 +118,7 @@ typedef struct tensorc_adapted {
 static_assert(sizeof(tensorc_axis) == 32, "layout");
 static_assert(sizeof(tensorc_port) == 48, "layout");
 static_assert(sizeof(tensorc_model) == 128, "layout");
-static_assert(sizeof(tensorc_variant) == 56, "layout");
+static_assert(sizeof(tensorc_variant) == 72, "layout");
 static_assert(sizeof(tensorc_binding) == 32, "layout");
 static_assert(sizeof(tensorc_program) == 192, "layout");
 static_assert(sizeof(tensorc_adapted) == 160, "layout");

@@ -126,6 +126,41 @@ func.func @main(%count: tensor<i64>) -> tensor<f32> {
 
 // -----
 
+// The temporaries of one size from data share two slots. The one that lasts until the next size has
+// a block of its own.
+// CHECK-LABEL: func private @phases
+// CHECK:         %[[PHASE:.*]] = tensorc.acquire
+// CHECK:         memref.view %[[PHASE]][%[[FIRST:.*]]][
+// CHECK:         memref.view %[[PHASE]]
+// CHECK:         memref.view %[[PHASE]][%[[FIRST]]][
+// CHECK:         %[[SURVIVOR:.*]] = tensorc.acquire
+// CHECK:         tensorc.release %[[PHASE]]
+// CHECK:         tensorc.acquire
+// CHECK:         tensorc.release %[[SURVIVOR]]
+!t = tensor<?xf32>
+func.func private @phases(memref<?xf32>)
+func.func private @step(memref<?xf32>, memref<?xf32>)
+func.func private @count(memref<?xf32>, memref<?xi64>)
+func.func @main(%count: tensor<i64>) -> tensor<i64> {
+  %value = tensor.extract %count[] : tensor<i64>
+  %n = arith.index_cast %value : i64 to index
+  %e = tensor.empty(%n) : !t
+  %a = tensorc.launch @phases() outs(%e : !t) -> !t
+  %b = tensorc.launch @step() ins(%a : !t) outs(%e : !t) -> !t
+  %c = tensorc.launch @step() ins(%b : !t) outs(%e : !t) -> !t
+  %d = tensorc.launch @step() ins(%c : !t) outs(%e : !t) -> !t
+  %s = tensor.empty() : tensor<i64>
+  %found = tensorc.launch @count() ins(%d : !t) outs(%s : tensor<i64>) -> tensor<i64>
+  %other = tensor.extract %found[] : tensor<i64>
+  %m = arith.index_cast %other : i64 to index
+  %f = tensor.empty(%m) : !t
+  %g = tensorc.launch @step() ins(%d : !t) outs(%f : !t) -> !t
+  %y = tensorc.launch @count() ins(%g : !t) outs(%s : tensor<i64>) -> tensor<i64>
+  return %y : tensor<i64>
+}
+
+// -----
+
 // CHECK-LABEL: func private @arm
 // CHECK:         scf.if
 // CHECK-NEXT:      %[[Y:.*]] = tensorc.output 0
