@@ -1,6 +1,7 @@
 #include "compiler/Tile/Task.h"
 
 #include "compiler/Dialect/Ops.h"
+#include "compiler/Tile/Budgets.h"
 #include "compiler/Tile/Contraction.h"
 #include "compiler/Tile/Lookahead.h"
 #include "mlir/Dialect/Affine/Utils.h"
@@ -259,11 +260,33 @@ Value Task::findOverwritable(const KernelOp &op) const {
   return {};
 }
 
+/// Where the kernel's result lies, if the result of `op` is to wait there for the last op. A long
+/// row of a softmax then needs no scratch memory, which would push it out of the cache.
+static const View *findWaitingPlace(const Kernel &kernel, const KernelOp &op) {
+  const KernelOp &last = kernel.ops.back();
+  auto isPlain = [](const KernelOp &one) {
+    return !isContraction(one.generic) && !hasWindow(one.generic);
+  };
+  if (kernel.getRowElements().estimate(0) <= Budgets(kernel.target).l2 / 4 ||
+      !llvm::all_of(kernel.ops, isPlain) || !isElementwise(op.generic) ||
+      !isElementwise(last.generic) ||
+      op.generic.getResultTypes() != last.generic.getResultTypes() ||
+      last.generic.getNumResults() != 1 || kernel.findView(last.getOperand(last.getInit())) ||
+      last.getOperand(0) != op.generic.getResult(0) ||
+      llvm::count(last.generic.getInputs(), last.getOperand(0)) != 1 ||
+      last.getMap(0) != last.getMap(last.getInit()))
+    return nullptr;
+  return kernel.findView(last.generic.getResult(0));
+}
+
 StridedAccess Task::getResult(const KernelOp &op, unsigned result, const Tile &tile) {
   GenericOp generic = op.generic;
   unsigned operand = generic.getNumDpsInputs() + result;
   if (std::optional<StridedAccess> access = kernel.findAccess(op, operand))
     return access->from(getLoopOrigin(op, tile));
+  if (const View *place = findWaitingPlace(kernel, op))
+    temporaries[generic.getResult(0)] = {
+        place->access.from(applyMap(op.getMap(operand), getLoopOrigin(op, tile))), place->sizes};
   if (Value dead = findOverwritable(op); dead && !temporaries.contains(generic.getResult(0)))
     temporaries[generic.getResult(0)] = View(temporaries[dead]);
   return getTemporary(generic.getResult(result), op.getMap(operand));

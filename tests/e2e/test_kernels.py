@@ -522,3 +522,20 @@ def test_text_with_weights_yet_to_be_packed_compiles(compile_model, tmp_path, st
     np.save(tmp_path / "x.npy", x)
     tensorc("run", tmp_path / "m.mlir", "-i", tmp_path / "x.npy", "--output-dir", tmp_path)
     np.testing.assert_allclose(np.load(tmp_path / "y.npy"), x @ w, **SUMS)
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = Softmax(x)",
+        "s = Softmax(x) y = Concat<axis = 2>(x, s)",
+        "s = Softmax(x) y = Transpose<perm = [1, 0, 2]>(s)",
+        "s = Softmax(x) t = Mul(s, x) y = Softmax(t)",
+        "e = Exp(x) m = ReduceMax(e, last) t = Div(e, m) y = Add(t, e)",
+    ],
+)
+def test_a_long_row_waits_in_the_result(compile_model, nodes):
+    text = f"g (float[n, 2, 40003] x) => (y) {{ {nodes} }}"
+    model = compile_model(parse_model(text, {"last": np.int64([2])}))
+    for n in (0, 1, 3):
+        model.check(x=random((n, 2, 40003)), atol=0)
